@@ -1,0 +1,60 @@
+#include "base/error.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+/* Writes the formatted text, then ": " and `rest` if there is one. */
+PRINTF_LIKE(3, 0)
+static void compose(struct error *err, const char *rest, const char *format, va_list args)
+{
+    char text[sizeof err->message] = "";
+    vsnprintf(text, sizeof text, format, args);
+    if (rest) {
+        strncat(text, ": ", sizeof text - strlen(text) - 1);
+        size_t used = strlen(text);
+        memcpy(text + used, rest, size_min(strlen(rest), sizeof text - used - 1));
+    }
+    memcpy(err->message, text, sizeof text);
+}
+
+void error_format(struct error *err, enum error_kind kind, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    compose(err, NULL, format, args);
+    va_end(args);
+    err->kind = kind;
+    err->code = 0;
+    err->hint[0] = '\0';
+}
+
+void error_format_errno(struct error *err, int number, const char *format, ...)
+{
+    char reason[128];
+    va_list args;
+    va_start(args, format);
+    compose(err, strerror_r(number, reason, sizeof reason), format, args);
+    va_end(args);
+    err->kind = ERROR_SYSTEM;
+    err->code = (unsigned)number;
+    err->hint[0] = '\0';
+}
+
+void error_prefix(struct error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    compose(err, err->message, format, args);
+    va_end(args);
+}
+
+void error_advise(struct error *err, const char *format, ...)
+{
+    char text[sizeof err->hint] = "";
+    va_list args;
+    va_start(args, format);
+    vsnprintf(text, sizeof text, format, args);
+    va_end(args);
+    memcpy(err->hint, text, sizeof text);
+}

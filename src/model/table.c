@@ -1,0 +1,75 @@
+#include "model/table.h"
+
+#include <assert.h>
+#include <strings.h>
+
+struct table *table_new(const char *db, const char *name)
+{
+    static atomic_uint_fast64_t last_serial;
+    struct table *table = mem_alloc(1, sizeof *table);
+    atomic_init(&table->refs, 1);
+    table->serial = ++last_serial;
+    table->db = arena_strdup(&table->arena, db);
+    table->name = arena_strdup(&table->arena, name);
+    return table;
+}
+
+struct table *table_clone(const struct table *table)
+{
+    struct buf packed = {0};
+    table_pack(table, &packed);
+    struct cursor cur = cursor_over(packed.data, packed.len);
+    struct table *copy = table_unpack(&cur);
+    assert(copy);
+    buf_free(&packed);
+    return copy;
+}
+
+static bool identifies_rows(const struct table *table, const struct index *index)
+{
+    if (index->kind > INDEX_UNIQUE)
+        return false;
+    for (size_t i = 0; i < index->part_count; i++) {
+        int column = index->parts[i].column;
+        if (column < 0 || table->columns[column].nullable ||
+            table->columns[column].generated == GENERATED_VIRTUAL)
+            return false;
+    }
+    return index->part_count > 0;
+}
+
+const struct table *table_seal(struct table *table)
+{
+    table->identity = NULL;
+    for (size_t i = 0; i < table->index_count; i++) {
+        const struct index *index = &table->indexes[i];
+        if (index->kind == INDEX_PRIMARY || (!table->identity && identifies_rows(table, index)))
+            table->identity = index;
+    }
+    return table;
+}
+
+const struct table *table_ref(const struct table *table)
+{
+    if (table)
+        atomic_fetch_add_explicit(&((struct table *)table)->refs, 1, memory_order_relaxed);
+    return table;
+}
+
+void table_unref(const struct table *table)
+{
+    struct table *owned = (struct table *)table;
+    if (owned && atomic_fetch_sub(&owned->refs, 1) == 1) {
+        arena_free(&owned->arena);
+        free(owned);
+    }
+}
+
+int table_find_column(const struct table *table, const char *name)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (strcasecmp(table->columns[i].name, name) == 0)
+            return (int)i;
+    }
+    return -1;
+}
