@@ -1,0 +1,19 @@
+"""Throwaway MySQL and MariaDB servers on loopback, for the tests, the demo and the benchmarks."""
+
+from .kinds import ROOT, Kind, best_kind, selected_kinds
+from .server import Position, Server, ident
+from .waiting import wait_until
+from .workload import Workload, run_workload
+
+__all__ = [
+    "ROOT",
+    "Kind",
+    "Position",
+    "Server",
+    "Workload",
+    "best_kind",
+    "ident",
+    "run_workload",
+    "selected_kinds",
+    "wait_until",
+]
