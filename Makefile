@@ -1,0 +1,56 @@
+# A thin front for the CMake presets and the scripts. Plain `cmake` works too.
+#
+#   make test PYTEST_ARGS='-k verify -x'     make bench BENCH_ARGS='decode --scale 0.1'
+
+TOOLS := $(or $(DBWEIR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dbweir-dev)
+VENV := $(TOOLS)/venv/bin
+C_FILES = $(shell find src tests -name '*.[ch]' -o -name '*.cpp')
+SHELL_FILES = .ci/run $(wildcard scripts/*.sh bench/*.sh)
+
+preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
+
+.PHONY: all setup demo test test-wide lint format bench
+.NOTPARALLEL:
+
+all:
+	$(call preset,release)
+
+setup:
+	@scripts/setup.sh
+
+demo:
+	@scripts/setup.sh demo
+	$(call preset,release)
+	@"$(VENV)/python" scripts/demo.py
+
+test:
+	@scripts/setup.sh test
+	$(call preset,asan)
+	ctest --preset asan
+	"$(VENV)/python" -m pytest $(PYTEST_ARGS)
+
+test-wide:
+	DBWEIR_TEST_SERVERS=all $(MAKE) test
+
+lint:
+	@scripts/setup.sh lint
+	@echo clang-format; clang-format --dry-run --Werror $(C_FILES)
+	"$(VENV)/python" scripts/check_layers.py
+	"$(VENV)/ruff" check
+	"$(VENV)/ruff" format --check
+	"$(VENV)/mypy"
+	shellcheck $(SHELL_FILES)
+	cmake --preset asan --log-level=WARNING
+	find src -name '*.c' -o -name '*.cpp' | \
+	    xargs -n 1 -P "$$(nproc)" clang-tidy --quiet -p build/asan --extra-arg=-fno-caret-diagnostics
+
+format:
+	@scripts/setup.sh lint
+	@echo clang-format; clang-format -i $(C_FILES)
+	"$(VENV)/ruff" check --select I --fix
+	"$(VENV)/ruff" format
+
+bench:
+	@scripts/setup.sh bench
+	$(call preset,release)
+	@PYTHONPATH=scripts "$(VENV)/python" bench/run.py $(BENCH_ARGS)
