@@ -1,0 +1,110 @@
+"""What all benchmarks share: timing a command, alternating the sides, and the report."""
+
+import os
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from testbed import ROOT
+
+DBWEIR = os.environ.get("DBWEIR") or str(ROOT / "build/dbweir")
+
+
+@dataclass(frozen=True)
+class Settings:
+    scale: float
+    runs: int
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One run. A side that works inside a server has no CPU time or memory of its own."""
+
+    wall_s: float
+    cpu_s: float | None = None
+    rss_mib: float | None = None
+
+
+Side = Callable[[], Sample]
+
+
+def time_command(command: Sequence[str | Path]) -> Sample:
+    """Runs a command with its output discarded and an empty state directory."""
+    with tempfile.TemporaryDirectory(prefix="dbweir-") as folder:
+        usage = Path(folder, "usage")
+        # GNU time, because a child of Python starts with Python's own peak RSS.
+        timed = ["time", "--format=%U %S %M", f"--output={usage}", *command]
+        start = time.perf_counter()
+        done = subprocess.run(
+            timed,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            env={**os.environ, "XDG_STATE_HOME": folder},
+        )
+        wall_s = time.perf_counter() - start
+        if done.returncode != 0:
+            raise RuntimeError(f"{command[0]} failed:\n{done.stderr.decode(errors='replace')}")
+        user_s, system_s, rss_kib = map(float, usage.read_text().split())
+    return Sample(wall_s, user_s + system_s, rss_kib / 1024)
+
+
+def median_s(samples: Sequence[Sample]) -> float:
+    return statistics.median(sample.wall_s for sample in samples)
+
+
+def peak_rss_mib(samples: Sequence[Sample]) -> float:
+    return max(sample.rss_mib or 0 for sample in samples)
+
+
+def table_line(name: str, samples: Sequence[Sample], rows: int) -> str:
+    walls = [sample.wall_s for sample in samples]
+    spread = f"{min(walls):.2f}-{max(walls):.2f}"
+    line = f"  {name:<22}{median_s(samples):>9.2f}{spread:>15}{rows / median_s(samples):>12,.0f}"
+    if cpus := [sample.cpu_s for sample in samples if sample.cpu_s is not None]:
+        line += f"{statistics.median(cpus):>8.2f}{peak_rss_mib(samples):>10.1f}"
+    return line
+
+
+def verdict(met: bool) -> str:
+    return "met" if met else "NOT MET"
+
+
+def compare(
+    settings: Settings,
+    rows: int,
+    dbweir: Side,
+    peers: Mapping[str, Side],
+    goal_ratio: float,
+    goal_rss_mib: float | None = None,
+) -> None:
+    """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer."""
+    sides = {"dbweir": dbweir, **peers}
+    samples: dict[str, list[Sample]] = {name: [] for name in sides}
+    for run in range(1, settings.runs + 1):
+        for name, side in sides.items():
+            samples[name].append(side())
+            print(f"  run {run}, {name}: {samples[name][-1].wall_s:.2f} s", flush=True)
+
+    title = f"{rows:,} rows"
+    print(f"\n  {title:<22}{'median s':>9}{'range s':>15}{'rows/s':>12}{'CPU s':>8}{'RSS MiB':>10}")
+    for name in sides:
+        print(table_line(name, samples[name], rows))
+    ours = samples["dbweir"]
+    best = min(peers, key=lambda name: median_s(samples[name]))
+    ratio = median_s(samples[best]) / median_s(ours)
+    by_run = [peer.wall_s / own.wall_s for peer, own in zip(samples[best], ours, strict=True)]
+    print(
+        f"\n  {ratio:.1f} times the speed of {best}"
+        f" ({min(by_run):.1f} to {max(by_run):.1f} by run)."
+        f" Goal of {goal_ratio:g}: {verdict(ratio >= goal_ratio)}"
+    )
+    if goal_rss_mib is not None:
+        peak = peak_rss_mib(ours)
+        print(
+            f"  Peak memory {peak:.1f} MiB."
+            f" Goal of under {goal_rss_mib:g}: {verdict(peak < goal_rss_mib)}"
+        )

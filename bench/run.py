@@ -1,0 +1,41 @@
+"""Runs dbweir and its peers side by side on throwaway servers, and prints the ratios."""
+
+import argparse
+import os
+
+import apply
+import decode
+from measure import Settings
+
+# A benchmark is a module with a one-line summary and run(settings).
+PARTS = {"decode": decode, "apply": apply}
+
+
+def summary(part: str) -> str:
+    return str(PARTS[part].__doc__).splitlines()[0]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="parts:\n" + "\n".join(f"  {part:<8}{summary(part)}" for part in PARTS),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")
+    parser.add_argument("--scale", type=float, default=1, help="workload size; goals are for 1")
+    parser.add_argument("--runs", type=int, default=3, help="runs of each side (default: 3)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    if arguments.scale <= 0 or arguments.runs < 1:
+        parser.error("--scale and --runs must be positive")
+
+    cores = len(os.sched_getaffinity(0))
+    print(f"{cores} cores, scale {arguments.scale:g}, runs of each side: {arguments.runs}")
+    for part in arguments.parts or PARTS:
+        print(f"\n{part}: {summary(part)}", flush=True)
+        PARTS[part].run(Settings(arguments.scale, arguments.runs))
+
+
+if __name__ == "__main__":
+    main()
