@@ -16,7 +16,7 @@ static inline bool utf8_can_hold(uint32_t unicode)
     return unicode < 0xd800 || (unicode > 0xdfff && unicode < UTF8_INVALID);
 }
 
-/* Writes a character that UTF-8 can hold, and returns the new end. */
+/* Writes a value of up to U+10FFFF, even a surrogate, and returns the new end. */
 static inline char *utf8_put(char *out, uint32_t unicode)
 {
     if (unicode < 0x80) {

@@ -7,7 +7,8 @@
  * in a CELL_VALUE cell the text already has it applied. A *retype* says that the scalar at `path`
  * has a type which JSON text cannot express, so that a target which reads the text would store
  * something else. In a CELL_VALUE cell the retypes describe the text. In a CELL_PARTIAL cell, which
- * has no text, running all edits in order on the old document gives the new one.
+ * has no text, running the diffs in order on the old document gives the new one. There, retypes
+ * describe the value of the diff that they follow, and their paths begin with that diff's path.
  */
 #pragma once
 
@@ -29,7 +30,10 @@ enum json_scalar {
     JSON_TIME,
     JSON_DATETIME,
     JSON_TIMESTAMP,
-    JSON_OPAQUE, /* The value is the source's own type code in one byte, then the raw bytes. */
+    JSON_OPAQUE,   /* The value is the source's own type code in one byte, then the raw bytes. */
+    JSON_DOUBLE,   /* One that reads as an integer, or that a quick parser may round wrongly. */
+    JSON_SIGNED,   /* From 2^32 on, MySQL reads an integer as unsigned... */
+    JSON_UNSIGNED, /* ...and below that as signed. */
 };
 
 struct json_edit {

@@ -1,6 +1,9 @@
 /*
  * MySQL's JSON values: from the log or from SELECT into cells (see model/json.h), and from cells
  * into SQL. Nothing here does I/O, and any bytes are safe as input.
+ *
+ * A cell's text is what SELECT prints, except where that is no valid JSON in UTF-8. MySQL 5.7 can
+ * print raw control characters and lone surrogates; both are escaped here.
  */
 #pragma once
 
@@ -11,19 +14,56 @@
 
 /* Working memory, for one thread at a time. A zeroed one is ready. */
 struct json_scratch {
-    bool whole_doubles_bare; /* Print 100 and not 100.0, as MySQL 5.7.20 does. */
-    struct buf text, edits;
+    /* Set it for a source before MySQL 8.0.4, which prints the double 100.0 as 100. */
+    bool whole_doubles_bare;
+
+    struct buf text, edits, retypes, spare;
+    struct arena arena;
 };
 
 void json_scratch_free(struct json_scratch *scratch);
 
+/* Makes a cell, in `arena`, from a document as the log holds it. */
 bool json_decode(struct json_scratch *scratch, const uint8_t *binary, size_t len,
                  struct arena *arena, struct cell *out, struct error *err);
+
+/*
+ * Makes a cell from the diffs of a PARTIAL_UPDATE_ROWS event; no diffs means no change. It is a
+ * CELL_VALUE with the whole new text, or a CELL_PARTIAL if `old_binary` is NULL.
+ */
 bool json_decode_partial(struct json_scratch *scratch, const uint8_t *old_binary, size_t old_len,
                          const uint8_t *diffs, size_t diffs_len, struct arena *arena,
                          struct cell *out, struct error *err);
-void json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out);
-void json_put_diff_calls(const struct cell *cell, const char *column, struct buf *out);
+
+/*
+ * Appends an expression for a select list, which tells json_from_text what the column's text does
+ * not. It is NULL for most documents. It needs a group_concat_max_len of about 30 bytes for each
+ * scalar, and json_from_text refuses a result that was cut short. `server_version` reads as 80402.
+ *
+ * Before MySQL 8.0.14 it is always NULL. Then dates and binary values are taken for strings, and
+ * numbers for what their text suggests: the text is kept, but not every JSON_TYPE.
+ */
 void json_put_type_query(const char *quoted_column, unsigned server_version, struct buf *out);
+
+/*
+ * Makes the cell that json_decode would, from what SELECT gives for the column and for the
+ * expression above. `types` is NULL where the server gave NULL.
+ */
 bool json_from_text(struct json_scratch *scratch, const char *text, size_t len, const char *types,
                     size_t types_len, struct arena *arena, struct cell *out, struct error *err);
+
+/*
+ * Appends an expression that gives a JSON column the cell's document; only for a CELL_PARTIAL does
+ * it use `quoted_column`. The connection needs SET NAMES binary, the time zone +00:00, and an
+ * sql_mode that lacks NO_BACKSLASH_ESCAPES and accepts the dates in the document.
+ *
+ * A few scalars cannot be made by any SQL. They keep their text, but take another JSON_TYPE:
+ *   - binary values of types other than BIT, BINARY, VARBINARY and the BLOBs become strings;
+ *   - on 5.7, so do all but VARBINARY, and a TIMESTAMP becomes a DATETIME;
+ *   - before MySQL 9, a TIME of 632 hours or more becomes a string.
+ * MySQL 5.7 refuses a retype under the empty key, and diffs that change kind over 50 times.
+ */
+void json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out);
+
+/* Appends the diffs for people to read, as JSON_REMOVE(JSON_REPLACE(column, '$.k', "v"), '$.a'). */
+void json_put_diff_calls(const struct cell *cell, const char *column, struct buf *out);
