@@ -226,6 +226,17 @@ class Server:
         self.query("FLUSH BINARY LOGS")
         return closed
 
+    def purge_logs(self) -> None:
+        """Deletes all that has been logged so far."""
+        self.rotate()
+
+        # A server keeps a file for as long as a reader or its own crash recovery may need it.
+        def purged() -> bool:
+            self.query("PURGE BINARY LOGS TO %s", self.position().file)
+            return len(self.query("SHOW BINARY LOGS")) == 1
+
+        wait_until(purged, f"{self} to purge its logs")
+
     def tables(self, db: str) -> list[str]:
         rows = self.query(
             "SELECT table_name FROM information_schema.tables"

@@ -1,11 +1,16 @@
 """Servers for the end-to-end tests. A test that takes `kind` runs once for each version."""
 
 import os
+import socket
 from contextlib import ExitStack
 
 import pytest
 
-from testbed import Server, ident, selected_kinds
+pytest.register_assert_rewrite("harness", "judge")
+
+from harness import BINARY, Dbweir  # noqa: E402
+from samples import APP  # noqa: E402
+from testbed import Server, ident, selected_kinds  # noqa: E402
 
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
 
@@ -18,7 +23,7 @@ def require(kind):
 
 
 def emptied(server):
-    server.query("SET foreign_key_checks = 0")
+    server.query("SET foreign_key_checks = 0, lock_wait_timeout = 60")
     for (name,) in server.query("SHOW DATABASES"):
         if name not in SYSTEM_DATABASES:
             server.query(f"DROP DATABASE {ident(name)}")
@@ -62,3 +67,54 @@ def new_server():
         yield lambda kind, *options, **named: stack.enter_context(
             Server(require(kind), *options, **named)
         )
+
+
+@pytest.fixture
+def app(source):
+    """The URL of a small database, app, on the source."""
+    source.script(APP)
+    return source.url("app")
+
+
+@pytest.fixture
+def set_global():
+    """Changes a server's setting until the test ends: set_global(server, name, value)."""
+    with ExitStack() as stack:
+
+        def change(server, name, value):
+            before = server.value(f"SELECT @@GLOBAL.{name}")
+            server.query(f"SET GLOBAL {name} = %s", value)
+            stack.callback(server.query, f"SET GLOBAL {name} = %s", before)
+
+        yield change
+
+
+@pytest.fixture
+def account():
+    """Adds a user until the test ends: account(server, name, privileges, password)."""
+    with ExitStack() as stack:
+
+        def create(server, name, privileges="ALL", password="", require="NONE"):
+            server.query(f"CREATE USER %s IDENTIFIED BY %s REQUIRE {require}", name, password)
+            stack.callback(server.query, "DROP USER %s", name)
+            server.query(f"GRANT {privileges} ON *.* TO %s", name)
+
+        yield create
+
+
+@pytest.fixture
+def closed_port():
+    """Bound, so that nothing else takes it, but not listening."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def dbweir(tmp_path):
+    """Runs the program. Whatever still runs at the end is killed; a sanitizer report fails."""
+    if not BINARY.exists():
+        pytest.fail(f"{BINARY} is not built: run `make test`, or set DBWEIR")
+    runner = Dbweir(tmp_path)
+    yield runner
+    runner.close()

@@ -1,0 +1,37 @@
+"""The lock under which the snapshot is taken."""
+
+from harness import FAILED, SEED, TRY_AGAIN, UNTIL_CAUGHT_UP
+from judge import assert_same
+from testbed.shop import ShopWriter, load_shop
+
+
+def test_table_locks_give_an_exact_snapshot_without_reload(dbweir, source, target, account):
+    account(source, "mover", "SELECT, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT")
+    load_shop(source, orders=3000)
+    job = (source.url("shop", "mover"), target.url())
+    with ShopWriter(source, SEED) as writer:
+        dbweir("copy", *job)
+        writer.wait_for(100)
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "shop")
+
+
+def test_lock_that_cannot_be_had_times_out_and_frees_the_source(dbweir, source, target, app):
+    copy = ("copy", app, target.url(), "--lock-timeout", 1, "--retry-for", 0)
+    with source.connect("app") as holder, holder.cursor() as cursor:
+        cursor.execute("LOCK TABLES log WRITE")
+        assert "lock" in dbweir(*copy, status=(FAILED, TRY_AGAIN)).error.lower()
+        source.script("SET lock_wait_timeout = 5; UPDATE app.item SET fee = 3;")
+    dbweir(*copy)
+    assert_same(source, target, "app")
+
+
+def test_transaction_open_during_the_snapshot_arrives_once(dbweir, source, target, app):
+    with source.connect("app") as writer, writer.cursor() as cursor:
+        writer.begin()
+        cursor.execute("INSERT INTO log VALUES ('late')")
+        dbweir("copy", app, target.url())
+        assert_same(source, target, "app")
+        writer.commit()
+    dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
