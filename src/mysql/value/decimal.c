@@ -84,7 +84,7 @@ char *decimal_put(char *out, const uint8_t *bytes, unsigned precision, unsigned 
     const char *first = digits, *point = digits + whole;
     while (first < end && *first == '0')
         first++;
-    if (groups.invert && first < end) /* The server reads a negative zero as zero. */
+    if (groups.invert && first < end) /* Zero has no sign. */
         *out++ = '-';
     if (first >= point)
         *out++ = '0';

@@ -52,18 +52,27 @@ void json_put_type_query(const char *quoted_column, unsigned server_version, str
 bool json_from_text(struct json_scratch *scratch, const char *text, size_t len, const char *types,
                     size_t types_len, struct arena *arena, struct cell *out, struct error *err);
 
+enum {
+    JSON_SQL_MAX_TABLES = 1000
+};
+
 /*
  * Appends an expression that gives a JSON column the cell's document; only for a CELL_PARTIAL does
  * it use `quoted_column`. The connection needs SET NAMES binary, the time zone +00:00, and an
  * sql_mode that lacks NO_BACKSLASH_ESCAPES and accepts the dates in the document.
  *
- * A few scalars cannot be made by any SQL. They keep their text, but take another JSON_TYPE:
- *   - binary values of types other than BIT, BINARY, VARBINARY and the BLOBs become strings;
- *   - on 5.7, so do all but VARBINARY, and a TIMESTAMP becomes a DATETIME;
- *   - before MySQL 9, a TIME of 632 hours or more becomes a string.
+ * A scalar that came from a TIMESTAMP, BIT, BINARY or BLOB column needs a JSON_TABLE, which holds
+ * about 100 KB of the server's memory until the statement ends. The result counts them: end a
+ * statement once it has a few hundred.
+ *
+ * A few scalars keep their text, but become strings (a TIMESTAMP, a DATETIME):
+ *   - those above on 5.7, and past the first JSON_SQL_MAX_TABLES of a cell;
+ *   - binary values of any other type but VARBINARY;
+ *   - a TIME of 632 hours or more, except on a server as new as 9.6.
+ * A negative decimal with 81 fraction digits, the most there can be, keeps 72.
  * MySQL 5.7 refuses a retype under the empty key, and diffs that change kind over 50 times.
  */
-void json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out);
+size_t json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out);
 
 /* Appends the diffs for people to read, as JSON_REMOVE(JSON_REPLACE(column, '$.k', "v"), '$.a'). */
 void json_put_diff_calls(const struct cell *cell, const char *column, struct buf *out);

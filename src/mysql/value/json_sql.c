@@ -43,7 +43,7 @@ static struct call *group_calls(const struct cell *cell, size_t *count)
     return calls;
 }
 
-static void put_sql_arguments(struct buf *out, struct cursor edits)
+static void put_sql_arguments(struct buf *out, struct cursor edits, size_t *tables)
 {
     for (struct json_edit diff; json_edit_next(&edits, &diff);) {
         buf_str(out, ", ");
@@ -51,7 +51,7 @@ static void put_sql_arguments(struct buf *out, struct cursor edits)
         if (diff.op == JSON_REMOVE)
             continue;
         buf_str(out, ", CAST(");
-        json_put_value(out, diff.value, diff.value_len, &edits, diff.path_len);
+        json_put_value(out, diff.value, diff.value_len, &edits, diff.path_len, tables);
         buf_str(out, " AS JSON)");
     }
 }
@@ -69,8 +69,9 @@ static void put_shown_arguments(struct buf *out, struct cursor edits)
     }
 }
 
+/* Without `tables`, the calls are for people to read. */
 static void put_nested(struct buf *out, const char *document, const struct call *calls,
-                       size_t count, void (*put_arguments)(struct buf *, struct cursor))
+                       size_t count, size_t *tables)
 {
     for (size_t i = count; i > 0; i--) {
         buf_str(out, calls[i - 1].name);
@@ -78,13 +79,16 @@ static void put_nested(struct buf *out, const char *document, const struct call 
     }
     buf_str(out, document);
     for (size_t i = 0; i < count; i++) {
-        put_arguments(out, calls[i].edits);
+        if (tables)
+            put_sql_arguments(out, calls[i].edits, tables);
+        else
+            put_shown_arguments(out, calls[i].edits);
         buf_char(out, ')');
     }
 }
 
 static void put_in_steps(struct buf *out, const char *quoted_column, const struct call *calls,
-                         size_t count)
+                         size_t count, size_t *tables)
 {
     size_t step_len = size_max(MAX_NESTED_CALLS, (count + MAX_STEPS - 1) / MAX_STEPS), steps = 0;
     buf_printf(out,
@@ -93,8 +97,7 @@ static void put_in_steps(struct buf *out, const char *quoted_column, const struc
                quoted_column);
     for (size_t done = 0; done < count; done += step_len) {
         buf_printf(out, " WHEN %zu THEN ", steps++);
-        put_nested(out, "document", calls + done, size_min(step_len, count - done),
-                   put_sql_arguments);
+        put_nested(out, "document", calls + done, size_min(step_len, count - done), tables);
     }
     buf_printf(out,
                " END FROM dbweir_steps WHERE step < %zu)"
@@ -111,26 +114,28 @@ static struct cursor skip_diffs(struct cursor edits)
     return edits;
 }
 
-void json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out)
+size_t json_put_sql(const struct cell *cell, const char *quoted_column, struct buf *out)
 {
+    size_t tables = 0;
     if (cell->state != CELL_PARTIAL) {
         struct cursor retypes = skip_diffs(json_edits(cell));
-        json_put_value(out, cell->bytes, cell->len, &retypes, strlen("$"));
-        return;
+        json_put_value(out, cell->bytes, cell->len, &retypes, strlen("$"), &tables);
+        return tables;
     }
     size_t count;
     struct call *calls = group_calls(cell, &count);
     if (count <= MAX_NESTED_CALLS)
-        put_nested(out, quoted_column, calls, count, put_sql_arguments);
+        put_nested(out, quoted_column, calls, count, &tables);
     else
-        put_in_steps(out, quoted_column, calls, count);
+        put_in_steps(out, quoted_column, calls, count, &tables);
     free(calls);
+    return tables;
 }
 
 void json_put_diff_calls(const struct cell *cell, const char *column, struct buf *out)
 {
     size_t count;
     struct call *calls = group_calls(cell, &count);
-    put_nested(out, column, calls, count, put_shown_arguments);
+    put_nested(out, column, calls, count, NULL);
     free(calls);
 }

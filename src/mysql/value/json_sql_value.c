@@ -2,9 +2,13 @@
 #include "mysql/value/json_sql_value.h"
 
 #include "base/number.h"
+#include "mysql/value/decimal.h"
 #include "mysql/value/json_writer.h"
 
+#include <stdio.h>
+
 enum {
+    TYPE_NAME_SIZE = 16,
     MAX_BINARY_LEN = 255,
     MAX_TIME_HOURS = 838,
 };
@@ -25,33 +29,6 @@ static void put_quoted(struct buf *out, const char *prefix, const char *text, si
 void json_put_literal(struct buf *out, const char *text, size_t len)
 {
     put_quoted(out, "_utf8mb4", text, len);
-}
-
-/*
- * Some types are had only from a column, so the value is passed through one of JSON_TABLE. The
- * caller appends the value after the first of these, and after the second what to use in its place
- * on 5.7, or if the column cannot hold it, and a closing bracket.
- */
-static void begin_through_column(struct buf *out)
-{
-    buf_str(out, "COALESCE(/*!80004 (SELECT CAST(v AS JSON) FROM JSON_TABLE(JSON_ARRAY(");
-}
-
-static void end_through_column(struct buf *out, const char *column_type, size_t column_len)
-{
-    buf_printf(out, "), '$[0]' COLUMNS (v %s", column_type);
-    if (column_len != SIZE_MAX)
-        buf_printf(out, "(%zu)", column_len);
-    buf_str(out, " PATH '$')) AS t), */ ");
-}
-
-static void put_timestamp(struct buf *out, const struct json_edit *retype)
-{
-    begin_through_column(out);
-    put_quoted(out, "TIMESTAMP", retype->value, retype->value_len);
-    end_through_column(out, "TIMESTAMP", 6);
-    put_quoted(out, "CAST(TIMESTAMP", retype->value, retype->value_len);
-    buf_str(out, " AS JSON))");
 }
 
 /*
@@ -83,52 +60,28 @@ static void put_time(struct buf *out, const struct json_edit *retype)
     buf_str(out, " AS JSON))");
 }
 
-static void put_binary(struct buf *out, const uint8_t *bytes, size_t len)
+static void put_binary(struct buf *out, struct cursor bytes)
 {
+    size_t len = cursor_left(&bytes);
     buf_str(out, "_binary X'");
-    buf_end(out, escape_hex(buf_reserve(out, 2 * len), bytes, len));
+    buf_end(out, escape_hex(buf_reserve(out, 2 * len), bytes.at, len));
     buf_char(out, '\'');
 }
 
-/* The string that an opaque value is printed as. */
-static void put_opaque_as_string(struct buf *out, uint8_t type, const uint8_t *bytes, size_t len)
+/* Any type but VARBINARY gives the string that the value is printed as. */
+static void put_opaque(struct buf *out, const struct json_edit *retype)
 {
+    struct cursor bytes = cursor_over(retype->value, retype->value_len);
+    uint8_t type = cursor_u8(&bytes);
+    if (type == OPAQUE_VARBINARY) {
+        put_binary(out, bytes);
+        return;
+    }
     struct buf text = {0};
-    json_put_base64(&text, type, bytes, len);
+    json_put_base64(&text, type, bytes.at, cursor_left(&bytes));
     put_quoted(out, "CAST(_utf8mb4", text.data, text.len);
     buf_str(out, " AS JSON)");
     buf_free(&text);
-}
-
-static void put_opaque(struct buf *out, const struct json_edit *retype)
-{
-    static const char *const blob_types[] = {"TINYBLOB", "MEDIUMBLOB", "LONGBLOB", "BLOB"};
-    struct cursor value = cursor_over(retype->value, retype->value_len);
-    uint8_t type = cursor_u8(&value);
-    const uint8_t *bytes = value.at;
-    size_t len = cursor_left(&value);
-
-    if (type == OPAQUE_VARBINARY) {
-        put_binary(out, bytes, len);
-        return;
-    }
-    if (type == OPAQUE_BIT && len >= 1 && len <= 8) {
-        begin_through_column(out);
-        buf_u64(out, cursor_be(&value, len));
-        end_through_column(out, "BIT", 8 * len);
-    } else if (type == OPAQUE_BINARY && len <= MAX_BINARY_LEN) {
-        begin_through_column(out);
-        put_binary(out, bytes, len);
-        end_through_column(out, "BINARY", len);
-    } else if (type >= OPAQUE_TINYBLOB && type <= OPAQUE_BLOB) {
-        begin_through_column(out);
-        put_binary(out, bytes, len);
-        end_through_column(out, blob_types[type - OPAQUE_TINYBLOB], SIZE_MAX);
-    } else {
-        buf_char(out, '(');
-    }
-    put_opaque_as_string(out, type, bytes, len);
-    buf_char(out, ')');
 }
 
 /* A literal is a decimal if it has a point, and a double if it has an exponent. */
@@ -139,11 +92,29 @@ static void put_number(struct buf *out, const struct json_edit *retype, const ch
         buf_str(out, mark);
 }
 
+/*
+ * The server has nine groups of nine digits for a literal, and a zero before the point takes one.
+ * But it negates a fraction that fills all nine into NULL, so that one keeps its zero, and is cut.
+ */
+static void put_decimal(struct buf *out, const struct json_edit *retype)
+{
+    const char *point = memchr(retype->value, '.', retype->value_len);
+    size_t scale = point ? retype->value_len - (size_t)(point + 1 - retype->value) : 0;
+    bool negative = point && retype->value[0] == '-';
+    if (scale <= DECIMAL_MAX_DIGITS - 9 || (negative && scale == DECIMAL_MAX_DIGITS)) {
+        put_number(out, retype, ".");
+        return;
+    }
+    buf_str(out, negative ? "-" : "");
+    buf_add(out, point, 1 + scale);
+}
+
+/* The scalar, as nearly as a literal can give it. */
 static void put_scalar(struct buf *out, const struct json_edit *retype)
 {
     switch (retype->scalar) {
     case JSON_DECIMAL:
-        put_number(out, retype, ".");
+        put_decimal(out, retype);
         break;
     case JSON_DOUBLE:
         put_number(out, retype, "e0");
@@ -159,10 +130,8 @@ static void put_scalar(struct buf *out, const struct json_edit *retype)
         put_quoted(out, "DATE", retype->value, retype->value_len);
         break;
     case JSON_DATETIME:
-        put_quoted(out, "TIMESTAMP", retype->value, retype->value_len);
-        break;
     case JSON_TIMESTAMP:
-        put_timestamp(out, retype);
+        put_quoted(out, "TIMESTAMP", retype->value, retype->value_len); /* It is a DATETIME. */
         break;
     case JSON_TIME:
         put_time(out, retype);
@@ -171,6 +140,42 @@ static void put_scalar(struct buf *out, const struct json_edit *retype)
         put_opaque(out, retype);
         break;
     }
+}
+
+/* Names the type of column that the scalar must come from, if no literal has its type. */
+static bool column_type_of(const struct json_edit *retype, char name[TYPE_NAME_SIZE])
+{
+    static const char *const blob_names[] = {"TINYBLOB", "MEDIUMBLOB", "LONGBLOB", "BLOB"};
+    struct cursor bytes = cursor_over(retype->value, retype->value_len);
+    uint8_t type = retype->scalar == JSON_OPAQUE ? cursor_u8(&bytes) : 0;
+    size_t len = cursor_left(&bytes);
+    if (retype->scalar == JSON_TIMESTAMP)
+        snprintf(name, TYPE_NAME_SIZE, "TIMESTAMP(6)");
+    else if (type == OPAQUE_BIT && len >= 1 && len <= 8)
+        snprintf(name, TYPE_NAME_SIZE, "BIT(%zu)", 8 * len);
+    else if (type == OPAQUE_BINARY && len <= MAX_BINARY_LEN)
+        snprintf(name, TYPE_NAME_SIZE, "BINARY(%zu)", len);
+    else if (type >= OPAQUE_TINYBLOB && type <= OPAQUE_BLOB)
+        snprintf(name, TYPE_NAME_SIZE, "%s", blob_names[type - OPAQUE_TINYBLOB]);
+    else
+        return false;
+    return true;
+}
+
+/* Passes the scalar through a column of JSON_TABLE. MySQL 5.7 skips that part as a comment. */
+static void put_through_column(struct buf *out, const struct json_edit *retype, const char *type)
+{
+    struct cursor bytes = cursor_over(retype->value, retype->value_len);
+    buf_str(out, "COALESCE(/*!80004 (SELECT CAST(v AS JSON) FROM JSON_TABLE(JSON_ARRAY(");
+    if (retype->scalar == JSON_TIMESTAMP)
+        put_scalar(out, retype);
+    else if (cursor_u8(&bytes) == OPAQUE_BIT)
+        buf_u64(out, cursor_be(&bytes, cursor_left(&bytes)));
+    else
+        put_binary(out, bytes);
+    buf_printf(out, "), _utf8mb4'$[0]' COLUMNS (v %s PATH _utf8mb4'$')) AS t), */ CAST(", type);
+    put_scalar(out, retype);
+    buf_str(out, " AS JSON))");
 }
 
 static bool next_retype(struct cursor *edits, struct json_edit *retype)
@@ -183,7 +188,7 @@ static bool next_retype(struct cursor *edits, struct json_edit *retype)
 }
 
 void json_put_value(struct buf *out, const char *text, size_t len, struct cursor *edits,
-                    size_t root_len)
+                    size_t root_len, size_t *tables)
 {
     struct json_edit retype;
     if (!next_retype(edits, &retype)) {
@@ -196,7 +201,13 @@ void json_put_value(struct buf *out, const char *text, size_t len, struct cursor
         buf_str(out, ", _utf8mb4'$");
         put_escaped(out, retype.path + root_len, retype.path_len - root_len);
         buf_str(out, "', ");
-        put_scalar(out, &retype);
+        char type[TYPE_NAME_SIZE];
+        if (*tables < JSON_SQL_MAX_TABLES && column_type_of(&retype, type)) {
+            put_through_column(out, &retype, type);
+            ++*tables;
+        } else {
+            put_scalar(out, &retype);
+        }
     } while (next_retype(edits, &retype));
     buf_char(out, ')');
 }

@@ -25,17 +25,23 @@ void json_put_type_query(const char *quoted_column, unsigned server_version, str
     buf_printf(out,
                "(SELECT CONCAT(COUNT(*), ',', GROUP_CONCAT("
                "COALESCE(CONCAT('m', dbweir_m), CONCAT('e', dbweir_e), 'r1'),"
-               " ':', JSON_TYPE(%s), ';' SEPARATOR ''))"
-               " FROM JSON_TABLE(%s, '$' COLUMNS ("
-               "NESTED PATH '$**.*' COLUMNS (dbweir_m FOR ORDINALITY, dbweir_member JSON PATH '$'),"
-               " NESTED PATH '$**[*]'"
-               " COLUMNS (dbweir_e FOR ORDINALITY, dbweir_element JSON PATH '$'))) AS dbweir_types"
+               " ':', JSON_TYPE(%s), ';' SEPARATOR ''))",
+               value);
+    buf_printf(out,
+               " FROM JSON_TABLE(%s, _utf8mb4'$' COLUMNS ("
+               "NESTED PATH _utf8mb4'$**.*'"
+               " COLUMNS (dbweir_m FOR ORDINALITY, dbweir_member JSON PATH _utf8mb4'$'),"
+               " NESTED PATH _utf8mb4'$**[*]'"
+               " COLUMNS (dbweir_e FOR ORDINALITY, dbweir_element JSON PATH _utf8mb4'$')"
+               ")) AS dbweir_types",
+               quoted_column);
+    buf_printf(out,
                " WHERE CASE JSON_TYPE(%s)"
                " WHEN 'STRING' THEN FALSE"
                " WHEN 'INTEGER' THEN %s >= 4294967296"
                " WHEN 'UNSIGNED INTEGER' THEN %s < 4294967296"
                " ELSE JSON_TYPE(%s) NOT IN ('OBJECT', 'ARRAY', 'BOOLEAN', 'DOUBLE', 'NULL') END)",
-               value, quoted_column, value, value, value, value);
+               value, value, value, value);
     free(value);
 }
 
