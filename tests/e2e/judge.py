@@ -21,6 +21,12 @@ DEFINITION = {
         SELECT table_name, constraint_name, referenced_table_name, update_rule, delete_rule
         FROM information_schema.referential_constraints WHERE constraint_schema = %s""",
 }
+PRINTED = {
+    "float": "{} * 1e0",
+    "double": "{} * 1e0",
+    "bit": "CAST({} AS UNSIGNED)",
+    "vector": "CAST({} AS BINARY)",
+}
 TEXT_TYPES = {"char", "varchar", "tinytext", "text", "mediumtext", "longtext"}
 
 
@@ -36,8 +42,7 @@ def columns(server, db, table):
 
 def printed(name, data_type):
     """An expression that prints the column in full; SELECT alone gives a FLOAT six digits."""
-    form = {"float": "{} * 1e0", "double": "{} * 1e0", "bit": "CAST({} AS UNSIGNED)"}
-    return form.get(data_type, "{}").format(ident(name))
+    return PRINTED.get(data_type, "{}").format(ident(name))
 
 
 def stored(name, data_type):
@@ -54,6 +59,13 @@ def contents(server, db, table):
     fields = ", ".join(stored(*column) for column in found)
     rows = server.query(f"SELECT {fields} FROM {ident(db, table)}")
     return Counter(tuple(zip((name for name, _ in found), row, strict=True)) for row in rows)
+
+
+def fingerprint(server, db):
+    """For large tables. MySQL 5.7.20 gives equal JSON columns different checksums."""
+    if server.kind.name == "5.7":
+        return {table: contents(server, db, table) for table in server.tables(db)}
+    return server.checksums(db)
 
 
 def assert_same_rows(expected, got, what):

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from harness import CAUGHT_UP, COPYING, FOLLOWING, SCALE, SEED, UNTIL_CAUGHT_UP
-from judge import assert_same, wait_same
+from judge import assert_same, fingerprint, wait_same
 from samples import add_ballast
 from testbed import Workload, run_workload, wait_until
 from testbed.shop import ShopWriter, load_shop
@@ -44,10 +44,10 @@ def test_target_ends_equal(dbweir, source, target, name, starts):
         job.process.send_signal(signal.SIGCONT)
     with workload:
         workload.wait()
-    expected = source.checksums(db)
-    job.says(CAUGHT_UP).until(lambda: target.checksums(db) == expected, "equal checksums")
+    expected = fingerprint(source, db)
+    job.says(CAUGHT_UP).until(lambda: fingerprint(target, db) == expected, "equal checksums")
     job.stop()
-    assert target.checksums(db) == expected
+    assert fingerprint(target, db) == expected
 
 
 @pytest.mark.parametrize("name", WORKLOADS)
@@ -72,7 +72,7 @@ def test_ten_kills_lose_and_repeat_nothing(dbweir, source, target, name):
                 kill_soon_after(FOLLOWING)
             workload.wait()
     dbweir(*migrate, *UNTIL_CAUGHT_UP)
-    assert target.checksums(db) == source.checksums(db)
+    assert fingerprint(target, db) == fingerprint(source, db)
     assert_same(source, target, "shop")
 
 
