@@ -1,7 +1,8 @@
 #include "model/table.h"
 
+#include "model/name.h"
+
 #include <assert.h>
-#include <strings.h>
 
 struct table *table_new(const char *db, const char *name)
 {
@@ -68,7 +69,7 @@ void table_unref(const struct table *table)
 int table_find_column(const struct table *table, const char *name)
 {
     for (size_t i = 0; i < table->column_count; i++) {
-        if (strcasecmp(table->columns[i].name, name) == 0)
+        if (name_equal(table->columns[i].name, name))
             return (int)i;
     }
     return -1;

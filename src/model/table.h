@@ -79,6 +79,13 @@ struct foreign_key {
 struct check_constraint {
     const char *name;
     const char *expression;
+    bool of_column; /* MariaDB's kind that belongs to the column whose name it has. */
+};
+
+/* MariaDB's application-time period. */
+struct period {
+    const char *name; /* NULL if the table has none. */
+    const char *start_column, *end_column;
 };
 
 struct table {
@@ -99,6 +106,7 @@ struct table {
     const char *collation; /* The default for new columns; "binary" is one too. */
     const char *comment;
     const char *partitioning;
+    struct period period;
     bool versioned; /* MariaDB's WITH SYSTEM VERSIONING. */
     bool sequence;  /* A MariaDB sequence, which is logged as a table. */
     bool guessed;   /* Known only from the log's own metadata, not from a definition. */

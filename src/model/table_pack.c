@@ -168,6 +168,7 @@ static void walk_check(struct walk *walk, struct check_constraint *check)
 {
     walk_string(walk, &check->name);
     walk_string(walk, &check->expression);
+    FLAG(check->of_column);
 }
 
 static void walk_table(struct walk *walk, struct table *table)
@@ -184,6 +185,11 @@ static void walk_table(struct walk *walk, struct table *table)
     walk_string(walk, &table->collation);
     walk_string(walk, &table->comment);
     walk_string(walk, &table->partitioning);
+    walk_string(walk, &table->period.name);
+    if (table->period.name) {
+        walk_name(walk, &table->period.start_column);
+        walk_name(walk, &table->period.end_column);
+    }
     FLAG(table->versioned);
     FLAG(table->sequence);
     FLAG(table->guessed);

@@ -1,0 +1,89 @@
+/* What the server does about keys that are longer than the engine allows. */
+#include "mysql/ddl/draft.h"
+
+static bool has_engine(const struct draft *draft, const char *engine)
+{
+    return draft->table.engine && strcmp(draft->table.engine, engine) == 0;
+}
+
+/* With InnoDB's default page size and row format. */
+static uint32_t longest_key_bytes(const struct draft *draft)
+{
+    return has_engine(draft, "MyISAM") ? 1000 : has_engine(draft, "Aria") ? 2300 : 3072;
+}
+
+static uint64_t decimal_bytes(uint32_t digits)
+{
+    return digits / 9 * 4 + (digits % 9 + 1) / 2;
+}
+
+/* What a part takes in a key; UINT32_MAX if it has no bound. */
+static uint64_t part_bytes(const struct type *type, uint32_t prefix)
+{
+    static const uint8_t fixed[TYPE_INET6 + 1] = {
+        [TYPE_FLOAT] = 4, [TYPE_DOUBLE] = 8,    [TYPE_YEAR] = 1,  [TYPE_DATE] = 3,
+        [TYPE_TIME] = 3,  [TYPE_TIMESTAMP] = 4, [TYPE_UUID] = 16, [TYPE_DATETIME] = 5,
+        [TYPE_INET4] = 4, [TYPE_INET6] = 16};
+    if (prefix)
+        return (uint64_t)prefix * (type->charset ? type->charset->max_bytes : 1);
+    switch (type->kind) {
+    case TYPE_TEXT:
+    case TYPE_BINARY:
+        return type->form == FORM_LARGE ? UINT32_MAX : draft_max_bytes(type);
+    case TYPE_GEOMETRY:
+        return type->shape && strcmp(type->shape, "point") == 0 ? 25 : UINT32_MAX;
+    case TYPE_DECIMAL:
+        return decimal_bytes(type->length - type->scale) + decimal_bytes(type->scale);
+    case TYPE_BIT:
+        return (type->length + 7) / 8;
+    case TYPE_ENUM:
+        return type->label_count < 256 ? 1 : 2;
+    case TYPE_SET:
+        return type->label_count > 32 ? 8 : (type->label_count + 7) / 8;
+    case TYPE_TIME:
+    case TYPE_DATETIME:
+    case TYPE_TIMESTAMP:
+        return fixed[type->kind] + (type->scale + 1U) / 2;
+    default:
+        return fixed[type->kind] + type->size;
+    }
+}
+
+/* MariaDB hashes a unique key on request, or if the engine cannot index all of it. */
+static bool needs_hash(const struct draft *draft, const struct index *index)
+{
+    const struct table *table = &draft->table;
+    if (index->kind != INDEX_UNIQUE || !draft->context->mariadb ||
+        draft->context->version < 100403 || has_engine(draft, "MEMORY"))
+        return false;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < index->part_count; i++) {
+        const struct index_part *part = &index->parts[i];
+        if (part->column >= 0)
+            bytes += part_bytes(&table->columns[part->column].type, part->prefix);
+    }
+    return index->hashed || bytes > longest_key_bytes(draft);
+}
+
+/* Unless the sql_mode is strict, the server cuts a part that is too long for a plain index. */
+static void shorten_parts(const struct draft *draft, struct index *index)
+{
+    uint32_t longest = longest_key_bytes(draft);
+    for (size_t i = 0; i < index->part_count; i++) {
+        struct index_part *part = &index->parts[i];
+        const struct type *type =
+            part->column < 0 ? NULL : &draft->table.columns[part->column].type;
+        if (!type || (type->kind != TYPE_TEXT && type->kind != TYPE_BINARY) ||
+            part_bytes(type, part->prefix) <= longest)
+            continue;
+        uint64_t bytes = size_min(longest, draft_max_bytes(type));
+        part->prefix = (uint32_t)bytes / (type->charset ? type->charset->max_bytes : 1);
+    }
+}
+
+void draft_fit_key(const struct draft *draft, struct index *index)
+{
+    if (index->kind == INDEX_PLAIN)
+        shorten_parts(draft, index);
+    index->hashed = needs_hash(draft, index);
+}
