@@ -17,6 +17,10 @@
 #include "base/number.h"
 #include "mysql/value/decimal.h"
 
+/* The loop over a container's scalars is hot: it takes in their code, and keeps the rare out. */
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
+
 enum packed_type {
     PACKED_SMALL_OBJECT,
     PACKED_LARGE_OBJECT,
@@ -58,7 +62,7 @@ struct json_packed json_packed_root(const uint8_t *binary, size_t len)
     static const uint8_t null_literal;
     if (len == 0)
         return (struct json_packed){&null_literal, 1, PACKED_LITERAL};
-    return (struct json_packed){binary + 1, len - 1, binary[0]};
+    return (struct json_packed){binary + 1, (uint32_t)size_min(len - 1, UINT32_MAX), binary[0]};
 }
 
 bool json_packed_is_container(struct json_packed value)
@@ -98,8 +102,9 @@ static inline bool is_inlined(uint8_t type, unsigned width)
     return type >= PACKED_LITERAL && type <= (width == 4 ? PACKED_UINT32 : PACKED_UINT16);
 }
 
-inline bool json_container_get(struct json_writer *writer, const struct json_container *container,
-                               struct json_place *child, struct json_packed *value)
+ALWAYS_INLINE bool json_container_get(struct json_writer *writer,
+                                      const struct json_container *container,
+                                      struct json_place *child, struct json_packed *value)
 {
     unsigned width = container->width;
     if (container->is_object) {
@@ -120,24 +125,8 @@ inline bool json_container_get(struct json_writer *writer, const struct json_con
     size_t offset = load_offset(entry + 1, width);
     if (offset > container->size)
         return cut_short(writer);
-    *value = (struct json_packed){container->start + offset, container->size - offset, entry[0]};
-    return true;
-}
-
-static bool write_container(struct json_writer *writer, const struct json_place *place,
-                            struct json_packed value)
-{
-    struct json_container container;
-    struct json_place child;
-    if (!json_container_open(writer, value, &container) || !json_descend(writer, place, &child))
-        return false;
-    buf_char(&writer->scratch->text, container.is_object ? '{' : '[');
-    for (; child.index < container.count; child.index++) {
-        if (!json_container_get(writer, &container, &child, &value) ||
-            !json_write_lead(writer, &child) || !json_write_packed(writer, &child, value))
-            return false;
-    }
-    buf_char(&writer->scratch->text, container.is_object ? '}' : ']');
+    *value = (struct json_packed){container->start + offset, (uint32_t)(container->size - offset),
+                                  entry[0]};
     return true;
 }
 
@@ -204,8 +193,8 @@ static inline bool take_counted(struct json_writer *writer, struct cursor *cur, 
     return data->failed ? cut_short(writer) : spend(writer, cursor_left(data));
 }
 
-static bool write_opaque(struct json_writer *writer, const struct json_place *place,
-                         struct cursor cur)
+static NEVER_INLINE bool write_opaque(struct json_writer *writer, const struct json_place *place,
+                                      struct cursor cur)
 {
     uint8_t type = cursor_u8(&cur);
     struct cursor data;
@@ -227,7 +216,7 @@ static bool write_opaque(struct json_writer *writer, const struct json_place *pl
     }
 }
 
-static bool write_literal(struct json_writer *writer, struct json_packed value)
+static inline bool write_literal(struct json_writer *writer, struct json_packed value)
 {
     static const char words[][8] = {"null", "true", "false"};
     if (value.room == 0 || value.at[0] >= COUNT_OF(words))
@@ -239,8 +228,8 @@ static bool write_literal(struct json_writer *writer, struct json_packed value)
 }
 
 /* `size` is a constant at each call, so that the read is one load. */
-static inline bool write_number(struct json_writer *writer, const struct json_place *place,
-                                struct json_packed value, size_t size)
+static ALWAYS_INLINE bool write_number(struct json_writer *writer, const struct json_place *place,
+                                       struct json_packed value, size_t size)
 {
     struct cursor cur = {.at = value.at, .end = value.at + value.room};
     uint64_t bits = cursor_le(&cur, size);
@@ -257,8 +246,11 @@ static inline bool write_number(struct json_writer *writer, const struct json_pl
     return json_write_signed(writer, place, (int64_t)((bits ^ sign) - sign));
 }
 
-bool json_write_packed(struct json_writer *writer, const struct json_place *place,
-                       struct json_packed value)
+static bool write_container(struct json_writer *writer, const struct json_place *place,
+                            struct json_packed value);
+
+static ALWAYS_INLINE bool write_value(struct json_writer *writer, const struct json_place *place,
+                                      struct json_packed value)
 {
     struct cursor cur = {.at = value.at, .end = value.at + value.room}, data;
     switch (value.type) {
@@ -287,6 +279,29 @@ bool json_write_packed(struct json_writer *writer, const struct json_place *plac
     default:
         return json_corrupt(writer, "a type is not known");
     }
+}
+
+static bool write_container(struct json_writer *writer, const struct json_place *place,
+                            struct json_packed value)
+{
+    struct json_container container;
+    struct json_place child;
+    if (!json_container_open(writer, value, &container) || !json_descend(writer, place, &child))
+        return false;
+    buf_char(&writer->scratch->text, container.is_object ? '{' : '[');
+    for (; child.index < container.count; child.index++) {
+        if (!json_container_get(writer, &container, &child, &value) ||
+            !json_write_lead(writer, &child) || !write_value(writer, &child, value))
+            return false;
+    }
+    buf_char(&writer->scratch->text, container.is_object ? '}' : ']');
+    return true;
+}
+
+bool json_write_packed(struct json_writer *writer, const struct json_place *place,
+                       struct json_packed value)
+{
+    return write_value(writer, place, value);
 }
 
 bool json_decode(struct json_scratch *scratch, const uint8_t *binary, size_t len,

@@ -6,7 +6,7 @@
 /* A value that has not been looked at yet. It starts at `at` and takes `room` bytes at most. */
 struct json_packed {
     const uint8_t *at;
-    size_t room;
+    uint32_t room; /* This narrow so that the struct is passed in registers. */
     uint8_t type;
 };
 

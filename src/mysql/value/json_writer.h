@@ -80,14 +80,26 @@ static inline bool json_write_string(struct json_writer *writer, const void *byt
 /* Writes what comes before a child's value: a comma unless it is the first, and any key. */
 static inline bool json_write_lead(struct json_writer *writer, const struct json_place *child)
 {
-    if (child->index > 0)
-        buf_add(&writer->scratch->text, ", ", 2);
-    if (!child->key)
+    struct buf *text = &writer->scratch->text;
+    char *at = buf_reserve(text, 6 * child->key_len + ESCAPE_SLACK + sizeof ", \"\": ");
+    at[0] = ',';
+    at[1] = ' ';
+    at += child->index > 0 ? 2 : 0;
+    if (!child->key) {
+        buf_end(text, at);
         return true;
-    if (!json_write_string(writer, child->key, child->key_len))
-        return false;
-    buf_add(&writer->scratch->text, ": ", 2);
-    return true;
+    }
+    *at = '"';
+    char *end = escape_json_checked(at + 1, child->key, child->key_len);
+    if (end) {
+        memcpy(end, "\": ", 4);
+        buf_end(text, end + 3);
+        return true;
+    }
+    buf_end(text, at);
+    bool ok = json_write_string(writer, child->key, child->key_len);
+    buf_add(text, ": ", 2);
+    return ok;
 }
 
 bool json_write_signed(struct json_writer *writer, const struct json_place *place, int64_t value);
