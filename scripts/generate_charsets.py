@@ -161,7 +161,7 @@ def describe(server: Server, name: str, max_bytes: int, tables: list[str]) -> li
         first = next(byte for byte in range(256) if reading[byte] != byte)
         listed = [f"{reading[byte]:#x}" for byte in range(first, 256)]
         tables += c_source.initialiser(f"static const uint16_t {name}[]", listed)
-        members += ["CHARSET_BYTE", name, f"{first:#x}"]
+        members += ["CHARSET_BYTE", f"{first:#x}", name]
     for member, pairs in fixes.items():
         if pairs:
             declaration = f"static const struct code_run {name}_{member}[]"

@@ -33,7 +33,7 @@ def macro(signature: str, items: list[str]) -> list[str]:
 
 
 def fold_uca1400(names: dict[int, str]) -> tuple[list[str], list[str]]:
-    """Macros, and uses of them, that spell out MariaDB's product of sets, languages and variants."""
+    """Macros, and their uses, that spell MariaDB's product of sets, languages and variants."""
     sets = {at: name.split("_")[0] for at, name in names.items() if at % UCA1400_BLOCK_SIZE == 0}
     languages = {
         at - UCA1400_FIRST_ID: name.removeprefix(sets[UCA1400_FIRST_ID]).removesuffix("_ai_ci")

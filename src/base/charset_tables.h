@@ -28,8 +28,8 @@ struct charset_spec {
     enum charset_form form;
 
     /* One-byte sets: the characters of the bytes from `first_listed`; earlier ones are ASCII. */
-    const uint16_t *listed;
     unsigned first_listed;
+    const uint16_t *listed;
 
     /* Larger sets: iconv's nearest set, and pairs of bytes that bound the valid ranges. */
     const char *iconv_name, *leads, *trails;

@@ -14,9 +14,9 @@ TYPED_ROW = """
     INSERT INTO typed VALUES ('2038-01-19 03:14:07.999', 0, 258, ~0, X'ff20', X'00', '',
         REPEAT(X'fe0a', 100), X'275c', 0, '2021-02-31', 0)
 """
-TYPED_COLUMNS = (
-    "stamp zero_stamp bits wide_bits padded tiny plain medium huge zero_day odd_day zero_moment"
-).split()
+EXACT_EVERYWHERE = ["zero_day", "odd_day", "zero_moment"]
+EXACT_FROM_8 = ["stamp", "zero_stamp", "bits", "wide_bits", "padded"]
+EXACT_FROM_8 += ["tiny", "plain", "medium", "huge"]
 
 EDGE_INTEGERS = [
     sign * 2**bits + step for bits in (15, 16, 31, 32) for sign in (1, -1) for step in (-1, 0)
@@ -47,7 +47,7 @@ class Documents:
 
     def __init__(self, seed, modern=True):
         self.random = random.Random(seed)
-        self.columns = TYPED_COLUMNS if modern else TYPED_COLUMNS[-3:]
+        self.columns = EXACT_FROM_8 + EXACT_EVERYWHERE if modern else EXACT_EVERYWHERE
         self.words = [*WORDS, "", "\x1f"] if modern else WORDS
 
     def double(self):

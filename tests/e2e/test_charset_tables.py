@@ -61,7 +61,8 @@ def storable(server, name, parts):
         cursor.execute(
             f"SELECT DISTINCT {code} FROM (SELECT n AS a FROM codes.bytes) AS one,"
             " (SELECT n AS b FROM codes.bytes) AS other"
-            f" WHERE a > 127 AND CAST({as_text} AS BINARY) = {followed} AND CHAR_LENGTH({as_text}) = 2"
+            f" WHERE a > 127 AND CAST({as_text} AS BINARY) = {followed}"
+            f" AND CHAR_LENGTH({as_text}) = 2"
         )
         return [row[0] for row in cursor.fetchall()]
 

@@ -93,7 +93,7 @@ class Bed:
         assert [row for row in types if row[2] is None or row[2] != row[3]] == []
 
     def update(self, expressions):
-        """Updates `original`, and returns (id, old bytes, whether diffs, new bytes) from the log."""
+        """Updates `original`. Returns (id, old bytes, whether diffs, new bytes) from the log."""
         self.query("SET binlog_row_value_options = 'PARTIAL_JSON'")
         with logged_rows(self.server) as events:
             for number, expression in enumerate(expressions):

@@ -83,7 +83,7 @@ static bool is_valid_path(struct json_scratch *scratch, const struct json_edit *
 static void reserve_children(struct arena *arena, struct node *node, size_t capacity)
 {
     struct node *children = arena_alloc(arena, capacity * sizeof *children);
-    if (node->count)
+    if (node->children)
         memcpy(children, node->children, node->count * sizeof *children);
     node->children = children;
     node->capacity = capacity;
