@@ -59,6 +59,9 @@ struct statement_context {
     bool explicit_timestamps;  /* explicit_defaults_for_timestamp. */
     bool legacy_times;         /* MariaDB's mysql56_temporal_format=OFF. */
     bool no_foreign_key_checks;
+    bool failed;    /* It was logged with an error code. */
+    /* The server wrote it: SHOW CREATE TABLE, or a CREATE TABLE inside a transaction. */
+    bool generated;
     const char *server_collation;  /* The default for a new database; NULL if unknown. */
     const char *db_collation;      /* The default database's, where the log has it. */
     const char *utf8mb4_collation; /* default_collation_for_utf8mb4, or NULL. */

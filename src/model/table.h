@@ -54,8 +54,9 @@ struct index_part {
 struct index {
     const char *name;
     enum index_kind kind;
-    bool hashed;   /* MariaDB's UNIQUE USING HASH, which adds a hidden column to logged rows. */
-    bool implicit; /* Made by the server for a foreign key; a later index may replace it. */
+    bool hashed;    /* MariaDB's UNIQUE USING HASH, which adds a hidden column to logged rows. */
+    bool implicit;  /* Made by the server for a foreign key; a later index may replace it. */
+    bool says_hash; /* Declared USING HASH, which most engines ignore. */
     struct index_part *parts;
     size_t part_count;
 };

@@ -142,6 +142,7 @@ static void walk_index(struct walk *walk, struct index *index)
     NUMBER(index->kind, INDEX_SPATIAL);
     FLAG(index->hashed);
     FLAG(index->implicit);
+    FLAG(index->says_hash);
     ARRAY(index->parts, index->part_count, walk_part);
 }
 

@@ -2,12 +2,6 @@
 
 #include <string.h>
 
-enum {
-    MODE_ANSI_QUOTES = 1 << 2,
-    MODE_MSSQL = 1 << 10,
-    MODE_NO_BACKSLASH_ESCAPES = 1 << 20,
-};
-
 /* The byte at `at + ahead`, or NUL past the end. */
 static char peek(const struct lexer *lexer, const char *at, size_t ahead)
 {
@@ -222,9 +216,9 @@ void lexer_next(struct lexer *lexer)
 
 struct lexer_rules lexer_rules_for(uint64_t sql_mode, bool mariadb, unsigned version)
 {
-    return (struct lexer_rules){.ansi_quotes = sql_mode & MODE_ANSI_QUOTES,
-                                .bracket_quotes = mariadb && (sql_mode & MODE_MSSQL),
-                                .no_backslash_escapes = sql_mode & MODE_NO_BACKSLASH_ESCAPES,
+    return (struct lexer_rules){.ansi_quotes = sql_mode & SQL_MODE_ANSI_QUOTES,
+                                .bracket_quotes = mariadb && (sql_mode & SQL_MODE_MSSQL),
+                                .no_backslash_escapes = sql_mode & SQL_MODE_NO_BACKSLASH_ESCAPES,
                                 .mariadb = mariadb,
                                 .version = version};
 }

@@ -29,6 +29,16 @@ struct token {
     size_t len;
 };
 
+/* The bits of sql_mode that change how a definition reads. */
+enum sql_mode {
+    SQL_MODE_REAL_AS_FLOAT = 1 << 0,
+    SQL_MODE_ANSI_QUOTES = 1 << 2,
+    SQL_MODE_ORACLE = 1 << 9,
+    SQL_MODE_MSSQL = 1 << 10,
+    SQL_MODE_MAXDB = 1 << 12,
+    SQL_MODE_NO_BACKSLASH_ESCAPES = 1 << 20,
+};
+
 /* Zeroed, these are MySQL's defaults, under which every comment with a version is skipped. */
 struct lexer_rules {
     bool ansi_quotes;    /* "x" is a name. */

@@ -137,6 +137,7 @@ struct tree {
     bool conditional; /* IF EXISTS or IF NOT EXISTS. */
     bool or_replace;
     bool rows_only;  /* An ALTER that leaves the definition alone. */
+    bool rebuilds;   /* It has a clause, besides actions, for which the table is defined anew. */
     bool from_query; /* CREATE ... SELECT, whose columns the text does not give. */
     struct table_name new_name, like, partner;
     enum partner_role partner_role;

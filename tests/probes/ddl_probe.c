@@ -114,7 +114,7 @@ static void put_table(const struct table *table)
     }
     printf("],\"checks\":[");
     for (size_t i = 0; i < table->check_count; i++)
-        put_string(i ? "," : "", table->checks[i].name);
+        put_string(i ? "," : "", table->checks[i].of_column ? "" : table->checks[i].name);
     printf("]}");
 }
 
@@ -162,6 +162,10 @@ static bool set(struct statement_context *context, const char *name, const char 
         context->explicit_timestamps = number;
     else if (strcmp(name, "legacy_times") == 0)
         context->legacy_times = number;
+    else if (strcmp(name, "failed") == 0)
+        context->failed = number;
+    else if (strcmp(name, "generated") == 0)
+        context->generated = number;
     else if (strcmp(name, "no_foreign_key_checks") == 0)
         context->no_foreign_key_checks = number;
     else

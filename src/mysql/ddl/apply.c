@@ -267,8 +267,8 @@ static bool define_database(struct apply *apply, bool is_new)
         return true;
     const char *server = draft.context->server_collation, *collation = NULL;
     if (!draft_choose_collation(&draft, &tree->collation,
-                                is_new ? server : draft_database_collation(&draft), server,
-                                &collation))
+                                is_new ? server : draft_database_collation(&draft, draft.table.db),
+                                server, &collation))
         return error_wrap(apply->err, "database %s", draft.table.db);
     if (tree->or_replace)
         drop_database(apply);

@@ -8,6 +8,8 @@
 /*
  * Parses the text of `statement` and fills in its kind, mentions and flags. On failure the kind is
  * STATEMENT_UNKNOWN, and the mentions are those found so far: the subjects, if it got that far.
+ * Where the logged text or its sql_mode would mislead, it is corrected in `statement`: read `sql`
+ * and `context` only afterwards.
  */
 bool ddl_parse(struct statement *statement, struct error *err);
 

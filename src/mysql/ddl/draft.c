@@ -68,13 +68,16 @@ bool draft_table_has(const struct table *table, enum action_kind kind, const cha
     return found;
 }
 
-static bool was_added_earlier(const struct draft *draft, enum action_kind kind, const char *name)
+static bool was_added_earlier(const struct draft *draft, const struct action *action)
 {
+    enum action_kind kind = action->kind;
     for (size_t i = 0; i < draft->action_count; i++) {
         const struct action *earlier = &draft->actions[i];
         bool same_kind = earlier->kind == kind ||
                          (kind == ACTION_ADD_COLUMN && earlier->kind == ACTION_CHANGE_COLUMN);
-        if (same_kind && same_name(added_name(earlier), name))
+        if (same_kind && kind == ACTION_ADD_INDEX)
+            same_kind = earlier->index->kind == action->index->kind;
+        if (same_kind && same_name(added_name(earlier), added_name(action)))
             return true;
     }
     return false;
@@ -91,9 +94,14 @@ static bool condition_holds(const struct draft *draft, const struct action *acti
     case ACTION_SET_DEFAULT:
     case ACTION_SET_INVISIBLE:
         return table_find_column(draft->old, action->name) >= 0;
+    case ACTION_DROP_INDEX:
+    case ACTION_RENAME_INDEX:
+        return draft_table_has(draft->old, ACTION_ADD_INDEX, action->name);
+    case ACTION_DROP_FOREIGN_KEY:
+        return draft_table_has(draft->old, ACTION_ADD_FOREIGN_KEY, action->name);
     default:
         return !draft_table_has(draft->old, action->kind, added_name(action)) &&
-               !was_added_earlier(draft, action->kind, added_name(action));
+               !was_added_earlier(draft, action);
     }
 }
 
@@ -107,12 +115,13 @@ static void select_actions(struct draft *draft)
     }
 }
 
-const char *draft_database_collation(const struct draft *draft)
+const char *draft_database_collation(const struct draft *draft, const char *db)
 {
     const struct statement_context *context = draft->context;
-    const char *known = catalog_database_collation(draft->catalog, draft->table.db);
-    bool is_default = context->db && strcmp(context->db, draft->table.db) == 0;
-    return !known && is_default ? context->db_collation : known;
+    if (!db)
+        return context->server_collation;
+    const char *known = catalog_database_collation(draft->catalog, db);
+    return !known && context->db && strcmp(context->db, db) == 0 ? context->db_collation : known;
 }
 
 static bool toggled(enum toggle toggle, bool before)
@@ -132,10 +141,38 @@ static bool set_options(struct draft *draft)
     table->versioned = toggled(tree->versioning, old->versioned);
     table->sequence = toggled(tree->sequence, old->sequence);
 
-    const char *outer = draft_database_collation(draft);
-    bool says_default = tree->collation.charset || tree->collation.collation;
-    return draft_choose_collation(draft, says_default ? &tree->collation : &tree->convert_to,
-                                  draft->is_new ? outer : old->collation, outer, &table->collation);
+    const char *outer = draft_database_collation(draft, table->db);
+    table->collation = draft->is_new ? outer : old->collation;
+    if (tree->convert_to.charset) {
+        /* To MySQL, DEFAULT means the session's database here, and not the table's. */
+        const char *db = draft->context->mariadb ? table->db : draft->context->db;
+        if (!draft_choose_collation(draft, &tree->convert_to, NULL,
+                                    draft_database_collation(draft, db), &draft->converted))
+            return false;
+        if (!tree->collation.charset && !tree->collation.collation)
+            table->collation = draft->converted;
+    }
+    return draft_choose_collation(draft, &tree->collation, table->collation, outer,
+                                  &table->collation);
+}
+
+/* If not, the server leaves even a requested hash or an old format of times as it is. */
+static bool redefines(const struct draft *draft)
+{
+    const struct tree *tree = draft->tree;
+    return draft->action_count || tree->rebuilds || tree->convert_to.charset ||
+           tree->versioning != TOGGLE_KEEP || tree->partitions.change == PARTITIONS_DEFINE ||
+           tree->partitions.change == PARTITIONS_REMOVE;
+}
+
+static bool define(struct draft *draft)
+{
+    if (!set_options(draft) || !draft_columns(draft) || !draft_types(draft) ||
+        !draft_indexes(draft) || !draft_foreign_keys(draft))
+        return false;
+    draft_checks(draft);
+    draft->table.partitioning = draft_partitioning(draft);
+    return true;
 }
 
 struct table *draft_build(struct statement *statement, const struct table *old,
@@ -153,12 +190,14 @@ struct table *draft_build(struct statement *statement, const struct table *old,
                           .arena = &statement->arena,
                           .err = err};
     select_actions(&draft);
-    if (!set_options(&draft) || !draft_columns(&draft) || !draft_types(&draft) ||
-        !draft_indexes(&draft) || !draft_foreign_keys(&draft)) {
+    if (old && !redefines(&draft)) {
+        struct table *copy = table_clone(old);
+        copy->partitioning = arena_strdup(&copy->arena, draft_partitioning(&draft));
+        return copy;
+    }
+    if (!define(&draft)) {
         error_prefix(err, "table %s.%s", draft.table.db, draft.table.name);
         return NULL;
     }
-    draft_checks(&draft);
-    draft_partitions(&draft);
     return table_clone(&draft.table);
 }

@@ -21,6 +21,7 @@ struct draft {
     struct origin *origins; /* One for each column. */
     const struct table *old;
     bool is_new;
+    const char *converted; /* The collation of CONVERT TO. */
     const struct tree *tree;
     struct action *actions; /* The tree's, less those whose condition does not hold. */
     size_t action_count;
@@ -41,7 +42,7 @@ const struct action *draft_find_action(const struct draft *draft, enum action_ki
 /* Whether the table has something called `name` of the sort that `kind` adds. */
 bool draft_table_has(const struct table *table, enum action_kind kind, const char *name);
 /* NULL if it is not known. */
-const char *draft_database_collation(const struct draft *draft);
+const char *draft_database_collation(const struct draft *draft, const char *db);
 /* Fails as ERROR_DRIFT. */
 bool draft_lacks_column(struct draft *draft, const char *name);
 /* `stem` followed by `number`. */
@@ -53,7 +54,7 @@ bool draft_types(struct draft *draft);
 bool draft_indexes(struct draft *draft);
 bool draft_foreign_keys(struct draft *draft);
 void draft_checks(struct draft *draft);
-void draft_partitions(struct draft *draft);
+const char *draft_partitioning(struct draft *draft);
 
 /* draft_columns.c */
 
@@ -77,7 +78,9 @@ uint64_t draft_max_bytes(const struct type *type);
 
 /* draft_key_size.c */
 
-/* Sets `hashed`, which on entry says whether a hash was asked for, and may shorten parts. */
+/* What a part takes in a key; UINT32_MAX if it has no bound. */
+uint64_t draft_part_bytes(const struct type *type, uint32_t prefix);
+/* Sets `hashed`, and may shorten parts. */
 void draft_fit_key(const struct draft *draft, struct index *index);
 
 /* draft_constraints.c */

@@ -94,6 +94,32 @@ static bool place_column(struct draft *draft, const struct action *action)
     return true;
 }
 
+/* MySQL takes any such column for the primary key that it generates. */
+static bool has_generated_key(const struct table *table)
+{
+    if (!table->index_count || table->indexes[0].kind != INDEX_PRIMARY)
+        return false;
+    const struct index *key = &table->indexes[0];
+    const struct column *first = &table->columns[0];
+    return key->part_count == 1 && key->parts[0].column == 0 && first->invisible &&
+           first->auto_increment && first->type.kind == TYPE_UINT && first->type.size == 8 &&
+           name_equal(first->name, "my_row_id");
+}
+
+/* In a table with a generated key, FIRST means second. */
+static void keep_generated_key_first(struct draft *draft)
+{
+    if (draft->context->mariadb || draft->context->version < 80030 ||
+        !has_generated_key(draft->old))
+        return;
+    int at = draft_successor(draft, 0);
+    if (at <= 0 || draft->origins[at].def)
+        return;
+    struct column column = draft->table.columns[at];
+    remove_column(draft, (size_t)at);
+    insert_column(draft, 0, &column, (struct origin){.old = 0});
+}
+
 /* An action other than a definition, on a column of the old table or one just added. */
 static bool adjust_column(struct draft *draft, const struct action *action)
 {
@@ -226,6 +252,7 @@ bool draft_columns(struct draft *draft)
         if (defines_column(&draft->actions[i]) && !place_column(draft, &draft->actions[i]))
             return false;
     }
+    keep_generated_key_first(draft);
     carry_expressions(draft);
     for (size_t i = 0; i < draft->action_count; i++) {
         if (draft->actions[i].name && !adjust_column(draft, &draft->actions[i]))
@@ -236,7 +263,7 @@ bool draft_columns(struct draft *draft)
         if (draft->table.columns[i].generated >= GENERATED_ROW_START)
             draft->table.columns[i].nullable = false;
     }
-    if (!draft->context->explicit_timestamps)
+    if (!draft->context->explicit_timestamps && !draft->context->generated)
         imply_timestamp_defaults(draft);
     return check_names(draft) && set_period(draft);
 }

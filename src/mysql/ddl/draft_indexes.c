@@ -32,10 +32,10 @@ static uint32_t carry_prefix(const struct draft *draft, const struct index_part 
     const struct type *type = &draft->table.columns[column].type;
     uint32_t prefix = part->prefix;
     /* A column that was dropped and added again is indexed to its old length. */
-    if (!prefix && draft->origins[column].old < 0 && is_string(before))
-        prefix = before->length;
+    if (!prefix && draft->origins[column].old < 0)
+        prefix = is_string(before) ? before->length : (uint32_t)draft_part_bytes(before, 0);
     if (!is_string(type))
-        return 0;
+        return type->kind == TYPE_GEOMETRY ? prefix : 0;
     return type->form == FORM_LARGE || prefix < type->length ? prefix : 0;
 }
 
@@ -55,6 +55,22 @@ static void carry_part(struct draft *draft, struct index_part part, struct index
     *ARENA_PUSH(draft->arena, index->parts, index->part_count) = part;
 }
 
+/* A part other than those that MariaDB adds to a unique key for a period. */
+static bool has_own_part(const struct draft *draft, const struct index *index)
+{
+    const struct period *period = &draft->table.period;
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->kind > INDEX_UNIQUE || index->parts[i].column < 0)
+            return true;
+        const struct column *column = &draft->table.columns[index->parts[i].column];
+        bool in_period = period->name && (name_equal(column->name, period->start_column) ||
+                                          name_equal(column->name, period->end_column));
+        if (!in_period && column->generated != GENERATED_ROW_END)
+            return true;
+    }
+    return false;
+}
+
 static void carry_indexes(struct draft *draft)
 {
     for (size_t i = 0; i < draft->old->index_count; i++) {
@@ -65,10 +81,11 @@ static void carry_indexes(struct draft *draft)
         const struct action *rename = draft_find_action(draft, ACTION_RENAME_INDEX, old->name);
         struct index index = {.name = rename ? rename->new_name : old->name,
                               .kind = old->kind,
-                              .implicit = old->implicit && !rename};
+                              .implicit = old->implicit && !rename,
+                              .says_hash = old->says_hash && !old->hashed};
         for (size_t k = 0; k < old->part_count; k++)
             carry_part(draft, old->parts[k], &index);
-        if (index.part_count)
+        if (index.part_count == old->part_count || has_own_part(draft, &index))
             add_index(draft, index);
     }
 }
@@ -86,8 +103,10 @@ static bool add_part(struct draft *draft, struct index *index, const struct part
         bool is_whole = is_string(type) && type->form != FORM_LARGE && def->prefix >= type->length;
         part.prefix = is_whole || index->kind > INDEX_PLAIN ? 0 : def->prefix;
     }
-    /* Earlier servers read DESC and ignore it. */
-    part.descending &= draft->context->version >= (draft->context->mariadb ? 100801U : 80000U);
+    /* Earlier servers read DESC and ignore it, as MariaDB still does after USING HASH. */
+    const struct statement_context *context = draft->context;
+    part.descending &= context->mariadb ? context->version >= 100801 && !index->says_hash
+                                        : context->version >= 80000;
     *ARENA_PUSH(draft->arena, index->parts, index->part_count) = part;
     return true;
 }
@@ -106,7 +125,7 @@ static bool define_index(struct draft *draft, const struct index_def *def)
     struct index *index =
         add_index(draft, (struct index){.name = def->kind == INDEX_PRIMARY ? "PRIMARY" : def->name,
                                         .kind = def->kind,
-                                        .hashed = def->using_hash});
+                                        .says_hash = def->using_hash});
     for (size_t i = 0; i < def->part_count; i++) {
         const struct part_def *part = &def->parts[i];
         if (!(part->is_period ? add_period_parts(draft, index, part->column)
@@ -129,26 +148,30 @@ static bool define_index_for(struct draft *draft, const struct foreign_key_def *
 
 /* What the server does to the whole list */
 
-static bool serves_for(const struct index *index, const struct index *implicit)
+static bool serves_for(const struct draft *draft, const struct index *index,
+                       const struct index *implicit)
 {
-    if (!implicit->implicit || index->kind > INDEX_PLAIN ||
+    bool mariadb = draft->context->mariadb;
+    if (!implicit->implicit || index->kind > INDEX_PLAIN || (mariadb && index->says_hash) ||
         index->part_count < implicit->part_count)
         return false;
     for (size_t i = 0; i < implicit->part_count; i++) {
         if (index->parts[i].column != implicit->parts[i].column ||
-            index->parts[i].prefix != implicit->parts[i].prefix)
+            index->parts[i].prefix != implicit->parts[i].prefix ||
+            (!mariadb && index->parts[i].descending))
             return false;
     }
     return true;
 }
 
 /* Each index is compared with those before it, up to the first that makes one of them needless. */
-static void drop_needless_indexes(struct table *table)
+static void drop_needless_indexes(struct draft *draft)
 {
+    struct table *table = &draft->table;
     for (size_t i = 0; i < table->index_count; i++) {
         for (size_t k = 0; k < i; k++) {
-            bool replaces = serves_for(&table->indexes[i], &table->indexes[k]);
-            if (replaces || serves_for(&table->indexes[k], &table->indexes[i])) {
+            bool replaces = serves_for(draft, &table->indexes[i], &table->indexes[k]);
+            if (replaces || serves_for(draft, &table->indexes[k], &table->indexes[i])) {
                 remove_index(table, replaces ? k : i);
                 i--;
                 break;
@@ -172,8 +195,12 @@ static const char *make_up_name(struct draft *draft, size_t at)
         LAST_SUFFIX = 99
     };
     const struct table *table = &draft->table;
-    int column = table->indexes[at].parts[0].column;
-    const char *name = column < 0 ? "functional_index" : table->columns[column].name;
+    const struct index *index = &table->indexes[at];
+    bool is_functional = false;
+    for (size_t i = 0; i < index->part_count; i++)
+        is_functional |= index->parts[i].column < 0;
+    const char *name =
+        is_functional ? "functional_index" : table->columns[index->parts[0].column].name;
     const char *stem = name_join(name, "_", draft->arena);
     for (unsigned suffix = 2; suffix <= LAST_SUFFIX; suffix++) {
         if (!name_equal(name, "PRIMARY") && find_index(table, name, at) < 0)
@@ -261,7 +288,7 @@ bool draft_indexes(struct draft *draft)
              !define_index_for(draft, action->foreign_key)))
             return false;
     }
-    drop_needless_indexes(&draft->table);
+    drop_needless_indexes(draft);
     name_indexes(draft);
     for (size_t i = 0; i < draft->table.index_count; i++)
         complete_index(draft, &draft->table.indexes[i]);

@@ -1,6 +1,16 @@
 /* What the server does about keys that are longer than the engine allows. */
 #include "mysql/ddl/draft.h"
 
+enum {
+    POINT_BYTES = 25,
+    HASHED_GEOMETRY_PREFIX = 8,
+};
+
+static bool is_point(const struct type *type)
+{
+    return type->shape && strcmp(type->shape, "point") == 0;
+}
+
 static bool has_engine(const struct draft *draft, const char *engine)
 {
     return draft->table.engine && strcmp(draft->table.engine, engine) == 0;
@@ -17,8 +27,7 @@ static uint64_t decimal_bytes(uint32_t digits)
     return digits / 9 * 4 + (digits % 9 + 1) / 2;
 }
 
-/* What a part takes in a key; UINT32_MAX if it has no bound. */
-static uint64_t part_bytes(const struct type *type, uint32_t prefix)
+uint64_t draft_part_bytes(const struct type *type, uint32_t prefix)
 {
     static const uint8_t fixed[TYPE_INET6 + 1] = {
         [TYPE_FLOAT] = 4, [TYPE_DOUBLE] = 8,    [TYPE_YEAR] = 1,  [TYPE_DATE] = 3,
@@ -31,7 +40,7 @@ static uint64_t part_bytes(const struct type *type, uint32_t prefix)
     case TYPE_BINARY:
         return type->form == FORM_LARGE ? UINT32_MAX : draft_max_bytes(type);
     case TYPE_GEOMETRY:
-        return type->shape && strcmp(type->shape, "point") == 0 ? 25 : UINT32_MAX;
+        return is_point(type) ? POINT_BYTES : UINT32_MAX;
     case TYPE_DECIMAL:
         return decimal_bytes(type->length - type->scale) + decimal_bytes(type->scale);
     case TYPE_BIT:
@@ -60,30 +69,37 @@ static bool needs_hash(const struct draft *draft, const struct index *index)
     for (size_t i = 0; i < index->part_count; i++) {
         const struct index_part *part = &index->parts[i];
         if (part->column >= 0)
-            bytes += part_bytes(&table->columns[part->column].type, part->prefix);
+            bytes += draft_part_bytes(&table->columns[part->column].type, part->prefix);
     }
-    return index->hashed || bytes > longest_key_bytes(draft);
+    return index->says_hash || bytes > longest_key_bytes(draft);
 }
 
 /* Unless the sql_mode is strict, the server cuts a part that is too long for a plain index. */
-static void shorten_parts(const struct draft *draft, struct index *index)
+static void shorten_part(const struct draft *draft, enum index_kind kind, struct index_part *part)
 {
+    const struct type *type = &draft->table.columns[part->column].type;
+    if (type->kind != TYPE_TEXT && type->kind != TYPE_BINARY)
+        return;
     uint32_t longest = longest_key_bytes(draft);
-    for (size_t i = 0; i < index->part_count; i++) {
-        struct index_part *part = &index->parts[i];
-        const struct type *type =
-            part->column < 0 ? NULL : &draft->table.columns[part->column].type;
-        if (!type || (type->kind != TYPE_TEXT && type->kind != TYPE_BINARY) ||
-            part_bytes(type, part->prefix) <= longest)
-            continue;
-        uint64_t bytes = size_min(longest, draft_max_bytes(type));
-        part->prefix = (uint32_t)bytes / (type->charset ? type->charset->max_bytes : 1);
-    }
+    if (kind == INDEX_PLAIN && draft_part_bytes(type, part->prefix) > longest)
+        part->prefix = longest / (type->charset ? type->charset->max_bytes : 1);
+    if (type->form == FORM_LARGE && part->prefix > draft_max_bytes(type))
+        part->prefix = (uint32_t)draft_max_bytes(type);
 }
 
 void draft_fit_key(const struct draft *draft, struct index *index)
 {
-    if (index->kind == INDEX_PLAIN)
-        shorten_parts(draft, index);
+    for (size_t i = 0; index->kind <= INDEX_PLAIN && i < index->part_count; i++) {
+        if (index->parts[i].column >= 0)
+            shorten_part(draft, index->kind, &index->parts[i]);
+    }
     index->hashed = needs_hash(draft, index);
+    for (size_t i = 0; index->hashed && i < index->part_count; i++) {
+        struct index_part *part = &index->parts[i];
+        part->descending = false;
+        /* With this prefix, the key is short enough to lose its hash at the next ALTER. */
+        if (part->column >= 0 && !part->prefix &&
+            draft->table.columns[part->column].type.kind == TYPE_GEOMETRY)
+            part->prefix = HASHED_GEOMETRY_PREFIX;
+    }
 }

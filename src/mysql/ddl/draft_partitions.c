@@ -83,23 +83,22 @@ static void apply_edit(struct draft *draft, struct partitions *partitions,
     }
 }
 
-void draft_partitions(struct draft *draft)
+const char *draft_partitioning(struct draft *draft)
 {
     const struct partitions *edit = &draft->tree->partitions;
-    const char *old = draft->old->partitioning;
-    if (edit->change == PARTITIONS_DEFINE) {
-        draft->table.partitioning = render(draft, edit);
-    } else if (edit->change == PARTITIONS_KEEP) {
-        draft->table.partitioning = old;
-    } else if (edit->change != PARTITIONS_REMOVE && old) {
-        struct error ignored;
-        struct statement *stored = statement_new(old, strlen(old), &(struct statement_context){0});
-        struct parser parser = parser_over(stored, &ignored);
-        if (parse_partition_by(&parser) && !parser.failed) {
-            apply_edit(draft, &parser.tree->partitions, edit);
-            old = render(draft, &parser.tree->partitions);
-        }
-        draft->table.partitioning = old;
-        statement_free(stored);
+    const char *text = edit->change == PARTITIONS_REMOVE ? NULL : draft->old->partitioning;
+    if (edit->change == PARTITIONS_DEFINE)
+        return render(draft, edit);
+    if (edit->change == PARTITIONS_KEEP || !text)
+        return text;
+
+    struct error ignored;
+    struct statement *stored = statement_new(text, strlen(text), &(struct statement_context){0});
+    struct parser parser = parser_over(stored, &ignored);
+    if (parse_partition_by(&parser) && !parser.failed) {
+        apply_edit(draft, &parser.tree->partitions, edit);
+        text = render(draft, &parser.tree->partitions);
     }
+    statement_free(stored);
+    return text;
 }

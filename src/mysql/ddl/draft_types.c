@@ -146,8 +146,7 @@ static bool has_collation(const struct type *type)
     return type->kind == TYPE_TEXT || type->kind == TYPE_ENUM || type->kind == TYPE_SET;
 }
 
-static bool define_type(struct draft *draft, struct type *type, const struct column_def *def,
-                        const char *converted)
+static bool define_type(struct draft *draft, struct type *type, const struct column_def *def)
 {
     const char *collation = NULL;
     if (has_collation(type)) {
@@ -155,7 +154,7 @@ static bool define_type(struct draft *draft, struct type *type, const struct col
         if (!draft_choose_collation(draft, &def->collation, inherited, inherited, &collation))
             return false;
         if (draft->tree->convert_to.charset && !is(collation, "binary"))
-            collation = converted;
+            collation = draft->converted;
         set_collation(type, collation);
     }
     if (type->kind == TYPE_TEXT || type->kind == TYPE_BINARY)
@@ -187,20 +186,36 @@ static void convert_type(struct draft *draft, struct type *type, const char *col
     }
 }
 
+/*
+ * Under CONVERT TO, MySQL 8 sizes every TEXT and BLOB by the column's old type, whatever the
+ * statement asks for. It takes the characters of an old CHAR or VARCHAR for bytes.
+ */
+static void resize_by_old_column(const struct draft *draft, struct type *type,
+                                 const struct type *old)
+{
+    if (type->form != FORM_LARGE || draft->context->mariadb || draft->context->version < 80000)
+        return;
+    uint64_t bytes = old->form == FORM_LARGE ? draft_max_bytes(old) : old->length;
+    if (old->kind == TYPE_JSON || old->kind == TYPE_GEOMETRY)
+        bytes = UINT32_MAX;
+    make_large(type, bytes / (old->charset ? old->charset->max_bytes : 1));
+}
+
 bool draft_types(struct draft *draft)
 {
-    const struct collation_choice *convert_to = &draft->tree->convert_to;
-    const char *converted = NULL;
-    if (!draft_choose_collation(draft, convert_to, NULL, draft_database_collation(draft),
-                                &converted))
-        return false;
+    bool converts = draft->tree->convert_to.charset != NULL;
     for (size_t i = 0; i < draft->table.column_count; i++) {
         struct type *type = &draft->table.columns[i].type;
         const struct column_def *def = draft->origins[i].def;
-        if (def && !define_type(draft, type, def, converted))
+        if (def && !define_type(draft, type, def))
             return false;
-        if (!def && convert_to->charset)
-            convert_type(draft, type, converted);
+        if (converts && !def)
+            convert_type(draft, type, draft->converted);
+        if (converts && draft->origins[i].old >= 0)
+            resize_by_old_column(draft, type, &draft->old->columns[draft->origins[i].old].type);
+        if (!def && (type->kind == TYPE_DATETIME || type->kind == TYPE_TIMESTAMP ||
+                     type->kind == TYPE_TIME))
+            type->legacy_format = draft->context->legacy_times;
     }
     return true;
 }

@@ -328,6 +328,7 @@ static bool keeps_columns(const struct statement *statement, const struct tree *
 
 bool ddl_parse(struct statement *statement, struct error *err)
 {
+    restate_context(statement);
     struct parser parser = parser_over(statement, err);
     statement->mention_count = 0;
     statement->writes_unknown = false;
@@ -338,7 +339,16 @@ bool ddl_parse(struct statement *statement, struct error *err)
         kind = parse_statement(&parser);
     parser_finish(&parser);
 
-    statement->kind = parser.failed ? STATEMENT_UNKNOWN : kind;
+    if (parser.failed) {
+        kind = STATEMENT_UNKNOWN;
+    } else if (kind == STATEMENT_CREATE_TABLE && parser.tree->or_replace &&
+               parser.context->failed) {
+        restate_as_drop(&parser);
+        kind = STATEMENT_DROP_TABLE;
+    } else if (parser.marker_end) {
+        restate_start_transaction(&parser);
+    }
+    statement->kind = kind;
     statement->tree = parser.failed ? NULL : parser.tree;
     statement->keeps_columns = keeps_columns(statement, parser.tree);
     statement->writes_unknown &= statement->kind == STATEMENT_DML;

@@ -98,7 +98,11 @@ static bool parse_idle_clause(struct parser *parser)
     if (parser_accept(parser, "ALGORITHM|LOCK")) {
         parser_accept(parser, "=");
         parser_name(parser);
-    } else if (parser_accept(parser, "ALTER INDEX|ALTER KEY|ALTER CHECK|ALTER CONSTRAINT")) {
+        return true;
+    }
+    if (parser_accept(parser, "ENABLE KEYS|DISABLE KEYS|WITH VALIDATION|WITHOUT VALIDATION"))
+        return true;
+    if (parser_accept(parser, "ALTER INDEX|ALTER KEY|ALTER CHECK|ALTER CONSTRAINT")) {
         parser_accept(parser, "IF EXISTS");
         parser_name(parser);
         parser_expect(parser, "VISIBLE|INVISIBLE|IGNORED|NOT IGNORED|ENFORCED|NOT ENFORCED");
@@ -107,10 +111,10 @@ static bool parse_idle_clause(struct parser *parser)
             parse_column_name(parser);
             parser_accept(parser, "ASC|DESC");
         } while (!parser_at(parser, ", ALGORITHM|, LOCK") && parser_accept(parser, ","));
-    } else {
-        return parser_accept(parser, "FORCE|ENABLE KEYS|DISABLE KEYS|WITH VALIDATION|"
-                                     "WITHOUT VALIDATION|UPGRADE PARTITIONING");
+    } else if (!parser_accept(parser, "FORCE|UPGRADE PARTITIONING")) {
+        return false;
     }
+    parser->tree->rebuilds = true;
     return true;
 }
 
@@ -133,6 +137,7 @@ static void parse_clause(struct parser *parser)
     } else if (parser_accept(parser, "CONVERT TO")) {
         parse_convert(parser);
     } else if (parse_table_option(parser)) {
+        parser->tree->rebuilds = true;
         while (parse_table_option(parser))
             continue;
     } else {

@@ -53,7 +53,8 @@ static bool parse_value_attribute(struct parser *parser, struct column_def *def)
         column->comment = *comment ? comment : NULL;
     } else if (parser_accept(parser, "AUTO_INCREMENT")) {
         column->auto_increment = true;
-        column->nullable = false;
+        /* The server prints NOT NULL wherever it holds, and NULL nowhere. */
+        column->nullable &= parser->context->generated;
     } else if (parser_accept(parser, "ON UPDATE")) {
         column->on_update = parse_default(parser);
     } else if (parser_accept(parser, "GENERATED ALWAYS AS|AS")) {
@@ -195,8 +196,10 @@ void parse_column(struct parser *parser, const char *old_name, bool conditional)
     if (def->column.type.kind == TYPE_JSON && parser->context->mariadb)
         lower_json(parser, def);
     size_t first_key = parser->tree->action_count;
-    if (extras.primary)
+    if (extras.primary) {
+        def->column.nullable = false;
         add_key(parser, INDEX_PRIMARY, def->column.name, conditional);
+    }
     if (extras.unique && !(extras.primary && parser->context->mariadb))
         add_key(parser, INDEX_UNIQUE, def->column.name, conditional);
     put_keys_first(parser->tree, column_at, first_key);

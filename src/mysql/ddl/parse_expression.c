@@ -21,7 +21,7 @@ static bool at_oracle_sequence(const struct parser *parser)
 static bool parse_sequence_use(struct parser *parser)
 {
     if (parser_accept(parser, "NEXT VALUE FOR|PREVIOUS VALUE FOR") ||
-        (parser_in_mode(parser, MODE_ORACLE) && at_oracle_sequence(parser))) {
+        (parser_in_mode(parser, SQL_MODE_ORACLE) && at_oracle_sequence(parser))) {
         parser_table(parser, MENTION_READ);
         return true;
     }

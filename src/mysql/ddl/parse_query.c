@@ -77,7 +77,7 @@ static bool read_qualified(struct scan *scan)
     lexer_next(&ahead);
     const char *start = parser->lexer.token.text, *end = ahead.consumed;
     if (!lexer_at_name(&parser->lexer) || !lexer_accept(&ahead, ".") ||
-        (parser_in_mode(parser, MODE_ORACLE) && lexer_at(&ahead, "NEXTVAL|CURRVAL")))
+        (parser_in_mode(parser, SQL_MODE_ORACLE) && lexer_at(&ahead, "NEXTVAL|CURRVAL")))
         return false;
     lexer_next(&ahead);
     if (lexer_at(&ahead, ".")) {

@@ -101,6 +101,16 @@ void parse_table_elements(struct parser *parser, bool conditional)
     parser_expect(parser, ")");
 }
 
+static bool parse_start_transaction(struct parser *parser)
+{
+    const char *sql = parser->statement->sql, *start = parser->lexer.token.text;
+    if (!parser_accept(parser, "START TRANSACTION"))
+        return false;
+    parser->marker_start = (size_t)(start - sql);
+    parser->marker_end = (size_t)(parser->lexer.consumed - sql);
+    return true;
+}
+
 void parse_create_table(struct parser *parser)
 {
     struct tree *tree = parser->tree;
@@ -118,14 +128,12 @@ void parse_create_table(struct parser *parser)
         !parser_at(parser, "( SELECT|( WITH|( VALUES|( TABLE|( (") && parser_accept(parser, "(");
     if (has_elements)
         parse_table_elements(parser, false);
-    while (parse_table_option(parser))
+    while (parse_table_option(parser) || parse_start_transaction(parser))
         parser_accept(parser, ",");
     parse_partition_by(parser);
+    parse_start_transaction(parser);
 
-    size_t body_len = (size_t)(parser->lexer.token.text - parser->statement->sql);
-    if (has_elements && parser_accept(parser, "START TRANSACTION")) {
-        parser->statement->body_len = body_len;
-    } else if (parser_at(parser, query_start)) {
+    if (parser_at(parser, query_start)) {
         tree->from_query = true;
         parse_query(parser);
     } else if (!has_elements) {

@@ -182,8 +182,8 @@ static void parse_dimensions(struct parser *parser, struct type *type)
 /* Reads the name of a type, and gives it the meaning that it has under the sql_mode. */
 static void parse_type_name(struct parser *parser, struct column_def *def)
 {
-    bool oracle = parser_in_mode(parser, MODE_ORACLE);
-    bool oracle_date = oracle, maxdb = parser_in_mode(parser, MODE_MAXDB);
+    bool oracle = parser_in_mode(parser, SQL_MODE_ORACLE);
+    bool oracle_date = oracle, maxdb = parser_in_mode(parser, SQL_MODE_MAXDB);
     struct lexer name = parser->lexer;
     if (parser_accept(parser, "MARIADB_SCHEMA .|ORACLE_SCHEMA .|MAXDB_SCHEMA .")) {
         oracle_date = lexer_at(&name, "ORACLE_SCHEMA");
@@ -204,7 +204,7 @@ static void parse_type_name(struct parser *parser, struct column_def *def)
 
     if ((type->kind == TYPE_DATE && oracle_date) || (type->kind == TYPE_TIMESTAMP && maxdb))
         type->kind = TYPE_DATETIME;
-    else if (lexer_at(&name, "REAL") && parser_in_mode(parser, MODE_REAL_AS_FLOAT))
+    else if (lexer_at(&name, "REAL") && parser_in_mode(parser, SQL_MODE_REAL_AS_FLOAT))
         type->kind = TYPE_FLOAT;
     else if (lexer_at(&name, "NUMBER") && !parser_at(parser, "("))
         type->kind = TYPE_DOUBLE;

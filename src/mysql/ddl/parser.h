@@ -14,13 +14,6 @@ enum {
     PARSER_MAX_PARTITIONS = 8192,
 };
 
-/* The bits of sql_mode that change what a type's name means. */
-enum parser_mode {
-    MODE_REAL_AS_FLOAT = 1 << 0,
-    MODE_ORACLE = 1 << 9,
-    MODE_MAXDB = 1 << 12,
-};
-
 struct parser {
     struct lexer lexer;
     const struct statement_context *context;
@@ -29,6 +22,7 @@ struct parser {
     struct tree *tree;
     struct error *err;
     bool failed;
+    size_t marker_start, marker_end; /* Where CREATE TABLE says START TRANSACTION, if it does. */
 };
 
 /* parser.c: tokens, names and mentions. */
@@ -76,10 +70,11 @@ static inline bool parser_at_end(const struct parser *parser)
     return parser->lexer.token.kind == TOKEN_END || parser_at(parser, ";");
 }
 
-static inline bool parser_in_mode(const struct parser *parser, enum parser_mode mode)
+static inline bool parser_in_mode(const struct parser *parser, enum sql_mode mode)
 {
     /* MySQL 5.7 has an ORACLE mode too, but it only stands for others. */
-    return (parser->context->sql_mode & mode) && (mode != MODE_ORACLE || parser->context->mariadb);
+    return (parser->context->sql_mode & mode) &&
+           (mode != SQL_MODE_ORACLE || parser->context->mariadb);
 }
 
 /* parse_expression.c. Sequences and collations in an expression are mentioned. */
@@ -152,3 +147,12 @@ bool parse_partition_command(struct parser *parser);
 void parse_query(struct parser *parser);
 /* A statement that changes rows, if the parser is at one. */
 bool parse_dml(struct parser *parser);
+
+/* restate.c */
+
+/* Before parsing: the server escapes backslashes in what it writes, whatever the sql_mode. */
+void restate_context(struct statement *statement);
+/* After parsing: moves START TRANSACTION behind the options that MySQL logs after it. */
+void restate_start_transaction(struct parser *parser);
+/* After parsing: a CREATE OR REPLACE that failed is logged because it dropped the table. */
+void restate_as_drop(struct parser *parser);

@@ -1,0 +1,183 @@
+"""Random DDL runs on a real server, and what it logs is applied to our catalogue.
+
+After each statement every table must agree with information_schema, and so must our reading of its
+SHOW CREATE TABLE. DBWEIR_TEST_DDL_COUNT is the number of statements that the server must accept,
+and DBWEIR_TEST_SEED chooses them.
+"""
+
+import os
+import random
+import re
+import struct
+
+import pymysql
+
+from ddl_catalog import InformationSchema, Probe, differences
+from ddl_generator import DATABASES, VIEW, Generator
+from harness import SEED
+from testbed import ident
+
+COUNT = int(os.environ.get("DBWEIR_TEST_DDL_COUNT") or 300)
+MOST_REPORTS = 12
+MODES = ("STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT")
+NEW_TIMES = "@@GLOBAL.mysql56_temporal_format"
+AS_SHOWN = {"sql_mode": 0, "generated": True, "legacy_times": False, "failed": False}
+QUERY_EVENT, EVENT_HEADER_BYTES, CHECKSUM_BYTES = 2, 19, 4
+MARIADB_GTID_EVENT, STANDALONE = 162, 1
+NO_FOREIGN_KEY_CHECKS = 1 << 26
+FIRST_CLIENT_ERROR, LAST_CLIENT_ERROR = 2000, 2999
+
+
+def logged_statements(log):
+    """The text and the context of each new query event, apart from transactions' boundaries."""
+    in_transaction = False
+    while header := log.read(EVENT_HEADER_BYTES):
+        event_type, size = struct.unpack_from("<4xB4xI", header)
+        body = log.read(size - EVENT_HEADER_BYTES)[:-CHECKSUM_BYTES]
+        if event_type == MARIADB_GTID_EVENT:
+            in_transaction = not body[12] & STANDALONE
+        if event_type != QUERY_EVENT:
+            continue
+        # The status variables begin with the session's flags and its sql_mode.
+        error, status_bytes, flags, sql_mode = struct.unpack_from("<9xHHxIxQ", body)
+        db, _, sql = body[13 + status_bytes :].partition(b"\0")
+        if sql in (b"BEGIN", b"COMMIT", b"ROLLBACK"):
+            in_transaction = sql == b"BEGIN"
+            continue
+        context = {"db": db.decode(), "sql_mode": sql_mode, "generated": in_transaction}
+        context["no_foreign_key_checks"] = bool(flags & NO_FOREIGN_KEY_CHECKS)
+        yield sql, {**context, "failed": error != 0}
+
+
+class Comparison:
+    def __init__(self, server, probe, log):
+        self.server, self.probe, self.log = server, probe, log
+        self.schema = InformationSchema(server)
+        self.cursor = server.connect().cursor()
+        self.settings = {"explicit_defaults_for_timestamp": 1}
+        self.script = []
+        self.definitions, self.tables = {}, {}  # The server's, by (db, name).
+        version = re.match(r"(\d+)\.(\d+)\.(\d+)", server.value("SELECT VERSION()"))
+        server.query("SET sql_mode = ''")
+        probe.set(
+            mariadb=server.kind.is_mariadb,
+            version=int("{}{:0>2}{:0>2}".format(*version.groups())),
+            server_collation=server.value("SELECT @@collation_server"),
+            lower_case_names=server.value("SELECT @@lower_case_table_names"),
+        )
+
+    def configure(self, db, **settings):
+        self.settings.update(settings)
+        self.cursor.execute(f"USE {ident(db)}")
+        self.cursor.execute("SET " + ", ".join(f"{k} = {v!r}" for k, v in self.settings.items()))
+
+    def run(self, sql):
+        """Whether the server accepted it, and how we differ afterwards."""
+        accepted = True
+        try:
+            self.cursor.execute(sql)
+        except pymysql.MySQLError as error:
+            if FIRST_CLIENT_ERROR <= error.args[0] <= LAST_CLIENT_ERROR:
+                raise RuntimeError(f"the server failed on: {sql}") from error
+            accepted = False
+        logged = list(logged_statements(self.log))
+        if not accepted and not logged:
+            # A server may damage a table in refusing a statement, which no log can show.
+            if self.show_tables() != self.definitions:
+                self.start_afresh()
+            return False, []
+        self.probe.set(
+            explicit_timestamps=self.settings["explicit_defaults_for_timestamp"],
+            legacy_times=not self.settings.get(NEW_TIMES, 1),
+        )
+        errors = []
+        for text, context in logged:
+            self.probe.set(**context)
+            errors.append(self.probe.apply(text))
+            self.script.append(text + b";\n")
+        found = [*filter(None, errors), *self.read_server()]
+        return accepted, [*found, *differences(self.probe.tables, self.tables)]
+
+    def show_tables(self):
+        rows = self.server.query(
+            "SELECT table_schema, table_name FROM information_schema.tables"
+            " WHERE table_schema IN %s AND table_name <> %s",
+            DATABASES,
+            VIEW,
+        )
+        return {name: self.server.query(f"SHOW CREATE TABLE {ident(*name)}")[0][1] for name in rows}
+
+    def read_server(self):
+        """Brings `tables` up to date, and yields how we misread the definitions that changed."""
+        before, self.definitions = self.definitions, self.show_tables()
+        self.tables = {name: self.tables.get(name) for name in self.definitions}
+        for name, text in self.definitions.items():
+            if before.get(name) != text:
+                self.tables[name] = self.schema.table(name)
+                self.probe.set(db=name[0], **AS_SHOWN)
+                described = self.probe.describe(text.encode())
+                yield from differences(described, self.tables[name], f"SHOW CREATE TABLE {name}")
+
+    def start_afresh(self):
+        self.cursor.execute("SET foreign_key_checks = 0")
+        for db in DATABASES:
+            self.run(f"DROP DATABASE IF EXISTS {ident(db)}")
+        self.restore_databases()
+
+    def restore_databases(self):
+        for db in DATABASES:
+            self.run(f"CREATE DATABASE IF NOT EXISTS {ident(db)}")
+
+
+def random_settings(rng, kind):
+    modes = [mode for mode in MODES if rng.random() < 0.25]
+    if kind.is_mariadb and rng.random() < 0.1:
+        modes.append(rng.choice(("ORACLE", "MAXDB")))
+    settings = {
+        "sql_mode": ",".join(modes),
+        "explicit_defaults_for_timestamp": int(rng.random() < 0.7),
+    }
+    if kind.is_mariadb:
+        settings["system_versioning_alter_history"] = "KEEP"
+        settings[NEW_TIMES] = int(rng.random() < 0.9)
+    elif kind.is_mysql("8.0"):
+        settings["sql_generate_invisible_primary_key"] = int(rng.random() < 0.1)
+    return {**settings, "foreign_key_checks": 1}
+
+
+def compare(server, count, folder):
+    rng = random.Random(SEED)
+    generator = Generator(rng, server.kind, server.value("SELECT @@lower_case_table_names"))
+    position, accepted, reports = server.position(), 0, []
+    with Probe() as probe, (server.datadir / position.file).open("rb") as log:
+        log.seek(position.offset)
+        comparison = Comparison(server, probe, log)
+        comparison.start_afresh()
+        while accepted < count and len(reports) < MOST_REPORTS:
+            db, settings = rng.choice(DATABASES), random_settings(rng, server.kind)
+            comparison.configure(db, **settings)
+            before = comparison.definitions
+            sql = generator.statement(db, settings["sql_mode"].split(","), comparison.tables)
+            ran, found = comparison.run(sql)
+            accepted += ran
+            if found:
+                changed = [
+                    text
+                    for name, text in before.items()
+                    if comparison.definitions.get(name) != text
+                ]
+                reports.append("\n".join([*changed, f"-- in {db}, {settings}", sql, *found[:6]]))
+                comparison.start_afresh()
+            elif re.search("DROP (DATABASE|SCHEMA)", sql):
+                comparison.restore_databases()
+    script = folder / "logged.sql"
+    script.write_bytes(b"".join(comparison.script))
+    assert not reports, f"in the {accepted} statements of {script}:\n\n" + "\n\n".join(reports)
+
+
+def test_random_ddl_leaves_the_catalogue_equal_to_the_server(kind, new_server, tmp_path):
+    compare(new_server(kind), COUNT, tmp_path)
+
+
+def test_so_it_does_where_names_are_stored_in_lower_case(kind, new_server, tmp_path):
+    compare(new_server(kind, init_options=["--lower-case-table-names=1"]), COUNT // 5, tmp_path)
