@@ -73,7 +73,7 @@ class Generator:
         self.modern = self.mariadb or self.mysql8
         self.db, self.modes, self.tables = DATABASES[0], (), {}
         # The table that the statement at hand is about, and its columns' types by name.
-        self.table, self.types = NO_TABLE, {}
+        self.name, self.table, self.types = None, NO_TABLE, {}
 
     # Choices
 
@@ -115,11 +115,21 @@ class Generator:
     def any_table(self):
         return (self.one(*DATABASES, self.db), self.one(*TABLES))
 
+    def new_table(self):
+        return self.one(
+            *[
+                (db, name)
+                for db in DATABASES
+                for name in TABLES
+                if (db, name.lower() if self.folds_names else name) not in self.tables
+            ]
+        )
+
     def old_table(self):
         return self.one(*sorted(self.tables)) if self.tables else self.any_table()
 
     def subject(self):
-        name = self.old_table()
+        name = self.name = self.old_table()
         self.table = self.tables.get(name, NO_TABLE)
         self.types = {key: column["type"] for key, column in self.table["columns"].items()}
         return self.qualified(name)
@@ -402,8 +412,14 @@ class Generator:
         return f"RENAME {self.one('', 'TO', 'AS')} {self.qualified(self.any_table())}"
 
     def may_rename_too(self):
-        """With foreign keys about, MySQL 8 can crash on that, and MariaDB loses the keys."""
-        return not any(table["foreign_keys"] for table in self.tables.values())
+        """Whether the servers can rename the table and change it in one statement.
+
+        With foreign keys about, MySQL 8 can crash and MariaDB loses the keys. If the name is not
+        its file's too, MariaDB leaves the old definition behind.
+        """
+        is_plain = self.name[1].isascii() and self.name[1].isalnum()
+        has_keys = any(table["foreign_keys"] for table in self.tables.values())
+        return not has_keys and (is_plain or not self.mariadb)
 
     def clause(self):
         hiding = "IGNORED" if self.mariadb else "INVISIBLE"
@@ -446,7 +462,7 @@ class Generator:
             f"TRUNCATE PARTITION {name}",
             f"REORGANIZE PARTITION {name} INTO ({self.range_partition(bound)})",
             f"EXCHANGE PARTITION {name} WITH TABLE {other}",
-            f"CONVERT PARTITION {name} TO TABLE {other}",
+            f"CONVERT PARTITION {name} TO TABLE {self.qualified(self.new_table())}",
             f"CONVERT TABLE {other} TO {self.range_partition(bound)}",
             "REMOVE PARTITIONING",
         )
@@ -459,7 +475,11 @@ class Generator:
             return f"{head} {self.partition_command()}"
         if self.chance(0.02):
             return f"{head} {self.rename_clause()}"
-        if self.chance(0.02):  # Alone, because MariaDB ignores it if it has to copy the table.
+        # MariaDB ignores this if it copies the table, as it does to renew times or hashes.
+        renews = any("time" in text for text in self.types.values()) or any(
+            index["hashed"] for index in self.table["indexes"].values()
+        )
+        if not renews and self.chance(0.03):
             return f"{head} DROP CONSTRAINT {self.existing('foreign_keys')}"
         return f"{head} {', '.join(self.clause() for _ in range(self.one(1, 1, 1, 2, 2, 3, 4)))}"
 

@@ -5,6 +5,8 @@
 #include "model/name.h"
 #include "sql/expression.h"
 
+#include <strings.h>
+
 static const char foreign_key_infix[] = "_ibfk_", check_infix[] = "_chk_";
 
 /* The part of `name` after the table's, if it begins as one that the server makes up. */
@@ -239,10 +241,19 @@ void draft_checks(struct draft *draft)
     }
 }
 
+static int by_name(const void *left, const void *right)
+{
+    const struct check_constraint *a = left, *b = right;
+    return strcasecmp(a->name ? a->name : "", b->name ? b->name : "");
+}
+
 void draft_copy_constraints(struct table *table, const struct statement_context *context)
 {
     table->foreign_key_count = 0;
-    for (size_t i = 0; !context->mariadb && i < table->check_count; i++) {
+    if (context->mariadb || !table->check_count)
+        return;
+    qsort(table->checks, table->check_count, sizeof *table->checks, by_name);
+    for (size_t i = 0; i < table->check_count; i++) {
         char digits[NUMBER_MAX_LEN + 1];
         *number_put_u64(digits, i + 1) = '\0';
         table->checks[i].name =

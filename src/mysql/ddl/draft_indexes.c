@@ -26,6 +26,13 @@ static void remove_index(struct table *table, size_t at)
 
 /* The indexes of the old table */
 
+/* When an ENUM or SET becomes a string, MySQL takes the size of its number for a prefix. */
+static uint32_t label_prefix(const struct type *type)
+{
+    uint32_t bytes = (uint32_t)draft_part_bytes(type, 0);
+    return bytes / (type->charset ? type->charset->max_bytes : 1);
+}
+
 static uint32_t carry_prefix(const struct draft *draft, const struct index_part *part, int column)
 {
     const struct type *before = &draft->old->columns[part->column].type;
@@ -34,6 +41,8 @@ static uint32_t carry_prefix(const struct draft *draft, const struct index_part 
     /* A column that was dropped and added again is indexed to its old length. */
     if (!prefix && draft->origins[column].old < 0)
         prefix = is_string(before) ? before->length : (uint32_t)draft_part_bytes(before, 0);
+    else if (before->label_count && !draft->context->mariadb)
+        prefix = label_prefix(before);
     if (!is_string(type))
         return type->kind == TYPE_GEOMETRY ? prefix : 0;
     return type->form == FORM_LARGE || prefix < type->length ? prefix : 0;
@@ -156,9 +165,9 @@ static bool serves_for(const struct draft *draft, const struct index *index,
         index->part_count < implicit->part_count)
         return false;
     for (size_t i = 0; i < implicit->part_count; i++) {
-        if (index->parts[i].column != implicit->parts[i].column ||
-            index->parts[i].prefix != implicit->parts[i].prefix ||
-            (!mariadb && index->parts[i].descending))
+        const struct index_part *part = &index->parts[i];
+        if (part->column != implicit->parts[i].column ||
+            (!mariadb && (part->prefix || part->descending)))
             return false;
     }
     return true;

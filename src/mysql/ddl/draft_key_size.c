@@ -81,10 +81,11 @@ static void shorten_part(const struct draft *draft, enum index_kind kind, struct
     if (type->kind != TYPE_TEXT && type->kind != TYPE_BINARY)
         return;
     uint32_t longest = longest_key_bytes(draft);
+    uint32_t width = type->charset ? type->charset->max_bytes : 1;
     if (kind == INDEX_PLAIN && draft_part_bytes(type, part->prefix) > longest)
-        part->prefix = longest / (type->charset ? type->charset->max_bytes : 1);
+        part->prefix = longest / width;
     if (type->form == FORM_LARGE && part->prefix > draft_max_bytes(type))
-        part->prefix = (uint32_t)draft_max_bytes(type);
+        part->prefix = (uint32_t)draft_max_bytes(type) / (draft->context->mariadb ? 1 : width);
 }
 
 void draft_fit_key(const struct draft *draft, struct index *index)

@@ -153,8 +153,12 @@ static bool define_type(struct draft *draft, struct type *type, const struct col
         const char *inherited = draft->table.collation;
         if (!draft_choose_collation(draft, &def->collation, inherited, inherited, &collation))
             return false;
-        if (draft->tree->convert_to.charset && !is(collation, "binary"))
-            collation = draft->converted;
+        /* CONVERT TO overrules a definition, all but a BINARY that stands alone. */
+        struct collation_choice rest = {.binary_order =
+                                            def->collation.binary_order && !def->collation.charset};
+        if (draft->tree->convert_to.charset && !is(collation, "binary") &&
+            !draft_choose_collation(draft, &rest, draft->converted, NULL, &collation))
+            return false;
         set_collation(type, collation);
     }
     if (type->kind == TYPE_TEXT || type->kind == TYPE_BINARY)

@@ -69,13 +69,24 @@ static void read_table(struct scan *scan, enum mention_role role)
         read_local_name(scan, &alias_mark);
 }
 
+/* Notes the next "t" as a name that may be a table's or an alias. */
+static void read_qualifier(struct scan *scan)
+{
+    struct parser *parser = scan->parser;
+    struct token token = parser->lexer.token;
+    size_t start = (size_t)(token.text - parser->statement->sql);
+    *ARENA_PUSH(parser->arena, scan->qualifiers, scan->qualifier_count) =
+        (struct mention){MENTION_READ, start, start + token.len,
+                         .name = parser_stored_name(parser, parser_name(parser))};
+}
+
 /* "a.b", "a.b.c", or a call of a function in a named database. */
 static bool read_qualified(struct scan *scan)
 {
     struct parser *parser = scan->parser;
     struct lexer ahead = parser->lexer;
     lexer_next(&ahead);
-    const char *start = parser->lexer.token.text, *end = ahead.consumed;
+    const char *start = parser->lexer.token.text;
     if (!lexer_at_name(&parser->lexer) || !lexer_accept(&ahead, ".") ||
         (parser_in_mode(parser, SQL_MODE_ORACLE) && lexer_at(&ahead, "NEXTVAL|CURRVAL")))
         return false;
@@ -87,10 +98,7 @@ static bool read_qualified(struct scan *scan)
         parser_mention(parser, MENTION_DATABASE, start, (struct table_name){.db = db});
         parser->statement->writes_unknown = true;
     } else {
-        const char *sql = parser->statement->sql;
-        *ARENA_PUSH(parser->arena, scan->qualifiers, scan->qualifier_count) =
-            (struct mention){MENTION_READ, (size_t)(start - sql), (size_t)(end - sql),
-                             .name = parser_stored_name(parser, parser_name(parser))};
+        read_qualifier(scan);
     }
     parser_accept(parser, ".");
     lexer_next(&parser->lexer);
@@ -218,19 +226,28 @@ static void skip_modifiers(struct parser *parser)
 }
 
 /* Stops before the tables. The list before them may hold aliases, and adds no table of its own. */
-static void skip_delete_targets(struct parser *parser)
+static void read_delete_targets(struct scan *scan)
 {
+    struct parser *parser = scan->parser;
+    if (parser_accept(parser, "HISTORY FROM"))
+        return;
     bool says_from = parser_accept(parser, "FROM");
     struct lexer ahead = parser->lexer;
-    do {
+    lexer_next(&ahead);
+    while (lexer_accept(&ahead, "."))
         lexer_next(&ahead);
-        while (lexer_accept(&ahead, "."))
-            lexer_next(&ahead);
-    } while (lexer_accept(&ahead, ","));
-    if (lexer_accept(&ahead, says_from ? "USING" : "FROM"))
-        parser->lexer = ahead;
-    else if (!says_from)
-        parser_fail(parser, "FROM");
+    if (says_from && !lexer_at(&ahead, ",|USING"))
+        return;
+    do {
+        ahead = parser->lexer;
+        lexer_next(&ahead);
+        if (lexer_at(&ahead, ".") && !lexer_at(&ahead, ". *"))
+            parser_table(parser, MENTION_READ);
+        else
+            read_qualifier(scan);
+        parser_accept(parser, ". *");
+    } while (parser_accept(parser, ","));
+    parser_expect(parser, says_from ? "USING" : "FROM");
 }
 
 static bool read_head(struct scan *scan)
@@ -247,7 +264,7 @@ static bool read_head(struct scan *scan)
         scan->levels[0] = written;
     } else if (parser_accept(parser, "DELETE")) {
         skip_modifiers(parser);
-        skip_delete_targets(parser);
+        read_delete_targets(scan);
         scan->levels[0] = written;
     } else if (parser_accept(parser, "LOAD DATA|LOAD XML")) {
         while (!parser->failed && !parser_accept(parser, "INTO TABLE"))
