@@ -1,5 +1,7 @@
 #include "model/name.h"
 
+#include "base/number.h"
+
 #include <stdio.h>
 #include <string.h>
 
@@ -114,6 +116,13 @@ const char *name_join(const char *head, const char *tail, struct arena *arena)
 {
     size_t size = strlen(head) + strlen(tail) + 1;
     char *joined = arena_alloc(arena, size);
-    (void)snprintf(joined, size, "%s%s", head, tail);
+    snprintf(joined, size, "%s%s", head, tail);
     return joined;
+}
+
+const char *name_numbered(const char *stem, uint64_t number, struct arena *arena)
+{
+    char digits[NUMBER_MAX_LEN + 1];
+    *number_put_u64(digits, number) = '\0';
+    return name_join(stem, digits, arena);
 }

@@ -1,9 +1,10 @@
-/* Letter case in names, as MySQL and MariaDB fold it: accents count, and case does not. */
+/* The names of tables, columns and indexes. Letter case is folded as MySQL and MariaDB fold it. */
 #pragma once
 
 #include "base/arena.h"
 
-/* Bytes that are not UTF-8 stand for themselves. */
+/* Accents count and letter case does not. Bytes that are not UTF-8 stand for themselves. */
 bool name_equal(const char *a, const char *b);
 const char *name_lower(const char *name, struct arena *arena);
 const char *name_join(const char *head, const char *tail, struct arena *arena);
+const char *name_numbered(const char *stem, uint64_t number, struct arena *arena);

@@ -80,12 +80,9 @@ class Comparison:
             if FIRST_CLIENT_ERROR <= error.args[0] <= LAST_CLIENT_ERROR:
                 raise RuntimeError(f"the server failed on: {sql}") from error
             accepted = False
+            if "RENAME KEY" in sql:  # The open table has forgotten that the index was implicit.
+                self.cursor.execute("FLUSH LOCAL TABLES")
         logged = list(logged_statements(self.log))
-        if not accepted and not logged:
-            # A server may damage a table in refusing a statement, which no log can show.
-            if self.show_tables() != self.definitions:
-                self.start_afresh()
-            return False, []
         self.probe.set(
             explicit_timestamps=self.settings["explicit_defaults_for_timestamp"],
             legacy_times=not self.settings.get(NEW_TIMES, 1),
@@ -95,21 +92,32 @@ class Comparison:
             self.probe.set(**context)
             errors.append(self.probe.apply(text))
             self.script.append(text + b";\n")
-        found = [*filter(None, errors), *self.read_server()]
+        definitions = self.show_tables()
+        # Now and then a server damages a table, which is nothing that a log could show.
+        if definitions is None or (not accepted and not logged and definitions != self.definitions):
+            self.start_afresh()
+            return False, []
+        found = [*filter(None, errors), *self.read_server(definitions)]
         return accepted, [*found, *differences(self.probe.tables, self.tables)]
 
     def show_tables(self):
+        """None if the server cannot open one of them."""
         rows = self.server.query(
             "SELECT table_schema, table_name FROM information_schema.tables"
             " WHERE table_schema IN %s AND table_name <> %s",
             DATABASES,
             VIEW,
         )
-        return {name: self.server.query(f"SHOW CREATE TABLE {ident(*name)}")[0][1] for name in rows}
+        try:
+            return {
+                name: self.server.query(f"SHOW CREATE TABLE {ident(*name)}")[0][1] for name in rows
+            }
+        except pymysql.OperationalError:
+            return None
 
-    def read_server(self):
+    def read_server(self, definitions):
         """Brings `tables` up to date, and yields how we misread the definitions that changed."""
-        before, self.definitions = self.definitions, self.show_tables()
+        before, self.definitions = self.definitions, definitions
         self.tables = {name: self.tables.get(name) for name in self.definitions}
         for name, text in self.definitions.items():
             if before.get(name) != text:
@@ -121,7 +129,7 @@ class Comparison:
     def start_afresh(self):
         self.cursor.execute("SET foreign_key_checks = 0")
         for db in DATABASES:
-            self.run(f"DROP DATABASE IF EXISTS {ident(db)}")
+            self.cursor.execute(f"DROP DATABASE IF EXISTS {ident(db)}")
         self.restore_databases()
 
     def restore_databases(self):

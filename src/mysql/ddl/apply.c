@@ -141,13 +141,7 @@ static void update_children(struct apply *apply)
 static struct table *copy_as(const struct apply *apply, const struct table *model,
                              struct table_name name)
 {
-    if (!model)
-        return NULL;
-    struct table *copy = table_clone(model);
-    copy->id = 0;
-    draft_rename_table(copy, name, &apply->statement->context);
-    draft_copy_constraints(copy, &apply->statement->context);
-    return copy;
+    return model ? draft_copy_table(model, name, &apply->statement->context) : NULL;
 }
 
 static bool create_table(struct apply *apply)
@@ -233,11 +227,27 @@ static bool rename_tables(struct apply *apply)
     return true;
 }
 
+static bool has_child(const struct apply *apply, const struct table *parent)
+{
+    const struct table *table;
+    for (size_t at = 0; (table = catalog_next(apply->catalog, &at));) {
+        for (size_t i = 0; table != parent && i < table->foreign_key_count; i++) {
+            if (refers_to(&table->foreign_keys[i], (struct table_name){parent->db, parent->name}))
+                return true;
+        }
+    }
+    return false;
+}
+
 static void drop_tables(struct apply *apply)
 {
+    /* MySQL 5.7 logs the whole list, with an error, if a foreign key saved part of it. */
+    const struct statement_context *context = &apply->statement->context;
+    bool spares_parents = context->failed && !context->mariadb && !context->no_foreign_key_checks;
     for (size_t i = 0; i < apply->tree->name_count; i++) {
         const struct table *table = find(apply, apply->tree->names[i]);
-        if (table && (table->sequence || apply->tree->sequence != TOGGLE_ON))
+        if (table && (table->sequence || apply->tree->sequence != TOGGLE_ON) &&
+            !(spares_parents && has_child(apply, table)))
             change(apply, table, NULL);
     }
 }

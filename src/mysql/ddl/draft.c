@@ -1,6 +1,5 @@
 #include "mysql/ddl/draft.h"
 
-#include "base/number.h"
 #include "model/name.h"
 
 const struct action *draft_find_action(const struct draft *draft, enum action_kind kind,
@@ -16,13 +15,6 @@ const struct action *draft_find_action(const struct draft *draft, enum action_ki
 bool draft_lacks_column(struct draft *draft, const char *name)
 {
     return error_set(draft->err, ERROR_DRIFT, "there is no column %s", name);
-}
-
-const char *draft_numbered(struct draft *draft, const char *stem, unsigned long number)
-{
-    char digits[NUMBER_MAX_LEN + 1];
-    *number_put_u64(digits, number) = '\0';
-    return name_join(stem, digits, draft->arena);
 }
 
 /* The name by which IF NOT EXISTS judges what an action adds, or NULL. */
@@ -68,16 +60,26 @@ bool draft_table_has(const struct table *table, enum action_kind kind, const cha
     return found;
 }
 
+/* Whether two actions of one statement add the same thing. */
+static bool repeats(const struct action *action, const struct action *earlier)
+{
+    const char *name = added_name(earlier);
+    bool same_kind = earlier->kind == action->kind;
+    if (action->kind == ACTION_ADD_COLUMN) {
+        same_kind |= earlier->kind == ACTION_CHANGE_COLUMN;
+    } else if (action->kind == ACTION_ADD_INDEX && earlier->kind == ACTION_ADD_FOREIGN_KEY) {
+        same_kind = action->index->kind == INDEX_PLAIN; /* As the key's own index is. */
+        name = name ? name : earlier->foreign_key->columns[0];
+    } else if (action->kind == ACTION_ADD_INDEX && same_kind) {
+        same_kind = earlier->index->kind == action->index->kind;
+    }
+    return same_kind && same_name(name, added_name(action));
+}
+
 static bool was_added_earlier(const struct draft *draft, const struct action *action)
 {
-    enum action_kind kind = action->kind;
     for (size_t i = 0; i < draft->action_count; i++) {
-        const struct action *earlier = &draft->actions[i];
-        bool same_kind = earlier->kind == kind ||
-                         (kind == ACTION_ADD_COLUMN && earlier->kind == ACTION_CHANGE_COLUMN);
-        if (same_kind && kind == ACTION_ADD_INDEX)
-            same_kind = earlier->index->kind == action->index->kind;
-        if (same_kind && same_name(added_name(earlier), added_name(action)))
+        if (repeats(action, &draft->actions[i]))
             return true;
     }
     return false;

@@ -45,8 +45,6 @@ bool draft_table_has(const struct table *table, enum action_kind kind, const cha
 const char *draft_database_collation(const struct draft *draft, const char *db);
 /* Fails as ERROR_DRIFT. */
 bool draft_lacks_column(struct draft *draft, const char *name);
-/* `stem` followed by `number`. */
-const char *draft_numbered(struct draft *draft, const char *stem, unsigned long number);
 
 /* The steps, in their order. */
 bool draft_columns(struct draft *draft);
@@ -90,5 +88,6 @@ bool draft_drops_index_as_constraint(const struct draft *draft, const char *name
 /* Renames an unsealed table, and the constraints that the server named after it. */
 void draft_rename_table(struct table *table, struct table_name name,
                         const struct statement_context *context);
-/* Leaves in the unsealed copy of a table the constraints that CREATE TABLE ... LIKE gives it. */
-void draft_copy_constraints(struct table *table, const struct statement_context *context);
+/* An unsealed copy, with the constraints that CREATE TABLE ... LIKE gives it. */
+struct table *draft_copy_table(const struct table *model, struct table_name name,
+                               const struct statement_context *context);

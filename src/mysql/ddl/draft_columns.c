@@ -232,8 +232,9 @@ static void imply_timestamp_defaults(struct draft *draft)
             !column->on_update) {
             const char *now = "CURRENT_TIMESTAMP";
             if (column->type.scale)
-                now = name_join(draft_numbered(draft, "CURRENT_TIMESTAMP(", column->type.scale),
-                                ")", draft->arena);
+                now =
+                    name_join(name_numbered("CURRENT_TIMESTAMP(", column->type.scale, draft->arena),
+                              ")", draft->arena);
             column->default_value = column->on_update = now;
         } else if (def && !column->nullable && !column->generated && !column->default_value) {
             column->default_value = "'0000-00-00 00:00:00'";

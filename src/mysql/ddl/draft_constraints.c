@@ -30,7 +30,7 @@ static unsigned long higher_number(unsigned long highest, const char *name, cons
 
 static const char *make_up_name(struct draft *draft, const char *infix, unsigned long number)
 {
-    return draft_numbered(draft, name_join(draft->table.name, infix, draft->arena), number);
+    return name_numbered(name_join(draft->table.name, infix, draft->arena), number, draft->arena);
 }
 
 static void follow_table(struct table *table, const char **constraint, const char *infix,
@@ -212,7 +212,7 @@ static const char *name_check(struct draft *draft, unsigned long *last_number)
         return make_up_name(draft, check_infix, ++*last_number);
     const char *name;
     do
-        name = draft_numbered(draft, "CONSTRAINT_", ++*last_number);
+        name = name_numbered("CONSTRAINT_", ++*last_number, draft->arena);
     while (draft_table_has(&draft->table, ACTION_ADD_CHECK, name));
     return name;
 }
@@ -247,16 +247,19 @@ static int by_name(const void *left, const void *right)
     return strcasecmp(a->name ? a->name : "", b->name ? b->name : "");
 }
 
-void draft_copy_constraints(struct table *table, const struct statement_context *context)
+struct table *draft_copy_table(const struct table *model, struct table_name name,
+                               const struct statement_context *context)
 {
+    struct table *table = table_clone(model);
+    table->id = 0;
+    table->db = arena_strdup(&table->arena, name.db);
+    table->name = arena_strdup(&table->arena, name.name);
     table->foreign_key_count = 0;
     if (context->mariadb || !table->check_count)
-        return;
+        return table;
     qsort(table->checks, table->check_count, sizeof *table->checks, by_name);
-    for (size_t i = 0; i < table->check_count; i++) {
-        char digits[NUMBER_MAX_LEN + 1];
-        *number_put_u64(digits, i + 1) = '\0';
-        table->checks[i].name =
-            name_join(name_join(table->name, check_infix, &table->arena), digits, &table->arena);
-    }
+    const char *stem = name_join(table->name, check_infix, &table->arena);
+    for (size_t i = 0; i < table->check_count; i++)
+        table->checks[i].name = name_numbered(stem, i + 1, &table->arena);
+    return table;
 }

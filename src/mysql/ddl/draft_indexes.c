@@ -90,6 +90,7 @@ static void carry_indexes(struct draft *draft)
         const struct action *rename = draft_find_action(draft, ACTION_RENAME_INDEX, old->name);
         struct index index = {.name = rename ? rename->new_name : old->name,
                               .kind = old->kind,
+                              .hashed = old->hashed,
                               .implicit = old->implicit && !rename,
                               .says_hash = old->says_hash && !old->hashed};
         for (size_t k = 0; k < old->part_count; k++)
@@ -161,7 +162,8 @@ static bool serves_for(const struct draft *draft, const struct index *index,
                        const struct index *implicit)
 {
     bool mariadb = draft->context->mariadb;
-    if (!implicit->implicit || index->kind > INDEX_PLAIN || (mariadb && index->says_hash) ||
+    if (!implicit->implicit || index->kind > INDEX_PLAIN ||
+        (mariadb && (index->says_hash || index->hashed)) ||
         index->part_count < implicit->part_count)
         return false;
     for (size_t i = 0; i < implicit->part_count; i++) {
@@ -214,7 +216,7 @@ static const char *make_up_name(struct draft *draft, size_t at)
     for (unsigned suffix = 2; suffix <= LAST_SUFFIX; suffix++) {
         if (!name_equal(name, "PRIMARY") && find_index(table, name, at) < 0)
             break;
-        name = draft_numbered(draft, stem, suffix);
+        name = name_numbered(stem, suffix, draft->arena);
     }
     return name;
 }
@@ -250,10 +252,20 @@ static void add_row_end(struct draft *draft, struct index *index)
         ARENA_PUSH(draft->arena, index->parts, index->part_count)->column = row_end;
 }
 
+static bool is_spatial_unasked(const struct draft *draft, const struct index *index)
+{
+    int column = index->parts[0].column;
+    return !draft->context->mariadb && draft->context->version >= 80000 &&
+           index->kind == INDEX_PLAIN && index->part_count == 1 && column >= 0 &&
+           draft->table.columns[column].type.kind == TYPE_GEOMETRY;
+}
+
 static void complete_index(struct draft *draft, struct index *index)
 {
     if (index->kind <= INDEX_UNIQUE)
         add_row_end(draft, index);
+    if (is_spatial_unasked(draft, index))
+        index->kind = INDEX_SPATIAL;
     draft_fit_key(draft, index);
     for (size_t i = 0; index->kind == INDEX_PRIMARY && i < index->part_count; i++) {
         if (index->parts[i].column >= 0)

@@ -33,7 +33,7 @@ static void append(struct draft *draft, struct partitions *to, struct partition_
 static void list_unnamed(struct draft *draft, struct partitions *partitions, size_t count)
 {
     for (size_t i = partitions->added_count; i < size_min(count, PARSER_MAX_PARTITIONS); i++) {
-        const char *name = draft_numbered(draft, "p", i);
+        const char *name = name_numbered("p", i, draft->arena);
         *ARENA_PUSH(draft->arena, partitions->added, partitions->added_count) =
             (struct partition_def){name, name_join("PARTITION ", name, draft->arena)};
     }

@@ -191,8 +191,8 @@ static void convert_type(struct draft *draft, struct type *type, const char *col
 }
 
 /*
- * Under CONVERT TO, MySQL 8 sizes every TEXT and BLOB by the column's old type, whatever the
- * statement asks for. It takes the characters of an old CHAR or VARCHAR for bytes.
+ * Under CONVERT TO, MySQL 8 sizes every TEXT and BLOB by the column's old type, unless the
+ * statement gives it a length. It takes the characters of an old CHAR or VARCHAR for bytes.
  */
 static void resize_by_old_column(const struct draft *draft, struct type *type,
                                  const struct type *old)
@@ -215,7 +215,8 @@ bool draft_types(struct draft *draft)
             return false;
         if (converts && !def)
             convert_type(draft, type, draft->converted);
-        if (converts && draft->origins[i].old >= 0)
+        if (converts && draft->origins[i].old >= 0 &&
+            !(def && def->column.type.form == FORM_LARGE && def->column.type.length))
             resize_by_old_column(draft, type, &draft->old->columns[draft->origins[i].old].type);
         if (!def && (type->kind == TYPE_DATETIME || type->kind == TYPE_TIMESTAMP ||
                      type->kind == TYPE_TIME))

@@ -36,6 +36,7 @@ static void parse_generation(struct parser *parser, struct column *column)
     } else {
         column->generation = parse_parenthesized(parser);
         column->generated = GENERATED_VIRTUAL;
+        column->auto_increment = false; /* After SERIAL. */
     }
 }
 

@@ -84,7 +84,9 @@ static enum fk_action parse_fk_action(struct parser *parser)
 void parse_references(struct parser *parser, struct foreign_key_def *key)
 {
     parser_expect(parser, "REFERENCES");
-    key->parent = parser_table_in(parser, MENTION_PARENT, parser->tree->names[0].db);
+    const struct tree *tree = parser->tree;
+    const char *child_db = tree->new_name.db ? tree->new_name.db : tree->names[0].db;
+    key->parent = parser_table_in(parser, MENTION_PARENT, child_db);
     if (parser_at(parser, "("))
         parser_name_list(parser, &key->parent_columns, &key->parent_column_count);
     parser_accept(parser, "MATCH FULL|MATCH PARTIAL|MATCH SIMPLE");
