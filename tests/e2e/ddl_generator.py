@@ -279,7 +279,8 @@ class Generator:
         return f"{self.constraint()} FOREIGN KEY {name} ({listed}) {clause}"
 
     def check(self):
-        return f"{self.constraint()} CHECK ({self.column()} IS NULL OR {self.one(self.column(), '1')} <> 2)"
+        head, first, second = self.constraint(), self.column(), self.one(self.column(), "1")
+        return f"{head} CHECK ({first} IS NULL OR {second} <> 2)"
 
     def key(self):
         return self.weighted((5, self.index), (3, self.foreign_key), (1, self.check))
@@ -318,12 +319,20 @@ class Generator:
         )
 
     def temporal_elements(self):
+        period = f"s DATE, t DATE, PERIOD FOR {PERIOD} (s, t)"
         return self.one(
             "s TIMESTAMP(6) AS ROW START, t TIMESTAMP(6) GENERATED ALWAYS AS ROW END INVISIBLE,"
             " PERIOD FOR SYSTEM_TIME (s, t), v INT WITH SYSTEM VERSIONING",
-            f"s DATE, t DATE, PERIOD FOR {PERIOD} (s, t)",
-            f"s DATE, t DATE, PERIOD FOR {PERIOD} (s, t), UNIQUE ({self.column()}, {PERIOD} WITHOUT OVERLAPS)",
+            period,
+            f"{period}, UNIQUE ({self.column()}, {PERIOD} WITHOUT OVERLAPS)",
         )
+
+    def may_select(self, elements=""):
+        """Whether the text that the server writes for CREATE ... SELECT tells all.
+
+        It never says which indexes were implied, and in two modes it leaves attributes out.
+        """
+        return "REFERENCES" not in elements and not {"ORACLE", "MAXDB"} & set(self.modes)
 
     def create_table(self):
         prefix = self.create_prefix()
@@ -335,12 +344,16 @@ class Generator:
         if self.mariadb and self.chance(0.08):
             elements.append(self.temporal_elements())
         options = self.one(" ", ", ").join(self.table_option() for _ in range(self.one(0, 0, 1, 2)))
-        ending = self.maybe(0.15, self.partitioning()) or self.maybe(0.05, "SELECT 1 AS z, 'x' y")
+        ending = self.maybe(0.15, self.partitioning())
+        if self.may_select("".join(elements)):
+            ending += self.maybe(0.06, " SELECT 1 AS z, 'x' y")
         return f"{prefix} ({', '.join(elements)}) {options} {ending}"
 
     def copy_table(self):
         model = self.qualified(self.old_table())
-        forms = (f"LIKE {model}", f"LIKE {model}", f"(LIKE {model})", f"AS SELECT * FROM {model}")
+        forms = (f"LIKE {model}", f"LIKE {model}", f"(LIKE {model})")
+        if self.may_select():
+            forms += (f"AS SELECT * FROM {model}",)
         return f"{self.create_prefix()} {self.one(*forms)}"
 
     def position(self):
@@ -397,7 +410,7 @@ class Generator:
     def convert(self):
         # The server keeps a label's bytes, and cannot show those that the conversion makes invalid.
         labelled = [column for column in self.table["columns"].values() if column["labels"]]
-        if any(column["charset"] == "utf16" for column in labelled):
+        if any(column["charset"] in ("utf16", "ucs2") for column in labelled):
             return "FORCE"
         if labelled:
             plain = all(label.isascii() for column in labelled for label in column["labels"])
@@ -411,7 +424,7 @@ class Generator:
     def rename_clause(self):
         return f"RENAME {self.one('', 'TO', 'AS')} {self.qualified(self.any_table())}"
 
-    def may_rename_too(self):
+    def may_rename_too(self, clauses):
         """Whether the servers can rename the table and change it in one statement.
 
         With foreign keys about, MySQL 8 can crash and MariaDB loses the keys. If the name is not
@@ -419,6 +432,7 @@ class Generator:
         """
         is_plain = self.name[1].isascii() and self.name[1].isalnum()
         has_keys = any(table["foreign_keys"] for table in self.tables.values())
+        has_keys |= "REFERENCES" in "".join(clauses)
         return not has_keys and (is_plain or not self.mariadb)
 
     def clause(self):
@@ -443,7 +457,6 @@ class Generator:
                     f"RENAME KEY {self.existing('indexes')} TO {self.quote(self.one(*INDEXES))}"
                 ),
             ),
-            (1 * self.may_rename_too(), self.rename_clause),
             (1, lambda: self.one("FORCE", "ALGORITHM=COPY", "LOCK = SHARED", "ENABLE KEYS")),
             (0.3 * self.modern, lambda: f"ALTER INDEX {self.existing('indexes')} {hiding}"),
             (0.3 * self.mariadb, lambda: "ADD SYSTEM VERSIONING"),
@@ -475,13 +488,13 @@ class Generator:
             return f"{head} {self.partition_command()}"
         if self.chance(0.02):
             return f"{head} {self.rename_clause()}"
-        # MariaDB ignores this if it copies the table, as it does to renew times or hashes.
-        renews = any("time" in text for text in self.types.values()) or any(
-            index["hashed"] for index in self.table["indexes"].values()
-        )
-        if not renews and self.chance(0.03):
+        # MariaDB ignores this whenever it decides to copy the table.
+        if self.mysql8 and self.chance(0.02):
             return f"{head} DROP CONSTRAINT {self.existing('foreign_keys')}"
-        return f"{head} {', '.join(self.clause() for _ in range(self.one(1, 1, 1, 2, 2, 3, 4)))}"
+        clauses = [self.clause() for _ in range(self.one(1, 1, 1, 2, 2, 3, 4))]
+        if self.may_rename_too(clauses) and self.chance(0.1):
+            clauses.insert(self.rng.randint(0, len(clauses)), self.rename_clause())
+        return f"{head} {', '.join(clauses)}"
 
     def index_statement(self):
         table = self.subject()

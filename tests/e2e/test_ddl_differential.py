@@ -9,6 +9,7 @@ import os
 import random
 import re
 import struct
+import warnings
 
 import pymysql
 
@@ -18,14 +19,15 @@ from harness import SEED
 from testbed import ident
 
 COUNT = int(os.environ.get("DBWEIR_TEST_DDL_COUNT") or 300)
-MOST_REPORTS = 12
+MOST_REPORTS = MOST_CRASHES = 12
 MODES = ("STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT")
 NEW_TIMES = "@@GLOBAL.mysql56_temporal_format"
+GENERATED_KEY = "sql_generate_invisible_primary_key"
 AS_SHOWN = {"sql_mode": 0, "generated": True, "legacy_times": False, "failed": False}
 QUERY_EVENT, EVENT_HEADER_BYTES, CHECKSUM_BYTES = 2, 19, 4
 MARIADB_GTID_EVENT, STANDALONE = 162, 1
 NO_FOREIGN_KEY_CHECKS = 1 << 26
-FIRST_CLIENT_ERROR, LAST_CLIENT_ERROR = 2000, 2999
+CONNECTION_LOST = (2006, 2013)
 
 
 def logged_statements(log):
@@ -50,12 +52,11 @@ def logged_statements(log):
 
 
 class Comparison:
-    def __init__(self, server, probe, log):
-        self.server, self.probe, self.log = server, probe, log
+    def __init__(self, server, probe, log, script):
+        self.server, self.probe, self.log, self.script = server, probe, log, script
         self.schema = InformationSchema(server)
         self.cursor = server.connect().cursor()
         self.settings = {"explicit_defaults_for_timestamp": 1}
-        self.script = []
         self.definitions, self.tables = {}, {}  # The server's, by (db, name).
         version = re.match(r"(\d+)\.(\d+)\.(\d+)", server.value("SELECT VERSION()"))
         server.query("SET sql_mode = ''")
@@ -77,8 +78,8 @@ class Comparison:
         try:
             self.cursor.execute(sql)
         except pymysql.MySQLError as error:
-            if FIRST_CLIENT_ERROR <= error.args[0] <= LAST_CLIENT_ERROR:
-                raise RuntimeError(f"the server failed on: {sql}") from error
+            if error.args[0] in CONNECTION_LOST:
+                raise
             accepted = False
             if "RENAME KEY" in sql:  # The open table has forgotten that the index was implicit.
                 self.cursor.execute("FLUSH LOCAL TABLES")
@@ -91,7 +92,7 @@ class Comparison:
         for text, context in logged:
             self.probe.set(**context)
             errors.append(self.probe.apply(text))
-            self.script.append(text + b";\n")
+            self.script.write(text + b";\n")
         definitions = self.show_tables()
         # Now and then a server damages a table, which is nothing that a log could show.
         if definitions is None or (not accepted and not logged and definitions != self.definitions):
@@ -112,7 +113,9 @@ class Comparison:
             return {
                 name: self.server.query(f"SHOW CREATE TABLE {ident(*name)}")[0][1] for name in rows
             }
-        except pymysql.OperationalError:
+        except pymysql.OperationalError as error:
+            if error.args[0] in CONNECTION_LOST:
+                raise
             return None
 
     def read_server(self, definitions):
@@ -130,6 +133,7 @@ class Comparison:
         self.cursor.execute("SET foreign_key_checks = 0")
         for db in DATABASES:
             self.cursor.execute(f"DROP DATABASE IF EXISTS {ident(db)}")
+        self.cursor.execute("SET foreign_key_checks = 1")
         self.restore_databases()
 
     def restore_databases(self):
@@ -149,43 +153,69 @@ def random_settings(rng, kind):
         settings["system_versioning_alter_history"] = "KEEP"
         settings[NEW_TIMES] = int(rng.random() < 0.9)
     elif kind.is_mysql("8.0"):
-        settings["sql_generate_invisible_primary_key"] = int(rng.random() < 0.1)
-    return {**settings, "foreign_key_checks": 1}
+        settings[GENERATED_KEY] = int(rng.random() < 0.15)
+        # Elsewhere it changes how an added key is named, in a way that the log does not show.
+        settings["foreign_key_checks"] = int(rng.random() < 0.9)
+    return settings
 
 
-def compare(server, count, folder):
-    rng = random.Random(SEED)
-    generator = Generator(rng, server.kind, server.value("SELECT @@lower_case_table_names"))
-    position, accepted, reports = server.position(), 0, []
-    with Probe() as probe, (server.datadir / position.file).open("rb") as log:
-        log.seek(position.offset)
-        comparison = Comparison(server, probe, log)
-        comparison.start_afresh()
-        while accepted < count and len(reports) < MOST_REPORTS:
-            db, settings = rng.choice(DATABASES), random_settings(rng, server.kind)
-            comparison.configure(db, **settings)
-            before = comparison.definitions
-            sql = generator.statement(db, settings["sql_mode"].split(","), comparison.tables)
-            ran, found = comparison.run(sql)
-            accepted += ran
-            if found:
-                changed = [
-                    text
-                    for name, text in before.items()
-                    if comparison.definitions.get(name) != text
-                ]
-                reports.append("\n".join([*changed, f"-- in {db}, {settings}", sql, *found[:6]]))
-                comparison.start_afresh()
-            elif re.search("DROP (DATABASE|SCHEMA)", sql):
-                comparison.restore_databases()
-    script = folder / "logged.sql"
-    script.write_bytes(b"".join(comparison.script))
-    assert not reports, f"in the {accepted} statements of {script}:\n\n" + "\n\n".join(reports)
+class Trial:
+    """Statements until enough have been accepted, on as many servers as that takes."""
+
+    def __init__(self, count, script):
+        self.rng, self.left, self.script = random.Random(SEED), count, script
+        self.reports, self.sql = [], None
+
+    def step(self, generator, comparison):
+        db, settings = self.rng.choice(DATABASES), random_settings(self.rng, generator.kind)
+        before = comparison.definitions
+        self.sql = generator.statement(db, settings["sql_mode"].split(","), comparison.tables)
+        if "REFERENCES" in self.sql and GENERATED_KEY in settings:
+            settings[GENERATED_KEY] = 0  # The rewritten text would hide which indexes were implied.
+        comparison.configure(db, **settings)
+        accepted, found = comparison.run(self.sql)
+        self.left -= accepted
+        if found:
+            old = [
+                text for name, text in before.items() if comparison.definitions.get(name) != text
+            ]
+            self.reports.append("\n".join([*old, f"-- in {db}, {settings}", self.sql, *found[:6]]))
+            comparison.start_afresh()
+        elif re.search("DROP (DATABASE|SCHEMA)", self.sql):
+            # MariaDB forgets the options even of a database that it fails to drop.
+            (comparison.restore_databases if accepted else comparison.start_afresh)()
+
+    def run_on(self, server):
+        """False if the server crashed, as each of them does on some unusual DDL."""
+        folds_names = server.value("SELECT @@lower_case_table_names")
+        generator, position = Generator(self.rng, server.kind, folds_names), server.position()
+        with server, Probe() as probe, (server.datadir / position.file).open("rb") as log:
+            log.seek(position.offset)
+            comparison = Comparison(server, probe, log, self.script)
+            comparison.start_afresh()
+            try:
+                while self.left and len(self.reports) < MOST_REPORTS:
+                    self.step(generator, comparison)
+            except pymysql.OperationalError as error:
+                if error.args[0] not in CONNECTION_LOST:
+                    raise
+                warnings.warn(f"{server.kind} crashed on: {self.sql}", stacklevel=1)
+                return False
+        return True
+
+
+def compare(start_server, count, folder):
+    with (folder / "logged.sql").open("wb") as script:
+        trial = Trial(count, script)
+        finished = any(trial.run_on(start_server()) for _ in range(MOST_CRASHES))
+    assert not trial.reports, "\n\n".join([f"all statements are in {script.name}", *trial.reports])
+    assert finished
 
 
 def test_random_ddl_leaves_the_catalogue_equal_to_the_server(kind, new_server, tmp_path):
-    compare(new_server(kind), COUNT, tmp_path)
+    compare(lambda: new_server(kind), COUNT, tmp_path)
 
 
 def test_so_it_does_where_names_are_stored_in_lower_case(kind, new_server, tmp_path):
-    compare(new_server(kind, init_options=["--lower-case-table-names=1"]), COUNT // 5, tmp_path)
+    options = ["--lower-case-table-names=1"]
+    compare(lambda: new_server(kind, init_options=options), COUNT // 5, tmp_path)

@@ -57,7 +57,8 @@ static bool expect_free(struct apply *apply, struct table_name name)
 
 static bool refers_to(const struct foreign_key *key, struct table_name name)
 {
-    return strcmp(key->parent_table, name.name) == 0 && strcmp(key->parent_db, name.db) == 0;
+    return name.name && strcmp(key->parent_table, name.name) == 0 &&
+           strcmp(key->parent_db, name.db) == 0;
 }
 
 /* The parent's name once the statement has run. */

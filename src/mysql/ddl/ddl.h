@@ -18,5 +18,7 @@ bool ddl_parse(struct statement *statement, struct error *err);
  * touched in the statement's `changes`, in order. A table that the catalogue lacks stays unknown,
  * and one that takes its definition from an unknown table becomes so; neither is an error. It
  * fails, changing nothing, with ERROR_DRIFT if the statement cannot have run on these definitions.
+ * Tables and columns count for that; the names of indexes and constraints do not. IF NOT EXISTS
+ * is taken to have created what the catalogue lacks.
  */
 bool ddl_apply(struct statement *statement, struct catalog *catalog, struct error *err);

@@ -79,7 +79,8 @@ uint64_t draft_max_bytes(const struct type *type);
 /* What a part takes in a key; UINT32_MAX if it has no bound. */
 uint64_t draft_part_bytes(const struct type *type, uint32_t prefix);
 /* Sets `hashed`, and may shorten parts. */
-void draft_fit_key(const struct draft *draft, struct index *index);
+void draft_fit_key(const struct table *table, const struct statement_context *context,
+                   struct index *index);
 
 /* draft_constraints.c */
 

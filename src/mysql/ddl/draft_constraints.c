@@ -199,7 +199,8 @@ static void carry_check(struct draft *draft, struct check_constraint check)
         expression_visit_columns(check.expression, note_usage, &usage, draft->arena);
         if ((usage.of_dropped && !usage.of_kept) ||
             draft_find_action(draft, ACTION_DROP_CHECK, check.name) ||
-            draft_find_action(draft, ACTION_DROP_CONSTRAINT, check.name))
+            (draft_find_action(draft, ACTION_DROP_CONSTRAINT, check.name) &&
+             !draft_table_has(draft->old, ACTION_ADD_FOREIGN_KEY, check.name)))
             return;
     }
     check.expression = draft_carry_expression(draft, check.expression);
@@ -255,6 +256,11 @@ struct table *draft_copy_table(const struct table *model, struct table_name name
     table->db = arena_strdup(&table->arena, name.db);
     table->name = arena_strdup(&table->arena, name.name);
     table->foreign_key_count = 0;
+    for (size_t i = 0; i < table->index_count; i++) {
+        struct index *index = &table->indexes[i];
+        index->says_hash &= !index->hashed; /* It keeps only the hashes that it needs. */
+        draft_fit_key(table, context, index);
+    }
     if (context->mariadb || !table->check_count)
         return table;
     qsort(table->checks, table->check_count, sizeof *table->checks, by_name);

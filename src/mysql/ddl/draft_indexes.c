@@ -26,7 +26,7 @@ static void remove_index(struct table *table, size_t at)
 
 /* The indexes of the old table */
 
-/* When an ENUM or SET becomes a string, MySQL takes the size of its number for a prefix. */
+/* When an ENUM or SET becomes a string, the size of its number may be taken for a prefix. */
 static uint32_t label_prefix(const struct type *type)
 {
     uint32_t bytes = (uint32_t)draft_part_bytes(type, 0);
@@ -39,10 +39,11 @@ static uint32_t carry_prefix(const struct draft *draft, const struct index_part 
     const struct type *type = &draft->table.columns[column].type;
     uint32_t prefix = part->prefix;
     /* A column that was dropped and added again is indexed to its old length. */
-    if (!prefix && draft->origins[column].old < 0)
-        prefix = is_string(before) ? before->length : (uint32_t)draft_part_bytes(before, 0);
-    else if (before->label_count && !draft->context->mariadb)
+    bool is_replaced = draft->origins[column].old < 0;
+    if (before->label_count && (is_replaced || !draft->context->mariadb))
         prefix = label_prefix(before);
+    else if (is_replaced && !prefix)
+        prefix = is_string(before) ? before->length : (uint32_t)draft_part_bytes(before, 0);
     if (!is_string(type))
         return type->kind == TYPE_GEOMETRY ? prefix : 0;
     return type->form == FORM_LARGE || prefix < type->length ? prefix : 0;
@@ -90,7 +91,7 @@ static void carry_indexes(struct draft *draft)
         const struct action *rename = draft_find_action(draft, ACTION_RENAME_INDEX, old->name);
         struct index index = {.name = rename ? rename->new_name : old->name,
                               .kind = old->kind,
-                              .hashed = old->hashed,
+
                               .implicit = old->implicit && !rename,
                               .says_hash = old->says_hash && !old->hashed};
         for (size_t k = 0; k < old->part_count; k++)
@@ -169,7 +170,7 @@ static bool serves_for(const struct draft *draft, const struct index *index,
     for (size_t i = 0; i < implicit->part_count; i++) {
         const struct index_part *part = &index->parts[i];
         if (part->column != implicit->parts[i].column ||
-            (!mariadb && (part->prefix || part->descending)))
+            part->prefix != implicit->parts[i].prefix || (!mariadb && part->descending))
             return false;
     }
     return true;
@@ -266,7 +267,7 @@ static void complete_index(struct draft *draft, struct index *index)
         add_row_end(draft, index);
     if (is_spatial_unasked(draft, index))
         index->kind = INDEX_SPATIAL;
-    draft_fit_key(draft, index);
+    draft_fit_key(&draft->table, draft->context, index);
     for (size_t i = 0; index->kind == INDEX_PRIMARY && i < index->part_count; i++) {
         if (index->parts[i].column >= 0)
             draft->table.columns[index->parts[i].column].nullable = false;
@@ -304,15 +305,16 @@ bool draft_indexes(struct draft *draft)
     carry_indexes(draft);
     for (size_t i = 0; i < draft->action_count; i++) {
         const struct action *action = &draft->actions[i];
+        /* What the server writes lists every index that there is. */
+        bool needs_index = action->kind == ACTION_ADD_FOREIGN_KEY && !draft->context->generated;
         if ((action->kind == ACTION_ADD_INDEX && !define_index(draft, action->index)) ||
-            (action->kind == ACTION_ADD_FOREIGN_KEY &&
-             !define_index_for(draft, action->foreign_key)))
+            (needs_index && !define_index_for(draft, action->foreign_key)))
             return false;
     }
-    drop_needless_indexes(draft);
-    name_indexes(draft);
     for (size_t i = 0; i < draft->table.index_count; i++)
         complete_index(draft, &draft->table.indexes[i]);
+    drop_needless_indexes(draft);
+    name_indexes(draft);
     sort_indexes(&draft->table);
     return true;
 }

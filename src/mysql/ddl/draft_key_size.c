@@ -11,15 +11,15 @@ static bool is_point(const struct type *type)
     return type->shape && strcmp(type->shape, "point") == 0;
 }
 
-static bool has_engine(const struct draft *draft, const char *engine)
+static bool has_engine(const struct table *table, const char *engine)
 {
-    return draft->table.engine && strcmp(draft->table.engine, engine) == 0;
+    return table->engine && strcmp(table->engine, engine) == 0;
 }
 
 /* With InnoDB's default page size and row format. */
-static uint32_t longest_key_bytes(const struct draft *draft)
+static uint32_t longest_key_bytes(const struct table *table)
 {
-    return has_engine(draft, "MyISAM") ? 1000 : has_engine(draft, "Aria") ? 2300 : 3072;
+    return has_engine(table, "MyISAM") ? 1000 : has_engine(table, "Aria") ? 2300 : 3072;
 }
 
 static uint64_t decimal_bytes(uint32_t digits)
@@ -59,48 +59,54 @@ uint64_t draft_part_bytes(const struct type *type, uint32_t prefix)
 }
 
 /* MariaDB hashes a unique key on request, or if the engine cannot index all of it. */
-static bool needs_hash(const struct draft *draft, const struct index *index)
+static bool needs_hash(const struct table *table, const struct statement_context *context,
+                       const struct index *index)
 {
-    const struct table *table = &draft->table;
-    if (index->kind != INDEX_UNIQUE || !draft->context->mariadb ||
-        draft->context->version < 100403 || has_engine(draft, "MEMORY"))
+    if (index->kind != INDEX_UNIQUE || !context->mariadb || context->version < 100403 ||
+        has_engine(table, "MEMORY"))
         return false;
+    if (context->generated) /* The server prints every hash. */
+        return index->says_hash;
     uint64_t bytes = 0;
     for (size_t i = 0; i < index->part_count; i++) {
         const struct index_part *part = &index->parts[i];
         if (part->column >= 0)
             bytes += draft_part_bytes(&table->columns[part->column].type, part->prefix);
     }
-    return index->says_hash || bytes > longest_key_bytes(draft);
+    return index->says_hash || bytes > longest_key_bytes(table);
 }
 
 /* Unless the sql_mode is strict, the server cuts a part that is too long for a plain index. */
-static void shorten_part(const struct draft *draft, enum index_kind kind, struct index_part *part)
+static void shorten_part(const struct table *table, const struct statement_context *context,
+                         enum index_kind kind, struct index_part *part)
 {
-    const struct type *type = &draft->table.columns[part->column].type;
+    const struct type *type = &table->columns[part->column].type;
+    uint32_t longest = longest_key_bytes(table);
+    if (type->kind == TYPE_GEOMETRY && context->mariadb && (!part->prefix || is_point(type)))
+        part->prefix = is_point(type) ? POINT_BYTES : kind == INDEX_PLAIN ? longest : 0;
     if (type->kind != TYPE_TEXT && type->kind != TYPE_BINARY)
         return;
-    uint32_t longest = longest_key_bytes(draft);
     uint32_t width = type->charset ? type->charset->max_bytes : 1;
     if (kind == INDEX_PLAIN && draft_part_bytes(type, part->prefix) > longest)
         part->prefix = longest / width;
     if (type->form == FORM_LARGE && part->prefix > draft_max_bytes(type))
-        part->prefix = (uint32_t)draft_max_bytes(type) / (draft->context->mariadb ? 1 : width);
+        part->prefix = (uint32_t)draft_max_bytes(type) / (context->mariadb ? 1 : width);
 }
 
-void draft_fit_key(const struct draft *draft, struct index *index)
+void draft_fit_key(const struct table *table, const struct statement_context *context,
+                   struct index *index)
 {
     for (size_t i = 0; index->kind <= INDEX_PLAIN && i < index->part_count; i++) {
         if (index->parts[i].column >= 0)
-            shorten_part(draft, index->kind, &index->parts[i]);
+            shorten_part(table, context, index->kind, &index->parts[i]);
     }
-    index->hashed = needs_hash(draft, index);
+    index->hashed = needs_hash(table, context, index);
     for (size_t i = 0; index->hashed && i < index->part_count; i++) {
         struct index_part *part = &index->parts[i];
         part->descending = false;
         /* With this prefix, the key is short enough to lose its hash at the next ALTER. */
         if (part->column >= 0 && !part->prefix &&
-            draft->table.columns[part->column].type.kind == TYPE_GEOMETRY)
+            table->columns[part->column].type.kind == TYPE_GEOMETRY)
             part->prefix = HASHED_GEOMETRY_PREFIX;
     }
 }

@@ -54,13 +54,14 @@ static void replace(struct draft *draft, struct partitions *partitions,
     struct partitions before = *partitions;
     partitions->added = NULL;
     partitions->added_count = 0;
+    size_t placed = 0;
     for (size_t i = 0; i < before.added_count; i++) {
         if (!is_dropped(edit, before.added[i].name)) {
             *ARENA_PUSH(draft->arena, partitions->added, partitions->added_count) = before.added[i];
             continue;
         }
-        for (size_t k = 0; k < edit->added_count; k++)
-            append(draft, partitions, edit->added[k]);
+        while (placed < edit->added_count)
+            append(draft, partitions, edit->added[placed++]);
     }
 }
 

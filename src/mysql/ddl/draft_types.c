@@ -22,13 +22,17 @@ static const char *default_collation(const struct statement_context *context,
     return collation_default(charset, context->mariadb, context->version);
 }
 
+/* MariaDB's uca1400 collations may be named without their character set. */
+static bool is_partial(const char *collation)
+{
+    return collation && strncmp(collation, "uca1400_", 8) == 0;
+}
+
 bool draft_choose_collation(const struct draft *draft, const struct collation_choice *choice,
                             const char *inherited, const char *outer, const char **collation)
 {
-    /* MariaDB's uca1400 collations may be named without their character set. */
-    bool is_partial = choice->collation && strncmp(choice->collation, "uca1400_", 8) == 0;
     bool is_default = is(choice->collation, "default");
-    if (choice->collation && !is_partial && !is_default) {
+    if (choice->collation && !is_partial(choice->collation) && !is_default) {
         *collation = choice->collation;
         return is(*collation, "binary") || collation_charset(*collation) ||
                error_set(draft->err, ERROR_UNSUPPORTED, "unknown collation %s", *collation);
@@ -49,7 +53,7 @@ bool draft_choose_collation(const struct draft *draft, const struct collation_ch
     }
 
     const struct charset *charset = *collation ? collation_charset(*collation) : NULL;
-    if (charset && is_partial)
+    if (charset && is_partial(choice->collation))
         *collation =
             name_join(name_join(charset->name, "_", draft->arena), choice->collation, draft->arena);
     else if (charset && choice->binary_order)
@@ -127,7 +131,7 @@ static void store_labels(struct draft *draft, struct type *type, const bool *is_
                          bool is_binary)
 {
     const char *client_name = draft->context->client_charset;
-    const struct charset *client = client_name ? charset_find(client_name) : charset_utf8mb4;
+    const struct charset *client = charset_find(client_name ? client_name : "utf8mb4");
     const struct charset *charset = type->charset ? type->charset : charset_utf8mb4;
     type->labels = arena_copy(draft->arena, type->labels, type->label_count * sizeof(struct label));
     for (size_t i = 0; i < type->label_count; i++) {
@@ -146,6 +150,15 @@ static bool has_collation(const struct type *type)
     return type->kind == TYPE_TEXT || type->kind == TYPE_ENUM || type->kind == TYPE_SET;
 }
 
+/* CONVERT TO overrules what a definition chooses, unless that implies no character set. */
+static bool convert_choice(const struct draft *draft, struct collation_choice choice,
+                           const char **collation)
+{
+    if (choice.charset || (choice.collation && !is_partial(choice.collation)))
+        choice = (struct collation_choice){0};
+    return draft_choose_collation(draft, &choice, draft->converted, NULL, collation);
+}
+
 static bool define_type(struct draft *draft, struct type *type, const struct column_def *def)
 {
     const char *collation = NULL;
@@ -153,11 +166,8 @@ static bool define_type(struct draft *draft, struct type *type, const struct col
         const char *inherited = draft->table.collation;
         if (!draft_choose_collation(draft, &def->collation, inherited, inherited, &collation))
             return false;
-        /* CONVERT TO overrules a definition, all but a BINARY that stands alone. */
-        struct collation_choice rest = {.binary_order =
-                                            def->collation.binary_order && !def->collation.charset};
         if (draft->tree->convert_to.charset && !is(collation, "binary") &&
-            !draft_choose_collation(draft, &rest, draft->converted, NULL, &collation))
+            !convert_choice(draft, def->collation, &collation))
             return false;
         set_collation(type, collation);
     }
@@ -215,8 +225,7 @@ bool draft_types(struct draft *draft)
             return false;
         if (converts && !def)
             convert_type(draft, type, draft->converted);
-        if (converts && draft->origins[i].old >= 0 &&
-            !(def && def->column.type.form == FORM_LARGE && def->column.type.length))
+        if (converts && draft->origins[i].old >= 0 && !(def && def->column.type.length))
             resize_by_old_column(draft, type, &draft->old->columns[draft->origins[i].old].type);
         if (!def && (type->kind == TYPE_DATETIME || type->kind == TYPE_TIMESTAMP ||
                      type->kind == TYPE_TIME))

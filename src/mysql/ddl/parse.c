@@ -15,12 +15,14 @@ static const struct {
     {STATEMENT_ACCOUNT, "GRANT|REVOKE|CREATE USER|CREATE ROLE|CREATE OR REPLACE USER|"
                         "CREATE OR REPLACE ROLE|ALTER USER|DROP USER|DROP ROLE|RENAME USER|"
                         "SET PASSWORD|SET DEFAULT ROLE"},
+    /* A federated server's definition holds a login. */
+    {STATEMENT_ACCOUNT, "CREATE SERVER|CREATE OR REPLACE SERVER|ALTER SERVER|DROP SERVER"},
     {STATEMENT_OTHER, "FLUSH|CREATE TEMPORARY|CREATE OR REPLACE TEMPORARY|DROP TEMPORARY|"
                       "ALTER INSTANCE|INSTALL|UNINSTALL"},
 };
 
 /* What follows CREATE, ALTER or DROP in further statements of that sort. */
-static const char other_objects[] = "TABLESPACE|UNDO TABLESPACE|LOGFILE GROUP|SERVER|"
+static const char other_objects[] = "TABLESPACE|UNDO TABLESPACE|LOGFILE GROUP|"
                                     "SPATIAL REFERENCE SYSTEM|RESOURCE GROUP|"
                                     "COMPRESSION_DICTIONARY";
 static const char programs[] = "TRIGGER|PROCEDURE|FUNCTION|AGGREGATE FUNCTION|EVENT|"

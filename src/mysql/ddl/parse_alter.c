@@ -86,6 +86,9 @@ static void parse_rename(struct parser *parser)
 
 static void parse_convert(struct parser *parser)
 {
+    if (parser_takes_last_charset(parser))
+        parser->tree->collation = (struct collation_choice){0};
+    parser->tree->convert_to = (struct collation_choice){0};
     if (!parse_collation_choice(parser, &parser->tree->convert_to))
         parser_fail(parser, "CHARACTER SET");
     if (parser_at(parser, "COLLATE"))

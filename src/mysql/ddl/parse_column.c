@@ -148,15 +148,17 @@ static void parse_attributes(struct parser *parser, struct column_def *def, stru
     while (!parser_at(parser, ",|)")) {
         if (parse_value_attribute(parser, def) || parse_type_attribute(parser, def))
             continue;
-        if (parser_accept(parser, "PRIMARY KEY|KEY"))
+        if (parser_accept(parser, "PRIMARY KEY|KEY")) {
             extras->primary = true;
-        else if (parser_accept(parser, "UNIQUE KEY|UNIQUE"))
+            def->column.nullable = false;
+        } else if (parser_accept(parser, "UNIQUE KEY|UNIQUE")) {
             extras->unique = true;
-        else if (parser_accept(parser, "SERIAL DEFAULT VALUE"))
+        } else if (parser_accept(parser, "SERIAL DEFAULT VALUE")) {
             make_serial(def, extras);
-        else if (!parse_constraint_attribute(parser, def, extras->conditional) &&
-                 !parse_storage_attribute(parser))
+        } else if (!parse_constraint_attribute(parser, def, extras->conditional) &&
+                   !parse_storage_attribute(parser)) {
             break;
+        }
     }
 }
 
@@ -193,14 +195,13 @@ void parse_column(struct parser *parser, const char *old_name, bool conditional)
         def->after = parser_name(parser);
     else
         def->first = parser_accept(parser, "FIRST");
+    parser->tree->rebuilds |= def->first || def->after; /* Even if its condition fails. */
 
     if (def->column.type.kind == TYPE_JSON && parser->context->mariadb)
         lower_json(parser, def);
     size_t first_key = parser->tree->action_count;
-    if (extras.primary) {
-        def->column.nullable = false;
+    if (extras.primary)
         add_key(parser, INDEX_PRIMARY, def->column.name, conditional);
-    }
     if (extras.unique && !(extras.primary && parser->context->mariadb))
         add_key(parser, INDEX_UNIQUE, def->column.name, conditional);
     put_keys_first(parser->tree, column_at, first_key);

@@ -78,16 +78,20 @@ bool parse_collation_choice(struct parser *parser, struct collation_choice *choi
     if (parser_accept(parser, "CHARACTER SET|CHARSET|CHAR SET")) {
         parser_accept(parser, "=");
         choice->charset = parse_charset_name(parser);
+        if (parser_takes_last_charset(parser))
+            choice->collation = NULL;
         return true;
     }
     if (!parser_accept(parser, "COLLATE"))
         return false;
     parser_accept(parser, "=");
     const char *start = parser->lexer.token.text;
-    choice->collation = parse_charset_name(parser);
-    if (strcmp(choice->collation, "default") != 0)
-        parser_mention(parser, MENTION_COLLATION, start,
-                       (struct table_name){.name = choice->collation});
+    const char *name = parse_charset_name(parser);
+    bool is_default = strcmp(name, "default") == 0;
+    if (!is_default)
+        parser_mention(parser, MENTION_COLLATION, start, (struct table_name){.name = name});
+    if (!is_default || !choice->collation)
+        choice->collation = name;
     return true;
 }
 

@@ -77,6 +77,12 @@ static inline bool parser_in_mode(const struct parser *parser, enum sql_mode mod
            (mode != SQL_MODE_ORACLE || parser->context->mariadb);
 }
 
+/* MySQL 5 lets a character set undo the options before it; later servers combine them. */
+static inline bool parser_takes_last_charset(const struct parser *parser)
+{
+    return !parser->context->mariadb && parser->context->version < 80000;
+}
+
 /* parse_expression.c. Sequences and collations in an expression are mentioned. */
 
 /* "(...)"; the text is what is inside. */
