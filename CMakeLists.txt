@@ -40,6 +40,10 @@ add_library(dbweir_core STATIC ${core_sources})
 target_include_directories(dbweir_core PUBLIC src)
 target_link_libraries(dbweir_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 
+add_executable(dbweir src/cli/main.c)
+target_link_libraries(dbweir PRIVATE dbweir_core)
+install(TARGETS dbweir)
+
 if(DBWEIR_TESTS)
   enable_testing()
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)

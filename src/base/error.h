@@ -9,6 +9,7 @@
 enum error_kind {
     ERROR_NONE,
     ERROR_TRANSIENT,      /* A server is away; trying again may help. */
+    ERROR_BUSY,           /* Trying later may help, but trying again at once would do harm. */
     ERROR_RETRY,          /* The transaction was rolled back; run it again. */
     ERROR_COMMIT_UNKNOWN, /* The reply to COMMIT was lost. */
     ERROR_FENCED,         /* Another process has taken the job over. */

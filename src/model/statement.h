@@ -59,7 +59,7 @@ struct statement_context {
     bool explicit_timestamps;  /* explicit_defaults_for_timestamp. */
     bool legacy_times;         /* MariaDB's mysql56_temporal_format=OFF. */
     bool no_foreign_key_checks;
-    bool failed;    /* It was logged with an error code. */
+    bool failed; /* It was logged with an error code. */
     /* The server wrote it: SHOW CREATE TABLE, or a CREATE TABLE inside a transaction. */
     bool generated;
     const char *server_collation;  /* The default for a new database; NULL if unknown. */
@@ -69,6 +69,13 @@ struct statement_context {
     const char *time_zone;         /* NULL unless the statement used it. */
     int64_t time_us;               /* What NOW() gave. */
     unsigned auto_increment_step, auto_increment_offset; /* 0 unless the log has them. */
+};
+
+/* What a statement puts into the rows that a table already has. */
+enum statement_fill {
+    FILL_CONSTANT,  /* Or nothing. */
+    FILL_CLOCK,     /* The time at which it ran. */
+    FILL_ARBITRARY, /* Values that another server need not repeat, such as UUID() gives. */
 };
 
 struct statement {
@@ -85,7 +92,9 @@ struct statement {
     bool writes_unknown; /* DML that may write tables besides its subjects, as a function can. */
     struct table_change *changes; /* Filled when the statement is applied to a catalogue. */
     size_t change_count;
-    void *tree; /* The parser's own result, in the arena. */
+    enum statement_fill fill;
+    const char *problem; /* Why the kind is STATEMENT_UNKNOWN. */
+    void *tree;          /* The parser's own result, in the arena. */
 };
 
 /* Copies `sql` and `context`. The kind starts as STATEMENT_UNKNOWN. */

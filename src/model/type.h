@@ -70,6 +70,12 @@ static inline bool type_holds_bytes(const struct type *type)
     return type->kind >= TYPE_TEXT && type->kind != TYPE_ENUM && type->kind != TYPE_SET;
 }
 
+/* Whether its bytes are not text. */
+static inline bool type_is_binary(const struct type *type)
+{
+    return type->kind == TYPE_BINARY || type->kind == TYPE_GEOMETRY || type->kind == TYPE_VECTOR;
+}
+
 /* Appends the type as people write it, such as "varchar(20)" or "int unsigned". */
 void type_describe(const struct type *type, struct buf *out);
 

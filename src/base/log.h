@@ -1,0 +1,22 @@
+/* Messages for people, on standard error. Any thread may log. */
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+
+/* `terminal` chooses colour and a footer over time stamps. `quiet` leaves out log_info. */
+void log_configure(bool terminal, bool quiet);
+
+void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_warn(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Says nothing if the same warning has been given before. */
+void log_warn_once(const char *format, ...) PRINTF_LIKE(1, 2);
+void log_error(const struct error *err);
+
+/* On a terminal, keeps `lines` below all messages until the next call; "" removes them. */
+void log_footer(const char *lines);
+
+/* Appends text from a database so that it cannot break a line or steer a terminal. */
+void log_put_printable(struct buf *out, const char *text, size_t len);
+/* Appends a count with separators, as 1,234,567. */
+void log_put_count(struct buf *out, uint64_t count);

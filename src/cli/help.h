@@ -1,0 +1,8 @@
+/* The text of --help, made from the option table. */
+#pragma once
+
+#include "base/buf.h"
+#include "job/options.h"
+
+void help_put_overview(struct buf *out);
+void help_put_command(struct buf *out, enum command_id id);

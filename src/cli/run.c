@@ -1,0 +1,109 @@
+#include "cli/run.h"
+
+#include "base/log.h"
+#include "cli/display.h"
+#include "cli/report.h"
+#include "engine/check.h"
+#include "engine/migrate.h"
+#include "engine/tail.h"
+#include "file/stream.h"
+#include "job/registry.h"
+#include "job/request.h"
+
+#include <unistd.h>
+
+struct run {
+    const struct settings *settings;
+    struct spec spec;
+    struct buf report; /* For standard output, once the progress display has gone. */
+    bool refused;
+};
+
+static bool is_terminal(int fd)
+{
+    const char *kind = getenv("TERM");
+    return isatty(fd) && !(kind && strcmp(kind, "dumb") == 0);
+}
+
+static bool has(const struct run *run, enum option_id id)
+{
+    return settings_text(run->settings, id) != NULL;
+}
+
+static bool wants_json(const struct run *run, bool *json, struct error *err)
+{
+    const char *format = settings_text(run->settings, OPTION_FORMAT);
+    int choice = format ? choice_find("text|json", format, strlen(format)) : 0;
+    *json = choice == 1;
+    return choice >= 0 ||
+           error_set(err, ERROR_USAGE, "--format %s is not one of text|json", format);
+}
+
+static bool run_migrate(struct run *run, struct error *err)
+{
+    struct migrate_hooks hooks = {report_log_findings,
+                                  has(run, OPTION_DRY_RUN) ? &run->report : NULL};
+    return migrate_run(&run->spec, &hooks, &run->refused, err);
+}
+
+static bool run_verify(struct run *run, struct error *err)
+{
+    struct verdicts verdicts = {0};
+    bool json, ok = wants_json(run, &json, err) && verify_run(&run->spec, &verdicts, err);
+    run->refused = ok && !report_verdicts(&run->report, &verdicts, json);
+    verdicts_free(&verdicts);
+    return ok;
+}
+
+static bool run_check(struct run *run, struct error *err)
+{
+    struct findings findings = {0};
+    bool json, ok = wants_json(run, &json, err) && check_run(&run->spec, &findings, err);
+    run->refused = ok && !report_findings(&run->report, &findings, json);
+    findings_free(&findings);
+    return ok;
+}
+
+static bool run_tail(struct run *run, struct error *err)
+{
+    int bigint;
+    if (!settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))
+        return false;
+    struct encoder_options wanted = {
+        .markers = has(run, OPTION_MARKERS),
+        .heartbeats = has(run, OPTION_HEARTBEATS),
+        .bigint_strings = bigint == 1,
+        .colour = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR"),
+    };
+    const char *format = settings_text(run->settings, OPTION_FORMAT);
+    if (!format)
+        format = isatty(STDOUT_FILENO) ? "text" : "json";
+    struct tail_output output = {registry_open_encoder(format, &wanted, err), &wanted,
+                                 &stream_to_stdout};
+    if (!output.encoder)
+        return false;
+    bool ok = tail_run(&run->spec, &output, err);
+    output.encoder->close(output.encoder);
+    return ok;
+}
+
+bool run_command(struct settings *settings, bool *refused, struct error *err)
+{
+    static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
+        [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate, [COMMAND_SYNC] = run_migrate,
+        [COMMAND_VERIFY] = run_verify,   [COMMAND_CHECK] = run_check,  [COMMAND_TAIL] = run_tail,
+    };
+    struct run run = {settings};
+    bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);
+    log_configure(terminal, quiet);
+    struct display *display = quiet || commands[settings->command].target != TARGET_REQUIRED
+                                  ? NULL
+                                  : display_start(terminal);
+    bool ok = request_build(&run.spec, settings, err) && runners[settings->command](&run, err);
+    display_stop(display);
+    ok = ok && stream_to_stdout.write(NULL, run.report.data, run.report.len, err);
+    *refused = run.refused;
+    buf_free(&run.report);
+    request_free(&run.spec);
+    return ok;
+}

@@ -1,0 +1,254 @@
+/*
+ * All that the engine knows of an outside system. A driver fills in the tables that it can offer
+ * and leaves the others NULL. `conn` is what its `connect` gave, for one thread at a time.
+ */
+#pragma once
+
+#include "driver/endpoint.h"
+#include "model/batch.h"
+#include "model/finding.h"
+#include "model/selection.h"
+
+/* Capture: the change log. */
+
+struct capture_request {
+    const struct endpoint *source;
+    const struct selection *selection;
+    /* Carry on after this checkpoint, whose catalogue is given. Or NULL, to go by `from`. */
+    const char *checkpoint;
+    const struct catalog *catalog;
+    const char *from, *until;     /* As the user wrote them; either may be NULL. */
+    const char *until_checkpoint; /* End once all of this has been read. */
+    bool follow;                  /* At the end of the last file, wait for more. */
+    uint32_t reader_id;           /* How to appear to the source; 0 picks a free one. */
+
+    /*
+     * Schema history. Gives the newest stored checkpoint that `start` contains, for the caller to
+     * free, and fills `catalog` with its schemas; or gives NULL. May itself be NULL.
+     */
+    char *(*recall)(void *context, const char *start, struct catalog *catalog);
+    /* A definition to use when the source can give none, or NULL. May itself be NULL. */
+    const struct table *(*suggest)(void *context, const char *db, const char *name);
+    void *context;
+    /* For tables whose rows do not fit the history: which to read again, and the user's DDL. */
+    const struct patterns *reread;
+    const char *definitions;
+};
+
+struct capture_ops {
+    /* Borrows the request until `close`. NULL on failure. */
+    void *(*open)(const struct capture_request *request, struct error *err);
+    /*
+     * Fills an empty batch with committed changes. Returns when the batch is full or nothing more
+     * is ready, and within a second even if idle. The first batch has no changes: it gives the
+     * starting checkpoint and, unless the request had one, the catalogue as edits.
+     */
+    bool (*read)(void *self, struct batch *out, struct error *err);
+    void (*close)(void *self);
+
+    /* The checkpoint of all that the source has committed by now. The caller frees it. */
+    char *(*log_end)(void *conn, struct error *err);
+    /* Fails unless this server can carry on from `checkpoint`. */
+    bool (*can_resume)(void *conn, const char *checkpoint, struct error *err);
+    /* Whether `checkpoint` has everything that `mark` has. */
+    bool (*contains)(const char *checkpoint, const char *mark);
+    /* Appends the short form that people see and can give to --from. */
+    void (*put_pos)(struct buf *out, const char *checkpoint);
+    /* Writes the raw log to `emit`, an event at a time, as JSON lines or as text. */
+    bool (*events)(const struct capture_request *request, bool json,
+                   bool (*emit)(void *context, struct buf *text, bool flush, struct error *err),
+                   struct error *err);
+};
+
+/* Describe: schemas and prechecks. */
+
+struct server_profile {
+    const char *product;  /* Such as "MySQL 8.4.2". */
+    const char *identity; /* Equal for two connections only if they reach the same server. */
+    bool folds_names;     /* It ignores the letter case of table names. */
+    size_t max_statement_bytes;
+};
+
+struct table_info {
+    const struct table *table;
+    uint64_t rows, bytes; /* Estimates. */
+    bool transactional;
+};
+
+/* The selected tables of a server, with the catalogue of their databases. */
+struct inventory {
+    struct catalog catalog;
+    struct table_info *tables;
+    size_t table_count;
+};
+
+void inventory_free(struct inventory *inventory);
+
+struct check_request {
+    const struct selection *selection;
+    const struct inventory *inventory;
+    bool copies;
+    const char *checkpoint, *from;
+    uint32_t reader_id;
+    /* For a target: the tables that will be written, and where progress is kept. */
+    const struct name *targets;
+    size_t target_count;
+    const char *progress_db;
+};
+
+struct describe_ops {
+    const struct server_profile *(*profile)(void *conn);
+    /* Fills a zeroed inventory, which the caller frees even on failure. */
+    bool (*inventory)(void *conn, const struct selection *selection, struct inventory *out,
+                      struct error *err);
+    /* Fills in the estimates, which can cost more than the rest. */
+    bool (*sizes)(void *conn, struct inventory *inventory, struct error *err);
+    /*
+     * Reads one table again into `catalog`, or removes it from there if it does not exist. With
+     * `definition`, also gives the statement that creates it, or NULL.
+     */
+    bool (*table)(void *conn, struct name name, struct catalog *catalog,
+                  struct statement **definition, struct error *err);
+    /* Problems are findings; these fail only if the server cannot be asked. */
+    bool (*check_source)(void *conn, const struct check_request *request, struct findings *out,
+                         struct error *err);
+    bool (*check_target)(void *conn, const struct check_request *request, struct findings *out,
+                         struct error *err);
+};
+
+/* Scan: reading rows, on sources and targets alike. */
+
+struct scan_ops {
+    /*
+     * Makes later scans on `conn` see the tables exactly as of the returned checkpoint, which the
+     * caller frees. Writers wait for at most `lock_timeout_s`. Tables that are not transactional
+     * stay locked until one that is has been opened, so scan those first.
+     */
+    char *(*snapshot)(void *conn, const struct table_info *tables, size_t count,
+                      unsigned lock_timeout_s, struct error *err);
+    /* Starts on the given columns of a table, which it borrows until the last `read`. */
+    bool (*open)(void *conn, const struct table *table, struct error *err);
+    /* Fills an empty batch with CHANGE_READ rows; the last ends with CHANGE_COPIED. */
+    bool (*read)(void *conn, struct batch *out, struct error *err);
+    /* Makes a `read` on another thread fail soon. The connection is of no use afterwards. */
+    void (*interrupt)(void *conn);
+    bool (*has_rows)(void *conn, struct name name, bool *has_rows, struct error *err);
+};
+
+/* Dialect: SQL text. Nothing here does I/O; `conn` only tells the version, and may be NULL. */
+
+/* What the server says of one statement. */
+struct outcome {
+    uint64_t rows;
+    unsigned warnings;
+};
+
+enum bulk_kind {
+    BULK_INSERT,
+    BULK_UPDATE, /* Whole new rows; no unique key changes. */
+    BULK_DELETE,
+};
+
+struct bulk {
+    enum bulk_kind kind;
+    const struct table *table;
+    const struct cell *const *rows;
+    size_t row_count;
+    const bool *changed; /* For an update: the columns that differ in any row. */
+};
+
+/* How the names in a source's statement read on the target. */
+struct renamer {
+    struct name (*rename)(void *context, const struct mention *mention);
+    void *context;
+};
+
+struct dialect_ops {
+    void (*put_name)(struct buf *out, struct name name); /* `db` or `name` may be NULL. */
+    void (*put_bytes)(struct buf *out, const void *bytes, size_t len);
+    /*
+     * One statement for the first rows of `bulk`: as many as keep it near `max_bytes`, and at
+     * least one. Gives their number, and in `expected` the outcome that proves it right.
+     */
+    size_t (*put_bulk)(void *conn, struct buf *out, const struct bulk *bulk, size_t max_bytes,
+                       struct outcome *expected);
+    /* One statement for one row of `table`, whatever cells it lacks and with or without a key. */
+    void (*put_change)(struct buf *out, const struct table *table, const struct change *change,
+                       struct outcome *expected);
+    /* The statement that turns the actions and checks of foreign keys on or off. */
+    void (*put_foreign_keys)(struct buf *out, bool on);
+
+    /* The statements that set a connection up for all of the above. */
+    const char *row_settings;
+    /* A source's DDL for this target, after the settings under which it has the same meaning. */
+    void (*put_ddl)(void *conn, struct buf *out, const struct statement *statement,
+                    const struct renamer *renamer);
+    /* Creates the database if it is missing; with `alter`, gives it that default in any case. */
+    void (*put_database)(void *conn, struct buf *out, const char *db, const char *collation,
+                         bool alter);
+    /* Renames all at once: `names` holds pairs of old and new. */
+    void (*put_renames)(struct buf *out, const struct name *names, size_t pair_count);
+
+    /* For our own tables: a short binary key, a value of any size, and what ends their DDL. */
+    const char *key_type, *blob_type, *table_options;
+};
+
+/* Session: writing to a database. Foreign keys are off unless a statement turns them on. */
+
+struct field {
+    const char *bytes; /* NULL for SQL NULL; otherwise followed by a NUL. */
+    size_t len;
+};
+
+struct result {
+    struct arena arena;
+    struct field *fields; /* Row after row. */
+    size_t row_count, column_count;
+};
+
+static inline const struct field *result_row(const struct result *result, size_t row)
+{
+    return result->fields + row * result->column_count;
+}
+
+struct session_ops {
+    /*
+     * Runs statements that are separated by semicolons, and gives the outcome of each of the first
+     * `count`. A statement that the data makes fail is ERROR_DRIFT.
+     */
+    bool (*execute)(void *conn, const struct buf *sql, struct outcome *outcomes, size_t count,
+                    struct error *err);
+    /* Fills a zeroed result, whose arena the caller frees. A missing table gives no rows. */
+    bool (*query)(void *conn, const struct buf *sql, struct result *out, struct error *err);
+    /* Runs what put_ddl wrote, and restores the settings for rows. */
+    bool (*run_ddl)(void *conn, const struct buf *sql, struct error *err);
+    /* Fails if the warnings of the last statement mean that it stored another value. */
+    bool (*check_warnings)(void *conn, const struct table *table, unsigned expected,
+                           struct error *err);
+    /* Becomes the only connection that holds `name`, ending the one that does and awaiting it. */
+    bool (*fence)(void *conn, const char *name, struct error *err);
+    /* Appends text that differs after any DDL on the table that is unsafe to run twice. */
+    bool (*fingerprint)(void *conn, struct name name, bool with_rows, struct buf *out,
+                        struct error *err);
+};
+
+/* Sink: a stream target, which takes encoded changes. */
+
+struct sink_ops {
+    /* May buffer. */
+    bool (*write)(void *self, const void *bytes, size_t len, struct error *err);
+    /* Delivers all that was written, which is everything up to `checkpoint`. */
+    bool (*commit)(void *self, const char *checkpoint, struct error *err);
+};
+
+struct driver {
+    /* NULL on failure. Borrows the endpoint until `disconnect`, which accepts NULL. */
+    void *(*connect)(const struct endpoint *endpoint, struct error *err);
+    void (*disconnect)(void *conn);
+    const struct capture_ops *capture;
+    const struct describe_ops *describe;
+    const struct scan_ops *scan;
+    const struct dialect_ops *dialect;
+    const struct session_ops *session;
+    const struct sink_ops *sink;
+};

@@ -1,0 +1,25 @@
+/* Where a source or a target is, and how to log in. */
+#pragma once
+
+#include "base/arena.h"
+
+enum tls_mode {
+    TLS_PREFER,
+    TLS_DISABLE,
+    TLS_REQUIRE,
+    TLS_VERIFY_CA,
+    TLS_VERIFY_FULL,
+};
+
+struct endpoint {
+    struct arena arena; /* Holds the strings. Those that were not given are NULL. */
+    const struct driver *driver;
+    const char *role;    /* "source" or "target". */
+    const char *display; /* As given, but without the password: the only form to show. */
+    const char *user, *password, *host, *socket, *db;
+    unsigned port; /* 0 means the driver's usual one. */
+    enum tls_mode tls;
+    const char *tls_ca, *tls_cert, *tls_key;
+    const char **paths; /* Files, instead of a server. */
+    size_t path_count;
+};

@@ -1,0 +1,34 @@
+/*
+ * Writes rows into the target, in the job's open transaction. Rows are merged and sent in bulk. If
+ * the target then objects, they are taken back and sent one by one, which either succeeds or names
+ * the row at fault.
+ */
+#pragma once
+
+#include "engine/apply/binding.h"
+#include "engine/job.h"
+
+/* Zero all but `job`. */
+struct applier {
+    struct job *job;
+    struct map routes; /* By the serial of a table that has passed the stage. */
+    unsigned target_version;
+    const struct table **children; /* The target's tables whose foreign keys have actions. */
+    size_t child_count;
+    struct route **pending; /* Those with merged rows that have not been written. */
+    size_t pending_count;
+    uint64_t rows; /* Written so far. */
+};
+
+void applier_free(struct applier *applier);
+
+/* A run of changes from one batch. */
+struct span {
+    const struct change *changes;
+    size_t count;
+};
+
+/* Writes the rows among the spans, and passes over other changes. Begins a transaction if needed.
+ */
+bool applier_write(struct applier *applier, const struct span *spans, size_t span_count,
+                   struct error *err);

@@ -1,0 +1,177 @@
+#include "engine/apply/binding.h"
+
+#include "model/value.h"
+
+#include <strings.h>
+
+static bool check_column(const struct column *from, const struct column *to, struct error *err)
+{
+    if (!to) {
+        error_format(err, ERROR_DRIFT, "the target has no column %s", from->name);
+        return error_hint(err, from->name[0] == '@'
+                                   ? "the log does not name this table's columns: give its CREATE "
+                                     "TABLE of that time with --define FILE"
+                                   : "add it there, or let migrate make the table again with "
+                                     "--recopy and --existing drop");
+    }
+    if (to->generated && !from->generated)
+        return error_set(err, ERROR_DRIFT,
+                         "column %s is generated on the target, but not on the source", from->name);
+    if (type_can_hold(&to->type, &from->type))
+        return true;
+    struct buf types = {0};
+    type_describe(&to->type, &types);
+    buf_str(&types, " on the target, which would not keep every value of the source's ");
+    type_describe(&from->type, &types);
+    error_format(err, ERROR_DRIFT, "column %s is %s", from->name, buf_text(&types));
+    buf_free(&types);
+    return error_hint(
+        err, "give it the source's type, or let migrate make the table again with --existing drop");
+}
+
+/* Puts the columns into the source's order. `places` gets each old column's new place, or -1. */
+static bool reorder(struct table *table, const struct table *source, int *places, struct error *err)
+{
+    struct column *columns = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        places[i] = -1;
+    for (size_t i = 0; i < source->column_count; i++) {
+        const char *name = source->columns[i].name;
+        int at = i < table->column_count && strcmp(table->columns[i].name, name) == 0
+                     ? (int)i
+                     : table_find_column(table, name);
+        if (!check_column(&source->columns[i], at < 0 ? NULL : &table->columns[at], err) || at < 0)
+            return false;
+        *ARENA_PUSH(&table->arena, columns, count) = table->columns[at];
+        places[at] = (int)i;
+    }
+    table->columns = columns;
+    table->column_count = count;
+    table->foreign_key_count = 0;
+    /* A key on a column that only the target has is of no use for finding rows. */
+    for (size_t i = 0; i < table->index_count; i++) {
+        struct index *index = &table->indexes[i];
+        for (struct index_part *part = index->parts; part < index->parts + index->part_count;
+             part++) {
+            part->column = part->column < 0 ? -1 : places[part->column];
+            if (part->column < 0 && index->kind == INDEX_PRIMARY)
+                index->kind = INDEX_UNIQUE;
+        }
+    }
+    return true;
+}
+
+static void mark_unique(struct binding *binding)
+{
+    const struct table *table = binding->table;
+    for (const struct index *index = table->indexes; index < table->indexes + table->index_count;
+         index++) {
+        for (size_t i = 0;
+             index->kind <= INDEX_UNIQUE && index != table->identity && i < index->part_count;
+             i++) {
+            int at = index->parts[i].column;
+            if (at >= 0 && !table->columns[at].generated)
+                binding->unique[at] = true;
+            else
+                memset(binding->unique, true, table->column_count);
+        }
+    }
+}
+
+static void mark_cascades(struct binding *binding, const struct table *child)
+{
+    const struct table *table = binding->table;
+    for (size_t i = 0; i < child->foreign_key_count; i++) {
+        const struct foreign_key *key = &child->foreign_keys[i];
+        if (strcasecmp(key->parent_table, table->name) != 0 ||
+            strcasecmp(key->parent_db, table->db) != 0)
+            continue;
+        binding->delete_cascades |= key->on_delete != FK_RESTRICT;
+        for (size_t part = 0; key->on_update != FK_RESTRICT && part < key->column_count; part++) {
+            int at = table_find_column(table, key->parent_columns[part]);
+            if (at >= 0)
+                binding->update_cascades[at] = true;
+        }
+    }
+}
+
+static bool has_same_action(const struct table *source, const struct foreign_key *wanted,
+                            const struct table *target)
+{
+    for (const struct foreign_key *key = target->foreign_keys;
+         key < target->foreign_keys + target->foreign_key_count; key++) {
+        bool same = key->on_delete == wanted->on_delete && key->on_update == wanted->on_update &&
+                    key->column_count == wanted->column_count &&
+                    strcasecmp(key->parent_db, wanted->parent_db) == 0 &&
+                    strcasecmp(key->parent_table, wanted->parent_table) == 0;
+        for (size_t i = 0; same && i < key->column_count; i++)
+            same = table_find_column(target, source->columns[wanted->columns[i]].name) ==
+                   key->columns[i];
+        if (same)
+            return true;
+    }
+    return false;
+}
+
+bool binding_check_actions(const struct table *source, const struct table *target,
+                           struct error *err)
+{
+    for (size_t i = 0; i < source->foreign_key_count; i++) {
+        const struct foreign_key *key = &source->foreign_keys[i];
+        if (!foreign_key_acts(key) || has_same_action(source, key, target))
+            continue;
+        error_format(
+            err, ERROR_DRIFT,
+            "the target lacks the foreign key to %s.%s, whose cascades are not in the source's log",
+            key->parent_db, key->parent_table);
+        return error_hint(err, "add it there with the same ON DELETE and ON UPDATE");
+    }
+    return true;
+}
+
+struct binding *binding_new(const struct table *source, const struct table *target,
+                            const struct table *const *children, size_t child_count,
+                            struct error *err)
+{
+    struct table *table = table_clone(target);
+    int *places = mem_alloc(table->column_count, sizeof *places);
+    bool ok = reorder(table, source, places, err);
+    free(places);
+    if (!ok) {
+        table_unref(table);
+        return NULL;
+    }
+    struct binding *binding = mem_alloc(1, sizeof *binding);
+    binding->update_cascades = arena_zalloc(&table->arena, table->column_count);
+    binding->unique = arena_zalloc(&table->arena, table->column_count);
+    binding->table = table_seal(table);
+    /* Merging may delete a row and insert it again, which would lose what only the target has. */
+    binding->merges = table->identity && table->column_count == target->column_count &&
+                      !table->versioned && !table->sequence;
+    mark_unique(binding);
+    for (size_t i = 0; i < child_count; i++)
+        mark_cascades(binding, children[i]);
+    return binding;
+}
+
+void binding_free(struct binding *binding)
+{
+    if (binding)
+        table_unref(binding->table);
+    free(binding);
+}
+
+bool binding_cascades(const struct binding *binding, const struct change *change)
+{
+    if (!change->before || change->flags & CHANGE_NO_CASCADE)
+        return false;
+    if (!change->after)
+        return binding->delete_cascades;
+    for (size_t i = 0; i < binding->table->column_count; i++) {
+        if (binding->update_cascades[i] && change->after[i].state != CELL_ABSENT &&
+            !value_equal(&binding->table->columns[i].type, &change->before[i], &change->after[i]))
+            return true;
+    }
+    return false;
+}

@@ -1,0 +1,196 @@
+#include "engine/check.h"
+
+#include "engine/apply/binding.h"
+
+/* Whether the job will read the log from its checkpoint, rather than copy everything afresh. */
+static bool needs_old_log(const struct job *job)
+{
+    const struct progress *progress = &job->progress;
+    const struct spec *spec = job->spec;
+    if (!progress->checkpoint || !spec->copies || (!progress->must_copy && !spec->recopy.count))
+        return progress->checkpoint != NULL;
+    for (size_t i = 0; i < progress->tables.count; i++) {
+        const struct job_table *table = progress->tables.entries[i].value;
+        if (table->state == TABLE_FOLLOWED &&
+            !patterns_match(&spec->recopy, table->source.db, table->source.name,
+                            spec->stage.selection.fold))
+            return true;
+    }
+    return false;
+}
+
+bool check_identity(struct job *job, struct error *err)
+{
+    struct progress *progress = &job->progress;
+    if (!progress_load(progress, err))
+        return false;
+    struct buf mapping = {0};
+    stage_describe(&job->spec->stage, &mapping);
+    bool ok = !progress->exists || strcmp(progress->mapping, buf_text(&mapping)) == 0;
+    if (!ok) {
+        error_format(err, ERROR_CONFIG,
+                     "the target already has a job named %s, with other tables or names: it has "
+                     "\"%s\", and this one \"%s\"",
+                     progress->job, progress->mapping, buf_text(&mapping));
+        error_advise(err,
+                     "repeat that job's arguments to carry it on, or give this one another --name");
+    }
+    buf_free(&mapping);
+    return ok && (!progress->checkpoint || !job->source ||
+                  job->from->capture->can_resume(job->source, progress->checkpoint, err) ||
+                  error_wrap(err, "job %s", progress->job));
+}
+
+static void add_failure(struct findings *out, const char *id, const char *object,
+                        const struct error *err)
+{
+    findings_add(out, id, FINDING_ERROR, object, "%s", err->message);
+    if (err->hint[0])
+        findings_fix(out, "%s", err->hint);
+}
+
+static void check_source_table(const struct job *job, const struct table_info *info,
+                               const char *object, struct findings *out)
+{
+    const struct table *table = info->table;
+    if (!table->identity && !table->sequence && job->spec->streams) {
+        findings_add(out, "no-key", FINDING_NOTE, object,
+                     "the table has no key, so each update or delete scans it on the target");
+        findings_fix(out, "if it is large and changes often, give it a primary key");
+    }
+    if (!info->transactional && !table->sequence && job->spec->copies)
+        findings_add(out, "engine", FINDING_WARNING, object,
+                     "a %s table stays locked against writes while it is copied, and is InnoDB on "
+                     "the target",
+                     table->engine);
+    if (table->versioned)
+        findings_add(out, "versioning", FINDING_WARNING, object,
+                     "only the current rows are carried; the target keeps a history of its own");
+    for (size_t i = 0; job->to && job->spec->streams && i < table->foreign_key_count; i++) {
+        const struct foreign_key *key = &table->foreign_keys[i];
+        if (!foreign_key_acts(key) ||
+            selection_has_table(&job->spec->stage.selection, key->parent_db, key->parent_table))
+            continue;
+        bool parked = patterns_match(&job->spec->stage.selection.parked, key->parent_db,
+                                     key->parent_table, job->spec->stage.selection.fold);
+        findings_add(
+            out, "cascade", FINDING_ERROR, object,
+            "changes cascade into it from %s.%s, which is %s, and cascades are not in the log",
+            key->parent_db, key->parent_table, parked ? "parked" : "not selected");
+        findings_fix(out, parked ? "park this table too" : "select that table too");
+    }
+}
+
+static bool check_target_table(struct job *job, const struct table *table, const char *object,
+                               struct findings *out, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    const struct progress *progress = &job->progress;
+    struct name name = job_target_name(job, name_of(table));
+    const struct table *target = job_target_table(job, name);
+    const struct job_table *record = progress_find(progress, name);
+    bool will_copy = spec->copies && (!progress->checkpoint || progress->must_copy) &&
+                     !progress->adopts && !record;
+    if (!target || record ||
+        (will_copy ? spec->existing == EXISTING_DROP : progress->checkpoint != NULL))
+        return true;
+    const struct table *source = stage_table(&spec->stage, table);
+    struct error problem;
+    /* For sync, today's columns need not be those of the place that it starts from. */
+    struct binding *binding = will_copy ? binding_new(source, target, NULL, 0, &problem) : NULL;
+    if ((will_copy && !binding) ||
+        (spec->streams && !binding_check_actions(source, target, &problem)))
+        add_failure(out, "target-table", object, &problem);
+    binding_free(binding);
+    table_unref(source);
+
+    bool has_rows = false;
+    if (will_copy && spec->existing == EXISTING_REFUSE &&
+        !job->to->scan->has_rows(job->target, name, &has_rows, err))
+        return false;
+    if (has_rows) {
+        findings_add(out, "existing-rows", FINDING_ERROR, object,
+                     "%s.%s on the target already holds rows that are not this job's", name.db,
+                     name.name);
+        findings_fix(out, "--existing truncate empties it, and --existing drop makes it again");
+    }
+    return true;
+}
+
+/* Gives false for a table that must not be looked at further. */
+static bool check_name(struct job *job, struct name name, const char *object, struct map *taken,
+                       struct findings *out)
+{
+    void **slot = map_slot_named(taken, name.db, name.name);
+    if (*slot && job->spec->copies) {
+        findings_add(out, "names", FINDING_ERROR, object,
+                     "it would have the same name on the target as %s: %s.%s", (const char *)*slot,
+                     name.db, name.name);
+        findings_fix(out, "give one of them another with --rename");
+        return false;
+    }
+    *slot = (void *)object;
+    if (!job_has_one_server(job) ||
+        !selection_has_table(&job->spec->stage.selection, name.db, name.name))
+        return true;
+    findings_add(out, "names", FINDING_ERROR, object,
+                 "source and target are the same server, and %s.%s is itself a table of the source",
+                 name.db, name.name);
+    findings_fix(out, "name another database in the target's URL, or use --rename");
+    return false;
+}
+
+bool check_job(struct job *job, struct findings *out, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    const struct inventory *inventory = &job->inventory;
+    struct name *targets = arena_alloc(&job->arena, inventory->table_count * sizeof *targets);
+    struct check_request request = {
+        .selection = &spec->stage.selection,
+        .inventory = inventory,
+        .copies = spec->copies &&
+                  (!job->progress.checkpoint || job->progress.must_copy || spec->recopy.count),
+        .checkpoint = needs_old_log(job) && (spec->streams || job->progress.must_copy)
+                          ? job->progress.checkpoint
+                          : NULL,
+        .from = job->progress.checkpoint ? NULL : spec->from,
+        .reader_id = spec->reader_id,
+        .targets = targets,
+        .target_count = inventory->table_count,
+        .progress_db = spec->progress_db,
+    };
+    bool ok = !job->source || job->from->describe->check_source(job->source, &request, out, err);
+    struct map taken = {0};
+    for (size_t i = 0; ok && i < inventory->table_count; i++) {
+        const struct table *table = inventory->tables[i].table;
+        char *text = mem_printf("%s.%s", table->db, table->name);
+        const char *object = arena_strdup(&job->arena, text);
+        free(text);
+        targets[i] = job_target_name(job, name_of(table));
+        if (!job->progress.checkpoint || job->progress.must_copy ||
+            spec->stage.selection.parked.count)
+            check_source_table(job, &inventory->tables[i], object, out);
+        if (job->to && check_name(job, targets[i], object, &taken, out))
+            ok = check_target_table(job, table, object, out, err);
+    }
+    map_free(&taken);
+    return ok && (!job->to || job->to->describe->check_target(job->target, &request, out, err));
+}
+
+bool check_run(struct spec *spec, struct findings *out, struct error *err)
+{
+    struct job job;
+    bool ok = job_open(&job, spec, err) && job_read_inventory(&job, err);
+    if (ok && job.to) {
+        if (!check_identity(&job, err)) {
+            ok = !error_is_passing(err);
+            if (!err->code) /* A refusal by the server shows again among its privileges. */
+                add_failure(out, "job", spec->name, err);
+            progress_free(&job.progress);
+        }
+        ok = ok && job_read_target(&job, err);
+    }
+    ok = ok && check_job(&job, out, err);
+    job_close(&job);
+    return ok;
+}

@@ -1,0 +1,13 @@
+/* Everything that can be known to be wrong before a job writes anything. */
+#pragma once
+
+#include "engine/job.h"
+
+/* Fails, with ERROR_CONFIG, if the target has another job under this name. Loads its progress. */
+bool check_identity(struct job *job, struct error *err);
+
+/* Needs the job's inventory and, if it has a target, that one's progress and catalogue. */
+bool check_job(struct job *job, struct findings *out, struct error *err);
+
+/* The `check` command. Problems are findings; it fails only if a server cannot be asked. */
+bool check_run(struct spec *spec, struct findings *out, struct error *err);

@@ -1,0 +1,128 @@
+/* The steps that a statement becomes on the target. */
+#include "engine/ddl/barrier.h"
+
+#include "base/log.h"
+
+#include <xxhash.h>
+
+static char *take_fingerprint(struct job *job, const struct name *names, size_t count,
+                              bool with_rows, struct error *err)
+{
+    struct buf text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < count; i++)
+        ok = job->to->session->fingerprint(job->target, names[i], with_rows && i + 1 == count,
+                                           &text, err);
+    XXH128_hash_t hash = XXH3_128bits(buf_text(&text), text.len);
+    buf_free(&text);
+    return ok ? mem_printf("%016llx%016llx", (unsigned long long)hash.high64,
+                           (unsigned long long)hash.low64)
+              : NULL;
+}
+
+static bool announce(struct barrier *barrier, uint64_t step, const char *fingerprint,
+                     struct error *err)
+{
+    struct progress *progress = &barrier->job->progress;
+    mem_replace(&progress->intent.txn, barrier->txn->id);
+    mem_replace(&progress->intent.fingerprint, fingerprint);
+    progress->intent.step = step;
+    progress->header_dirty = true;
+    return progress_commit(progress, NULL, err);
+}
+
+static bool run_announced(struct barrier *barrier, uint64_t step, const struct buf *script,
+                          const char *fingerprint, struct error *err)
+{
+    struct job *job = barrier->job;
+    if (!announce(barrier, step, fingerprint, err))
+        return false;
+    if (job->to->session->run_ddl(job->target, script, err))
+        return true;
+    if (err->kind == ERROR_TRANSIENT)
+        return false;
+    /* It is known not to have run, so that a change made by hand will not be taken for it. */
+    struct error unheard;
+    announce(barrier, step, NULL, &unheard);
+    if (err->kind != ERROR_RETRY)
+        error_advise(
+            err,
+            "put that right on the target and run the same command again; or run the statement "
+            "there by hand and pass it with --on-ddl skip; or have migrate --recopy the table");
+    return error_wrap(err, "%s: the target refused \"%.*s\"", barrier->txn->pos, SHOWN_SQL_BYTES,
+                      barrier->statement->sql);
+}
+
+bool barrier_run(struct barrier *barrier, const struct buf *script, const struct name *names,
+                 size_t count, bool with_rows, struct error *err)
+{
+    struct job *job = barrier->job;
+    const struct intent *intent = &job->progress.intent;
+    uint64_t step = barrier->step++;
+    bool resumed = intent->txn && strcmp(intent->txn, barrier->txn->id) == 0;
+    bool ok = true;
+    if (!barrier->skips && !(resumed && intent->step > step)) {
+        char *fingerprint = take_fingerprint(job, names, count, with_rows, err);
+        bool ran = fingerprint && resumed && intent->step == step && intent->fingerprint &&
+                   strcmp(intent->fingerprint, fingerprint) != 0;
+        ok = fingerprint && (ran || run_announced(barrier, step, script, fingerprint, err));
+        free(fingerprint);
+    }
+    for (size_t i = 0; ok && i < count; i++)
+        ok = job_reread_target(job, names[i], err);
+    return ok;
+}
+
+bool barrier_run_own(struct barrier *barrier, const char *verb, struct name name, const char *rest,
+                     struct error *err)
+{
+    struct buf script = {0};
+    buf_str(&script, verb);
+    barrier->job->to->dialect->put_name(&script, name);
+    buf_str(&script, rest);
+    bool ok = barrier_run(barrier, &script, &name, name.name ? 1 : 0, false, err);
+    buf_free(&script);
+    return ok;
+}
+
+bool barrier_recopy(struct barrier *barrier, const char *why, struct error *err)
+{
+    struct job *job = barrier->job;
+    const struct statement *statement = barrier->statement;
+    error_format(err, ERROR_UNSUPPORTED, "%s: \"%.*s\" %s", barrier->txn->pos, SHOWN_SQL_BYTES,
+                 statement->sql, why);
+    if (!job->spec->copies)
+        return error_hint(err, "run migrate with the same arguments in place of sync: it copies "
+                               "the table, and carries on");
+    log_info("%s; copying its tables again", err->message);
+    job_unfollow(job, NULL);
+    for (size_t i = 0; i < statement->mention_count; i++) {
+        const struct mention *mention = &statement->mentions[i];
+        struct job_table *table =
+            mention_is_changed(mention) ? job_find_table(job, mention_name(mention)) : NULL;
+        if (table && table->state == TABLE_FOLLOWED)
+            job_unfollow(job, table);
+    }
+    job->restarts = progress_commit(&job->progress, NULL, err);
+    return false;
+}
+
+struct rendering {
+    struct job *job;
+    struct name subject;
+};
+
+static struct name rename_mention(void *context, const struct mention *mention)
+{
+    struct rendering *rendering = context;
+    if (mention->role == MENTION_SUBJECT && rendering->subject.name)
+        return rendering->subject;
+    return job_target_name(rendering->job, mention_name(mention));
+}
+
+void barrier_render(struct barrier *barrier, struct name subject, struct buf *script)
+{
+    struct job *job = barrier->job;
+    struct renamer renamer = {rename_mention, &(struct rendering){job, subject}};
+    job->to->dialect->put_ddl(job->target, script, barrier->statement, &renamer);
+}

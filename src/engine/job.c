@@ -1,0 +1,170 @@
+#include "engine/job.h"
+
+#include "engine/apply/binding.h"
+
+bool job_open(struct job *job, struct spec *spec, struct error *err)
+{
+    *job = (struct job){spec, spec->source.driver, spec->target.driver};
+    if (!spec->source.path_count) {
+        job->source = job->from->connect(&spec->source, err);
+        if (!job->source)
+            return false;
+        spec->stage.selection.fold = job->from->describe->profile(job->source)->folds_names;
+    }
+    if (!job->to)
+        return true;
+    job->target = job->to->connect(&spec->target, err);
+    if (!job->target)
+        return false;
+    spec->stage.lowers_names = job->to->describe->profile(job->target)->folds_names;
+    job->writer = (struct writer){job->to, job->target};
+    job->progress = (struct progress){&job->writer, spec->progress_db, spec->name};
+    return true;
+}
+
+void job_close(struct job *job)
+{
+    progress_free(&job->progress);
+    writer_free(&job->writer);
+    inventory_free(&job->inventory);
+    catalog_free(&job->target_catalog);
+    free(job->inventory_at);
+    arena_free(&job->arena);
+    job->from->disconnect(job->source);
+    if (job->to)
+        job->to->disconnect(job->target);
+}
+
+bool job_has_one_server(const struct job *job)
+{
+    return job->source && job->target &&
+           strcmp(job->from->describe->profile(job->source)->identity,
+                  job->to->describe->profile(job->target)->identity) == 0;
+}
+
+bool job_read_inventory(struct job *job, struct error *err)
+{
+    inventory_free(&job->inventory);
+    free(job->inventory_at);
+    struct error no_log; /* The checks will say so, where a log is needed. */
+    job->inventory_at = job->source ? job->from->capture->log_end(job->source, &no_log) : NULL;
+    return !job->source || job->from->describe->inventory(job->source, &job->spec->stage.selection,
+                                                          &job->inventory, err);
+}
+
+bool job_read_target(struct job *job, struct error *err)
+{
+    struct selection scope = {0};
+    struct inventory inventory = {0};
+    stage_target_scope(&job->spec->stage, &scope);
+    bool ok = job->to->describe->inventory(job->target, &scope, &inventory, err);
+    catalog_free(&job->target_catalog);
+    catalog_merge(&job->target_catalog, &inventory.catalog);
+    job->target_version++;
+    inventory_free(&inventory);
+    selection_free(&scope);
+    return ok;
+}
+
+bool job_reread_target(struct job *job, struct name name, struct error *err)
+{
+    job->target_version++;
+    return job->to->describe->table(job->target, name, &job->target_catalog, NULL, err);
+}
+
+struct name job_target_name(struct job *job, struct name source)
+{
+    return stage_rename(&job->spec->stage, source, &job->arena);
+}
+
+const struct table *job_target_table(const struct job *job, struct name target)
+{
+    return catalog_find(&job->target_catalog, target.db, target.name);
+}
+
+struct job_table *job_find_table(struct job *job, struct name source)
+{
+    struct arena arena = {0};
+    struct name target = stage_rename(&job->spec->stage, source, &arena);
+    struct job_table *table = progress_find(&job->progress, target);
+    bool selected = selection_has_table(&job->spec->stage.selection, source.db, source.name);
+    if (!table && job->progress.adopts && selected && job_target_table(job, target))
+        table = progress_put(&job->progress, target, source, TABLE_FOLLOWED);
+    arena_free(&arena);
+    /* Another table may map to the same name; only a selected one can have a claim to it. */
+    bool is_its = table && (selected || (strcmp(table->source.db, source.db) == 0 &&
+                                         strcmp(table->source.name, source.name) == 0));
+    return is_its ? table : NULL;
+}
+
+bool job_run_ddl(struct job *job, const char *format, struct name name, struct error *err)
+{
+    writer_add(&job->writer, format, name);
+    return writer_flush(&job->writer, err) && job_reread_target(job, name, err);
+}
+
+bool job_ensure_database(struct job *job, const char *target_db, const char *collation,
+                         struct error *err)
+{
+    if (catalog_database_collation(&job->target_catalog, target_db))
+        return true;
+    job->to->dialect->put_database(job->target, writer_add(&job->writer, ""), target_db, collation,
+                                   false);
+    catalog_set_database(&job->target_catalog, target_db, collation ? collation : "");
+    return writer_flush(&job->writer, err);
+}
+
+static bool is_followed(const struct job_table *table)
+{
+    return table && table->state == TABLE_FOLLOWED;
+}
+
+void job_unfollow(struct job *job, struct job_table *table)
+{
+    job->progress.must_copy = job->progress.header_dirty = true;
+    if (table)
+        progress_set_state(&job->progress, table, TABLE_COPYING);
+}
+
+/* A cascade is right only if parent and child are at the same place in the log. */
+static void unfollow_partners(struct job *job)
+{
+    for (bool spread = true; spread;) {
+        spread = false;
+        const struct table *table;
+        for (size_t at = 0; (table = catalog_next(&job->target_catalog, &at));) {
+            for (size_t i = 0; i < table->foreign_key_count; i++) {
+                const struct foreign_key *key = &table->foreign_keys[i];
+                struct job_table *child = progress_find(&job->progress, name_of(table));
+                struct job_table *parent =
+                    progress_find(&job->progress, (struct name){key->parent_db, key->parent_table});
+                struct job_table *followed = is_followed(child) ? child : parent,
+                                 *other = followed == child ? parent : child;
+                if (foreign_key_acts(key) && is_followed(followed) && other &&
+                    other->state == TABLE_COPYING) {
+                    job_unfollow(job, followed);
+                    spread = true;
+                }
+            }
+        }
+    }
+}
+
+bool job_wipe_unfollowed(struct job *job, struct error *err)
+{
+    struct progress *progress = &job->progress;
+    unfollow_partners(job);
+    bool ok = progress_commit(progress, NULL, err);
+    for (size_t i = 0; ok && i < progress->tables.count; i++) {
+        struct job_table *table = progress->tables.entries[i].value;
+        bool has_rows = false;
+        if (table->state != TABLE_COPYING || !job_target_table(job, table->target))
+            continue;
+        if (table->created || job->spec->existing == EXISTING_DROP)
+            ok = job_run_ddl(job, "DROP TABLE IF EXISTS %t", table->target, err);
+        else
+            ok = job->to->scan->has_rows(job->target, table->target, &has_rows, err) &&
+                 (!has_rows || job_run_ddl(job, "TRUNCATE TABLE %t", table->target, err));
+    }
+    return ok;
+}

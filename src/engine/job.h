@@ -1,0 +1,57 @@
+/* One attempt at a job into a database: its connections, and what it knows of both sides. */
+#pragma once
+
+#include "engine/progress.h"
+#include "engine/retry.h"
+#include "engine/spec.h"
+
+struct job {
+    struct spec *spec;
+    const struct driver *from, *to;
+    void *source; /* NULL if the source is files. */
+    void *target;
+    struct writer writer;
+    struct progress progress;
+    struct arena arena; /* For names; it lasts as long as the attempt. */
+
+    struct inventory inventory; /* Of the source, read after its log had reached `inventory_at`. */
+    char *inventory_at;
+    struct catalog target_catalog;
+    unsigned target_version; /* Rises whenever that changes. */
+
+    struct retry *retry;
+    bool restarts; /* The failure only asks for a new attempt, which will copy some tables. */
+};
+
+/* Connects and loads, and writes nothing. The caller closes the job even after a failure. */
+bool job_open(struct job *job, struct spec *spec, struct error *err);
+void job_close(struct job *job);
+
+/* Whether source and target are the same server. */
+bool job_has_one_server(const struct job *job);
+
+bool job_read_inventory(struct job *job, struct error *err);
+bool job_read_target(struct job *job, struct error *err);
+/* Reads one table of the target again, after DDL. */
+bool job_reread_target(struct job *job, struct name name, struct error *err);
+
+static inline struct name name_of(const struct table *table)
+{
+    return (struct name){table->db, table->name};
+}
+
+struct name job_target_name(struct job *job, struct name source);
+const struct table *job_target_table(const struct job *job, struct name target);
+/* The record for a table of the source, if it has one; a job begun by sync makes them on sight. */
+struct job_table *job_find_table(struct job *job, struct name source);
+
+/* Runs DDL of our own, outside any transaction. The format is that of writer_add, with one %t. */
+bool job_run_ddl(struct job *job, const char *format, struct name name, struct error *err);
+/* Creates the target's database if it is missing, with the default of the source's. */
+bool job_ensure_database(struct job *job, const char *target_db, const char *collation,
+                         struct error *err);
+
+/* Marks a table as needing a new copy; NULL stands for a selected one that has no record. */
+void job_unfollow(struct job *job, struct job_table *table);
+/* Spreads those marks along cascades, commits them, then drops or empties the tables. */
+bool job_wipe_unfollowed(struct job *job, struct error *err);

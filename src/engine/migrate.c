@@ -1,0 +1,232 @@
+#include "engine/migrate.h"
+
+#include "base/log.h"
+#include "engine/check.h"
+#include "engine/copy.h"
+#include "engine/status.h"
+#include "engine/stream.h"
+#include "state/lock.h"
+
+#include <unistd.h>
+
+/* What outlives the attempts. */
+struct run {
+    struct spec *spec;
+    const struct migrate_hooks *hooks;
+    struct retry retry;
+    struct goal goal;
+    uint64_t epoch; /* 0 until the job has been claimed. */
+    bool refused, steered;
+};
+
+static bool must_copy(const struct job *job)
+{
+    const struct progress *progress = &job->progress;
+    return progress->must_copy || (!progress->checkpoint && job->spec->copies);
+}
+
+static bool check_start(const struct job *job, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    const struct progress *progress = &job->progress;
+    if (progress->checkpoint && spec->from)
+        log_warn("job %s has recorded progress on the target, which wins over --from %s",
+                 spec->name, spec->from);
+    if (progress->checkpoint)
+        return true;
+    if (spec->copies && spec->from) {
+        error_format(err, ERROR_USAGE,
+                     "--from does not go with a copy, which starts at its own snapshot");
+        return error_hint(err, "leave it out, or use sync if the target already has the rows");
+    }
+    if (spec->copies || spec->from || !job->source)
+        return true;
+    error_format(err, ERROR_USAGE,
+                 "the target has no recorded position for job %s, so sync needs --from",
+                 spec->name);
+    return error_hint(err, "give the place at which the target's rows were taken, such as --from "
+                           "binlog.000026:197; or run migrate, which copies them first");
+}
+
+static void put_plan(struct job *job, struct buf *out)
+{
+    const struct spec *spec = job->spec;
+    static const char *const for_existing[] = {"use the empty table", "empty the table",
+                                               "drop and create"};
+    buf_printf(out, "job %s: %s to %s\n", spec->name, spec->source.display, spec->target.display);
+    for (size_t i = 0; i < job->inventory.table_count; i++) {
+        const struct table_info *info = &job->inventory.tables[i];
+        struct name target = job_target_name(job, name_of(info->table));
+        const struct job_table *record = progress_find(&job->progress, target);
+        bool recopied = patterns_match(&spec->recopy, info->table->db, info->table->name,
+                                       spec->stage.selection.fold);
+        char *names = mem_printf("%s.%s -> %s.%s", info->table->db, info->table->name, target.db,
+                                 target.name);
+        buf_str(out, "  ");
+        log_put_printable(out, names, strlen(names));
+        free(names);
+        if (!recopied && (!must_copy(job) || (record && record->state == TABLE_FOLLOWED))) {
+            buf_str(out, ": nothing to copy\n");
+            continue;
+        }
+        buf_printf(out, ": %s, copy about ",
+                   !job_target_table(job, target) ? "create"
+                   : record                       ? "start again"
+                                                  : for_existing[spec->existing]);
+        log_put_count(out, info->rows);
+        buf_str(out, " rows\n");
+    }
+    if (spec->streams) {
+        buf_str(out, "then follow the log from ");
+        if (must_copy(job) || !job->progress.checkpoint)
+            buf_str(out, spec->copies ? "the snapshot" : spec->from ? spec->from : "its start");
+        else
+            job->from->capture->put_pos(out, job->progress.checkpoint);
+        buf_printf(out, " until %s\n", spec->until ? spec->until : "stopped");
+    }
+    buf_printf(out, "progress is kept in the target's database %s; nothing has been written\n",
+               spec->progress_db);
+}
+
+/* Gives true with `refused` set, or with a plan, if the job is to go no further. */
+static bool precheck(struct run *run, struct job *job, struct error *err)
+{
+    struct findings findings = {0};
+    struct error identity = {0};
+    /* Lacking a privilege, the checks say it better. */
+    bool known = check_identity(job, &identity);
+    bool ok = known || (identity.code && !error_is_passing(&identity));
+    if (!ok)
+        *err = identity;
+    ok = ok && (!known || check_start(job, err)) && job_read_inventory(job, err) &&
+         job_read_target(job, err) && check_job(job, &findings, err);
+    if (ok)
+        run->hooks->checked(&findings);
+    run->refused = ok && findings_count(&findings, FINDING_ERROR) > 0;
+    findings_free(&findings);
+    if (ok && !run->refused && !known) {
+        *err = identity;
+        return false;
+    }
+    if (!ok || run->refused || !run->hooks->plan)
+        return ok;
+    ok = !job->source || job->from->describe->sizes(job->source, &job->inventory, err);
+    put_plan(job, run->hooks->plan);
+    return ok;
+}
+
+/* Acts on --park and --recopy, and on tables that someone has dropped from the target. */
+static bool steer(struct run *run, struct job *job, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    const struct selection *selection = &spec->stage.selection;
+    struct progress *progress = &job->progress;
+    if (!progress->checkpoint) {
+        progress->adopts = !spec->copies && !progress->must_copy;
+        progress->header_dirty = true;
+    }
+    for (size_t i = 0; progress->adopts && !progress->checkpoint && i < job->inventory.table_count;
+         i++)
+        job_find_table(job, name_of(job->inventory.tables[i].table));
+    for (size_t i = 0; i < progress->tables.count; i++) {
+        struct job_table *table = progress->tables.entries[i].value;
+        const char *db = table->source.db, *name = table->source.name;
+        if (table->state != TABLE_FOLLOWED && table->state != TABLE_COPYING)
+            continue;
+        if (patterns_match(&selection->parked, db, name, selection->fold)) {
+            progress_set_state(progress, table, TABLE_PARKED);
+        } else if (!run->steered && patterns_match(&spec->recopy, db, name, selection->fold)) {
+            job_unfollow(job, table);
+        } else if (table->state == TABLE_FOLLOWED && !progress->intent.txn && !progress->adopts &&
+                   !job_target_table(job, table->target)) {
+            log_warn("%s.%s is no longer on the target, and must be copied again", table->target.db,
+                     table->target.name);
+            job_unfollow(job, table);
+        }
+    }
+    if (spec->parked && !run->steered)
+        log_warn("%s is parked: its changes are left out, and migrate copies it again when run "
+                 "without --park",
+                 spec->parked);
+    bool unparks = progress->parked && (!spec->parked || strncmp(spec->parked, progress->parked,
+                                                                 strlen(progress->parked)) != 0);
+    if (unparks || (spec->recopy.count && !run->steered))
+        job_unfollow(job, NULL);
+    if (progress->must_copy && !spec->copies) {
+        error_format(err, ERROR_CONFIG,
+                     "job %s has tables that are still to be copied, which sync does not do",
+                     spec->name);
+        return error_hint(err, "run migrate with the same arguments");
+    }
+    progress->header_dirty |= spec->parked || unparks;
+    mem_replace(&progress->parked, spec->parked);
+    bool ok =
+        (!progress->header_dirty && !progress->dirty_count) || progress_commit(progress, NULL, err);
+    run->steered |= ok;
+    return ok;
+}
+
+static bool attempt(struct run *run, struct job *job, struct error *err)
+{
+    struct spec *spec = run->spec;
+    bool first = !run->epoch;
+    if (!job_open(job, spec, err) ||
+        !(first ? precheck(run, job, err) : progress_load(&job->progress, err)))
+        return false;
+    if (run->refused || run->hooks->plan)
+        return true;
+    job->retry = &run->retry;
+    bool fresh = first && !job->progress.exists;
+    struct buf mapping = {0};
+    stage_describe(&spec->stage, &mapping);
+    bool ok = progress_claim(&job->progress, buf_text(&mapping), run->epoch, err);
+    buf_free(&mapping);
+    if (!ok)
+        return false;
+    run->epoch = job->progress.epoch;
+    run->retry.armed = true;
+    /* An earlier owner may have been in the middle of DDL until the claim ended it. */
+    if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err))
+        return false;
+    if (must_copy(job)) {
+        if ((!first && !job_read_inventory(job, err)) || !copy_tables(job, err))
+            return false;
+        if (!run->goal.reached)
+            mem_replace(&run->goal.mark, NULL);
+    } else if (!spec->streams) {
+        log_info("job %s has already copied its tables; --recopy TABLES does so again", spec->name);
+    }
+    if (spec->streams)
+        return stream_follow(job, &run->goal, err);
+    struct buf pos = {0};
+    job->from->capture->put_pos(&pos, job->progress.checkpoint);
+    log_info("the target is as the source was at %s; %s", buf_text(&pos), spec->next_steps);
+    buf_free(&pos);
+    return true;
+}
+
+bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
+                 struct error *err)
+{
+    int lock = hooks->plan ? -1 : lock_state_dir(spec->state_dir, err);
+    if (lock < 0 && !hooks->plan)
+        return false;
+    struct run run = {spec, hooks, {spec->retry_for_s}};
+    bool ok, again;
+    do {
+        struct job job;
+        ok = attempt(&run, &job, err);
+        again = job.restarts;
+        job_close(&job);
+    } while (!ok && (again || retry_again(&run.retry, err)));
+    /* A copy that was cut short is unfinished work, even in a job that would have had no end. */
+    if (!ok && err->kind == ERROR_STOPPED && status_get().stage == STATUS_STREAMING &&
+        spec_is_endless(spec))
+        ok = true;
+    status_begin(STATUS_IDLE, 0, 0);
+    *refused = run.refused;
+    free(run.goal.mark);
+    if (lock >= 0)
+        close(lock);
+    return ok;
+}

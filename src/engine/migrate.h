@@ -1,0 +1,15 @@
+/* The jobs that write to a database: migrate, and its halves copy and sync. */
+#pragma once
+
+#include "engine/spec.h"
+
+struct migrate_hooks {
+    /* Shows the checks. The job goes on unless one is an error. */
+    void (*checked)(const struct findings *findings);
+    /* If set, nothing is written: the plan is appended here instead. */
+    struct buf *plan;
+};
+
+/* `*refused` is set, with success, if a check stopped it. */
+bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
+                 struct error *err);

@@ -1,0 +1,92 @@
+/*
+ * A job's truth, which lives in the target and changes in the same transactions as its rows.
+ *
+ *     jobs     a row for each job: identity, owner epoch, low-water checkpoint, DDL under way
+ *     slots    a row for each worker; updating it opens every transaction, and fences old owners
+ *     ledger   a row for each transaction since the low-water checkpoint, with how far it got
+ *     tables   which tables are ours, where they come from, and whether they have been copied
+ *     catalog  the source's schemas at the checkpoint
+ */
+#pragma once
+
+#include "engine/apply/writer.h"
+
+/* Stored: only append. */
+enum table_state {
+    TABLE_GONE,     /* The record is to be deleted. */
+    TABLE_COPYING,  /* Its rows are incomplete or stale. */
+    TABLE_FOLLOWED, /* It is equal to the source's at the checkpoint. */
+    TABLE_PARKED,   /* Set aside by --park. */
+    TABLE_LEFT,     /* Renamed to a name that is not selected. */
+    TABLE_SHADOW,   /* An online schema change's working table, which the target does not have. */
+    TABLE_UNPROVEN, /* Named like one and not selected: the target does not have it either. */
+};
+
+struct job_table {
+    struct name target, source;
+    enum table_state state;
+    bool created;    /* By us, so that we may drop it. */
+    char *read_at;   /* Where the log ended when its copy began: DDL up to there raced with it. */
+    bool holds;      /* `held` is all the DDL that it has had since it was made from its model. */
+    struct buf held; /* Scripts for the model, each as a varint length and its text. */
+    bool dirty;
+};
+
+static inline bool job_table_is_shadow(const struct job_table *table)
+{
+    return table->state == TABLE_SHADOW || table->state == TABLE_UNPROVEN;
+}
+
+/* DDL commits by itself, so it is announced first, with what its tables looked like. */
+struct intent {
+    char *txn;
+    uint64_t step;
+    char *fingerprint; /* NULL if the step is known not to have run. */
+};
+
+struct progress {
+    struct writer *writer;
+    const char *db, *job;
+    struct arena arena;
+    bool exists;
+    char *mapping, *checkpoint, *parked;
+    uint64_t epoch, sequence;
+    bool must_copy; /* Some selected table is not followed yet. */
+    bool adopts;    /* Begun by sync: tables that the target already has count as followed. */
+    struct intent intent;
+    struct map tables; /* By the target's name. */
+    struct job_table **dirty;
+    size_t dirty_count;
+    struct catalog catalog;
+    bool in_transaction, header_dirty;
+};
+
+/* Fills a progress of which only `writer`, `db` and `job` are set. Writes nothing. */
+bool progress_load(struct progress *progress, struct error *err);
+void progress_free(struct progress *progress);
+
+/*
+ * Makes this connection the job's only writer, creating the job if need be, and loads it afresh.
+ * A process that has owned it passes its `epoch`, and fails if another has had it since.
+ */
+bool progress_claim(struct progress *progress, const char *mapping, uint64_t epoch,
+                    struct error *err);
+
+/* NULL if there is no record, or it is gone. */
+struct job_table *progress_find(const struct progress *progress, struct name target);
+/* Makes or replaces a record. */
+struct job_table *progress_put(struct progress *progress, struct name target, struct name source,
+                               enum table_state state);
+/* Sets the state, and has the whole record saved by the next commit. */
+void progress_set_state(struct progress *progress, struct job_table *table, enum table_state state);
+
+/* Opens a transaction, unless one is open. */
+void progress_begin(struct progress *progress);
+/* These two change `catalog` too, and belong in the transaction that moves the checkpoint. */
+bool progress_add_edits(struct progress *progress, const struct catalog_edit *edits, size_t count,
+                        struct error *err);
+bool progress_replace_catalog(struct progress *progress, const struct catalog *catalog,
+                              struct error *err);
+/* Commits, with all records that changed. A `checkpoint` moves the job there and ends any intent.
+ */
+bool progress_commit(struct progress *progress, const char *checkpoint, struct error *err);

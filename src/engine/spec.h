@@ -1,0 +1,61 @@
+/* All that was asked for on the command line, checked and with its defaults. */
+#pragma once
+
+#include "driver/driver.h"
+#include "transform/stage.h"
+
+enum existing {
+    EXISTING_REFUSE,
+    EXISTING_TRUNCATE,
+    EXISTING_DROP,
+};
+
+enum ddl_policy {
+    DDL_APPLY,
+    DDL_STOP,
+    DDL_SKIP,
+};
+
+struct spec {
+    struct endpoint source, target; /* A target with no driver was not given. */
+    struct stage stage;             /* The engine sets how each side treats letter case. */
+    bool copies, streams;
+    const char *name, *state_dir, *progress_db;
+    const char *from, *until;
+    enum existing existing;
+    enum ddl_policy on_ddl[STATEMENT_UNKNOWN + 1];
+    struct patterns reread, recopy;
+    const char *parked; /* As it was typed. */
+    char *definitions;
+    unsigned lock_timeout_s, retry_for_s;
+    uint32_t reader_id;
+    size_t memory_bytes;
+    bool follow;
+    const char *next_steps; /* What to run once the job has caught up. */
+};
+
+static inline bool spec_ends_when_caught_up(const struct spec *spec)
+{
+    return spec->until && strcmp(spec->until, "caught-up") == 0;
+}
+
+/* Whether only a request to stop ends the stream, which then counts as success. */
+static inline bool spec_is_endless(const struct spec *spec)
+{
+    return !spec->until && (spec->follow || !spec->source.path_count);
+}
+
+/* The members that every reader of the source's log has in common. */
+static inline struct capture_request spec_capture_request(const struct spec *spec)
+{
+    return (struct capture_request){
+        .source = &spec->source,
+        .selection = &spec->stage.selection,
+        .from = spec->from,
+        .until = spec->until,
+        .follow = spec->follow,
+        .reader_id = spec->reader_id,
+        .reread = &spec->reread,
+        .definitions = spec->definitions,
+    };
+}

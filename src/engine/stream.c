@@ -1,0 +1,311 @@
+#include "engine/stream.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/apply.h"
+#include "engine/ddl/barrier.h"
+#include "engine/pump.h"
+#include "engine/status.h"
+
+/* More rows to a commit mean fewer syncs and more to merge, but a longer wait for the first. */
+#define ROUND_BYTES (16 * MIB)
+
+enum {
+    IDLE_SAVE_MS = 1000,
+    SAME_SERVER_IDLE_SAVE_MS = 60000, /* There, each save is itself a reason for the next. */
+};
+
+struct stream {
+    struct job *job;
+    struct goal *goal; /* NULL before a snapshot. */
+    struct pump *pump;
+    struct applier applier;
+    struct catalog target_at_start; /* For `suggest`, on the capture thread. */
+    struct batch **round;           /* Read, and not yet written. */
+    size_t round_count, round_bytes;
+    char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
+    int64_t time_us; /* Of the last commit or heartbeat read. */
+    bool idle, ended, announced;
+    uint64_t statements; /* Of the current transaction. */
+    int64_t saved_ms, idle_save_ms;
+};
+
+/* With --from, the user vouches that the target is as the source was at that place. */
+static const struct table *suggest(void *context, const char *db, const char *name)
+{
+    struct stream *stream = context;
+    struct arena arena = {0};
+    struct name target = stage_rename(&stream->job->spec->stage, (struct name){db, name}, &arena);
+    const struct table *table = catalog_find(&stream->target_at_start, target.db, target.name);
+    arena_free(&arena);
+    return table;
+}
+
+static void log_at(const struct stream *stream, const char *before, const char *checkpoint,
+                   const char *after)
+{
+    struct buf pos = {0};
+    stream->job->from->capture->put_pos(&pos, checkpoint);
+    log_info("%s %s%s", before, buf_text(&pos), after);
+    buf_free(&pos);
+}
+
+static void report(struct stream *stream)
+{
+    struct job *job = stream->job;
+    struct goal *goal = stream->goal;
+    if (!goal)
+        return;
+    status_add_rows(stream->applier.rows);
+    stream->applier.rows = 0;
+    if (stream->time_us && job->source)
+        status_set_lag(stream->idle ? 0 : clock_wall_us() - stream->time_us);
+    if (!stream->announced)
+        log_at(stream, "following the log from", stream->reached, "");
+    stream->announced = true;
+    if (goal->reached || !goal->mark || !job->from->capture->contains(stream->reached, goal->mark))
+        return;
+    goal->reached = true;
+    log_at(stream, "caught up at", stream->reached,
+           stream->ended ? "" : "; the target now follows the source");
+    log_info("%s", job->spec->next_steps);
+}
+
+/* Commits if there is anything to commit, or if the checkpoint is due to be moved past idle log. */
+static bool settle(struct stream *stream, bool surely, struct error *err)
+{
+    struct progress *progress = &stream->job->progress;
+    if (!stream->reached)
+        return true;
+    bool moved = !progress->checkpoint || strcmp(progress->checkpoint, stream->reached) != 0;
+    bool due = surely || !progress->checkpoint ||
+               clock_steady_ms() - stream->saved_ms >= stream->idle_save_ms;
+    if (progress->in_transaction || progress->dirty_count || progress->header_dirty ||
+        (moved && due)) {
+        if (!progress_commit(progress, stream->reached, err))
+            return false;
+        stream->saved_ms = clock_steady_ms();
+        retry_note_success(stream->job->retry);
+    }
+    if (stream->idle)
+        retry_note_success(stream->job->retry);
+    report(stream);
+    return true;
+}
+
+static void note_end(struct stream *stream, const struct batch *batch)
+{
+    mem_replace(&stream->reached, batch->checkpoint);
+    stream->ended = batch->last;
+    if (batch->change_count) {
+        const struct change *last = &batch->changes[batch->change_count - 1];
+        stream->time_us = last->txn->time_us;
+        stream->idle = last->kind == CHANGE_HEARTBEAT;
+    }
+}
+
+static void drop_round(struct stream *stream)
+{
+    while (stream->round_count)
+        batch_unref(stream->round[--stream->round_count]);
+    stream->round_bytes = 0;
+}
+
+static bool write_round(struct stream *stream, struct error *err)
+{
+    size_t count = stream->round_count;
+    if (!count)
+        return true;
+    struct span *spans = mem_alloc(count, sizeof *spans);
+    for (size_t i = 0; i < count; i++)
+        spans[i] = (struct span){stream->round[i]->changes, stream->round[i]->change_count};
+    bool ok = applier_write(&stream->applier, spans, count, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        ok = progress_add_edits(&stream->job->progress, stream->round[i]->edits,
+                                stream->round[i]->edit_count, err);
+        note_end(stream, stream->round[i]);
+    }
+    free(spans);
+    drop_round(stream);
+    return ok && settle(stream, stream->ended, err);
+}
+
+static bool runs_on_target(const struct statement *statement)
+{
+    return statement->kind <= STATEMENT_INDEX || statement->kind == STATEMENT_UNKNOWN;
+}
+
+/* Databases take their defaults from the catalogue, which must not be saved before the DDL. */
+static void preview_databases(struct job *job, const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->edit_count; i++) {
+        if (!batch->edits[i].name)
+            catalog_set_database(&job->progress.catalog, batch->edits[i].db,
+                                 batch->edits[i].collation);
+    }
+}
+
+/* A batch with statements holds one transaction, or a part of it. */
+static bool write_statements(struct stream *stream, const struct batch *batch, struct error *err)
+{
+    struct job *job = stream->job;
+    preview_databases(job, batch);
+    size_t from = 0;
+    for (size_t i = 0; i <= batch->change_count; i++) {
+        const struct change *change = &batch->changes[i];
+        if (i < batch->change_count && change->kind == CHANGE_BEGIN)
+            stream->statements = 0;
+        if (i < batch->change_count && change->kind != CHANGE_STATEMENT)
+            continue;
+        if (!applier_write(&stream->applier, &(struct span){&batch->changes[from], i - from}, 1,
+                           err))
+            return false;
+        if (i == batch->change_count)
+            break;
+        from = i + 1;
+        if (job->progress.in_transaction && runs_on_target(change->statement))
+            return error_set(err, ERROR_UNSUPPORTED, "%s: a transaction has DDL after rows: %.300s",
+                             change->txn->pos, change->statement->sql);
+        struct barrier barrier = {job,
+                                  change->txn,
+                                  change->statement,
+                                  batch->checkpoint,
+                                  !stream->goal,
+                                  stream->statements++ * BARRIER_STEPS};
+        if (!barrier_cross(&barrier, err))
+            return false;
+    }
+    note_end(stream, batch);
+    return progress_add_edits(&job->progress, batch->edits, batch->edit_count, err) &&
+           settle(stream, job->progress.intent.txn || stream->ended, err);
+}
+
+static bool needs_barrier(const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->statement_count; i++) {
+        if (batch->statements[i]->kind != STATEMENT_OTHER &&
+            batch->statements[i]->kind != STATEMENT_ACCOUNT)
+            return true;
+    }
+    return false;
+}
+
+static bool take(struct stream *stream, struct batch *batch, struct error *err)
+{
+    if (needs_barrier(batch)) {
+        bool concerns = false;
+        for (size_t i = 0; i < batch->statement_count; i++)
+            concerns |= runs_on_target(batch->statements[i]) ||
+                        stage_concerns(&stream->job->spec->stage, batch->statements[i]);
+        bool ok = write_round(stream, err) && settle(stream, concerns, err) &&
+                  write_statements(stream, batch, err);
+        batch_unref(batch);
+        return ok;
+    }
+    *ARRAY_PUSH(stream->round, stream->round_count) = batch;
+    stream->round_bytes += batch_bytes(batch);
+    size_t limit = size_min(ROUND_BYTES, stream->job->spec->memory_bytes / 4);
+    /* A round ends between transactions where it can, and the first ends at the starting place. */
+    bool full = stream->round_bytes >= (batch->checkpoint ? limit : limit + limit / 2);
+    return (!full && !batch->last && (stream->reached || stream->job->progress.in_transaction)) ||
+           write_round(stream, err);
+}
+
+static bool consume(struct stream *stream, struct error *err)
+{
+    while (!stream->ended) {
+        struct batch *batch = NULL;
+        struct error failure;
+        bool alive = stop_check(&failure) &&
+                     pump_next(stream->pump, stream->round_count ? 0 : 100, &batch, &failure);
+        if (batch ? !take(stream, batch, err) : !write_round(stream, err))
+            return false;
+        if (!alive) { /* All that came before the failure has been written; keep what is whole. */
+            if (settle(stream, true, err))
+                *err = failure;
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool run(struct stream *stream, struct capture_request *request, struct error *err)
+{
+    struct job *job = stream->job;
+    const struct capture_ops *ops = job->from->capture;
+    request->checkpoint = job->progress.checkpoint;
+    request->catalog = &job->progress.catalog;
+    request->context = stream;
+    if (job->progress.adopts) {
+        catalog_merge(&stream->target_at_start, &job->target_catalog);
+        request->suggest = suggest;
+    }
+    stream->idle_save_ms = job_has_one_server(job) ? SAME_SERVER_IDLE_SAVE_MS : IDLE_SAVE_MS;
+    stream->saved_ms = clock_steady_ms();
+    stream->applier.job = job;
+
+    void *capture = ops->open(request, err);
+    bool ok = capture != NULL;
+    if (ok) {
+        stream->pump = pump_start((struct pump_source){ops->read, NULL, capture}, &job->spec->stage,
+                                  size_min(ROUND_BYTES, job->spec->memory_bytes / 4));
+        ok = consume(stream, err);
+        pump_stop(stream->pump);
+        ops->close(capture);
+    }
+    drop_round(stream);
+    free(stream->round);
+    free(stream->reached);
+    applier_free(&stream->applier);
+    catalog_free(&stream->target_at_start);
+    return ok;
+}
+
+bool stream_follow(struct job *job, struct goal *goal, struct error *err)
+{
+    if (job->source && !goal->mark) {
+        goal->mark = job->from->capture->log_end(job->source, err);
+        if (!goal->mark)
+            return false;
+    }
+    struct capture_request request = spec_capture_request(job->spec);
+    if (spec_ends_when_caught_up(job->spec))
+        request.until_checkpoint = goal->mark;
+    if (status_get().stage != STATUS_STREAMING)
+        status_begin(STATUS_STREAMING, 0, 0);
+    struct stream stream = {job, goal};
+    bool ok = run(&stream, &request, err);
+    if ((ok || err->kind == ERROR_STOPPED) && job->progress.checkpoint &&
+        !job->progress.in_transaction) {
+        struct buf count = {0};
+        buf_str(&count, ", after ");
+        log_put_count(&count, status_get().rows);
+        buf_str(&count, " changes; the same command carries on from there");
+        log_at(&stream, "stopped at", job->progress.checkpoint, buf_text(&count));
+        buf_free(&count);
+    }
+    return ok;
+}
+
+bool stream_up_to(struct job *job, const char *snapshot, struct error *err)
+{
+    struct map followed = {0};
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        struct job_table *table = job->progress.tables.entries[i].value;
+        if (table->state == TABLE_FOLLOWED)
+            *map_slot_named(&followed, table->source.db, table->source.name) = table;
+    }
+    bool ok = true;
+    if (followed.count && job->progress.checkpoint) {
+        log_info("bringing the %zu tables that have been copied up to the new snapshot",
+                 followed.count);
+        struct selection selection = job->spec->stage.selection;
+        selection.only = &followed;
+        struct capture_request request = spec_capture_request(job->spec);
+        request.selection = &selection;
+        request.until_checkpoint = snapshot;
+        ok = run(&(struct stream){job}, &request, err);
+    }
+    map_free(&followed);
+    return ok;
+}

@@ -1,0 +1,120 @@
+#include "job/options.h"
+
+const struct command commands[COMMAND_COUNT] = {
+    [COMMAND_MIGRATE] =
+        {"migrate", TARGET_REQUIRED, false,
+         "Check, create the tables, copy the rows, follow the log",
+         "Makes TARGET equal to SOURCE and keeps it so, while SOURCE stays in use. Progress is "
+         "kept in TARGET, in the "
+         "same transactions as the rows: after a stop or a crash, the same command carries on.",
+         "dbweir migrate mysql://app@old-db/shop mysql://app@new-db\n"
+         "dbweir migrate mysql://app@old-db/shop mysql://app@new-db --dry-run\n"
+         "dbweir migrate mysql://app@old-db/shop mysql://app@new-db/archive --exclude 'tmp_*'\n"},
+    [COMMAND_COPY] = {"copy", TARGET_REQUIRED, false, "Create the tables and copy the rows, once",
+                      "Copies SOURCE as it was at one moment, and records in TARGET the position "
+                      "from which sync carries on.",
+                      "dbweir copy mysql://app@old-db/shop mysql://app@new-db\n"
+                      "dbweir copy mysql://app@old-db/shop mysql://app@new-db --existing drop\n"},
+    [COMMAND_SYNC] =
+        {"sync", TARGET_REQUIRED, true, "Apply changes only",
+         "Follows the log of SOURCE into a TARGET that already has the rows. It starts where the "
+         "job's last run ended; "
+         "a TARGET that was filled in another way needs --from.",
+         "dbweir sync mysql://app@old-db/shop mysql://app@new-db\n"
+         "dbweir sync mysql://app@old-db/shop mysql://app@new-db --from binlog.000026:197\n"
+         "dbweir sync binlog.000026 binlog.000027 mysql://app@new-db --tables 'shop.*'\n"},
+    [COMMAND_VERIFY] = {"verify", TARGET_REQUIRED, false, "Compare every field",
+                        "Compares every field of every row, and exits with 1 if any differs. Run "
+                        "it while nothing writes to the tables, "
+                        "with the --tables, --exclude and --rename of the job.",
+                        "dbweir verify mysql://app@old-db/shop mysql://app@new-db\n"
+                        "dbweir verify mysql://app@old-db/shop mysql://app@new-db --tables orders "
+                        "--format json\n"},
+    [COMMAND_CHECK] = {"check", TARGET_OPTIONAL, false, "Check settings, privileges and schema",
+                       "Lists what would stop or endanger a migration, each with its fix, and "
+                       "exits with 1 if any is an error. It writes nothing.",
+                       "dbweir check mysql://app@old-db/shop\n"
+                       "dbweir check mysql://app@old-db/shop mysql://app@new-db --format json\n"},
+    [COMMAND_TAIL] =
+        {"tail", TARGET_NONE, true, "Print committed changes",
+         "Prints each committed change of a server or of binlog files, in commit order.",
+         "dbweir tail mysql://app@db/shop\n"
+         "dbweir tail mysql://app@db/shop --tables orders --from earliest --until caught-up\n"
+         "dbweir tail binlog.000026 binlog.000027.gz --format json\n"},
+};
+
+enum {
+    MIGRATE = 1 << COMMAND_MIGRATE,
+    COPY = 1 << COMMAND_COPY,
+    SYNC = 1 << COMMAND_SYNC,
+    VERIFY = 1 << COMMAND_VERIFY,
+    CHECK = 1 << COMMAND_CHECK,
+    TAIL = 1 << COMMAND_TAIL,
+    COPIERS = MIGRATE | COPY,
+    WRITERS = COPIERS | SYNC,
+    FOLLOWERS = MIGRATE | SYNC | TAIL,
+    PAIRS = WRITERS | VERIFY | CHECK,
+    ALL = PAIRS | TAIL,
+};
+
+const struct option options[OPTION_COUNT] = {
+    [OPTION_TABLES] = {"tables", "PATTERNS", ALL,
+                       "Only these tables: db.table patterns with *, separated by commas",
+                       .repeats = true},
+    [OPTION_EXCLUDE] = {"exclude", "PATTERNS", ALL, "Leave these tables out", .repeats = true},
+    [OPTION_RENAME] = {"rename", "FROM=TO", ALL,
+                       "Other names on the target: shop.*=archive.* or shop.orders=sales.order_log",
+                       .repeats = true},
+    [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK,
+                     "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z or "
+                     "a printed pos"},
+    [OPTION_UNTIL] = {"until", "PLACE", FOLLOWERS, "End at such a place, or when caught-up"},
+    [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL, "At the end of the last file, wait for more"},
+    [OPTION_FORMAT] = {"format", "FORMAT", VERIFY | CHECK | TAIL,
+                       "json or text; by default text on a terminal and for reports"},
+    [OPTION_MARKERS] = {"markers", NULL, TAIL,
+                        "Also print the begin and commit of each transaction"},
+    [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL,
+                           "Also print a line each second while the source is idle"},
+    [OPTION_JSON_BIGINT] = {"json-bigint", "number|string", TAIL, "How to write 64-bit integers",
+                            "number"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, WRITERS,
+                        "Run the checks and print the plan, but write nothing"},
+    [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
+                         "When a target table holds rows that are not this job's", "refuse"},
+    [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
+                       "apply, stop or skip schema changes, or those of one KIND: create-database, "
+                       "alter-database, drop-database, create-table, "
+                       "alter-table, rename-table, drop-table, truncate, index, dml or unknown. By "
+                       "default drop-database, dml and unknown stop, and the rest apply",
+                       .repeats = true},
+    [OPTION_RECOPY] = {"recopy", "PATTERNS", COPIERS, "Copy these tables again", .repeats = true},
+    [OPTION_PARK] = {"park", "PATTERNS", FOLLOWERS, "Carry on without these tables for now"},
+    [OPTION_REREAD] =
+        {"reread", "PATTERNS", FOLLOWERS,
+         "Where these tables' rows do not fit their history, use the source's present definition",
+         .repeats = true},
+    [OPTION_DEFINE] =
+        {"define", "FILE", FOLLOWERS,
+         "CREATE TABLE statements for tables whose definition is not known or does not fit"},
+    [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL,
+                     "The job's name; by default that of the source's database"},
+    [OPTION_STATE] = {"state", "DIR", ALL,
+                      "The job's directory; by default under $XDG_STATE_HOME/dbweir"},
+    [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK,
+                            "The target's database in which progress is kept", "_dbweir"},
+    [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL, "Ceiling for buffered rows",
+                       "256MiB"},
+    [OPTION_LOCK_TIMEOUT] = {"lock-timeout", "SECONDS", COPIERS,
+                             "The longest that the snapshot may keep the source's writers waiting",
+                             "10"},
+    [OPTION_RETRY_FOR] = {"retry-for", "SECONDS", WRITERS | TAIL,
+                          "How long to keep trying after a connection is lost", "600"},
+    [OPTION_SERVER_ID] = {"server-id", "NUMBER", WRITERS | CHECK | TAIL,
+                          "How to appear to the source as a replica; by default a free id"},
+    [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL,
+                                     "Holds the source's password; or set DBWEIR_SOURCE_PASSWORD"},
+    [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", PAIRS,
+                                     "Holds the target's password; or set DBWEIR_TARGET_PASSWORD"},
+    [OPTION_QUIET] = {"quiet", NULL, ALL, "Show only warnings and errors"},
+};

@@ -1,0 +1,108 @@
+/* The commands and their options, each declared once. Parsing and help are made from these. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum command_id {
+    COMMAND_MIGRATE,
+    COMMAND_COPY,
+    COMMAND_SYNC,
+    COMMAND_VERIFY,
+    COMMAND_CHECK,
+    COMMAND_TAIL,
+    COMMAND_COUNT,
+};
+
+enum target_need {
+    TARGET_NONE,
+    TARGET_OPTIONAL,
+    TARGET_REQUIRED,
+};
+
+struct command {
+    const char *name;
+    enum target_need target;
+    bool reads_files; /* SOURCE may be files. */
+    const char *summary, *about, *examples;
+};
+
+enum option_id {
+    OPTION_TABLES,
+    OPTION_EXCLUDE,
+    OPTION_RENAME,
+    OPTION_FROM,
+    OPTION_UNTIL,
+    OPTION_FOLLOW,
+    OPTION_FORMAT,
+    OPTION_MARKERS,
+    OPTION_HEARTBEATS,
+    OPTION_JSON_BIGINT,
+    OPTION_DRY_RUN,
+    OPTION_EXISTING,
+    OPTION_ON_DDL,
+    OPTION_RECOPY,
+    OPTION_PARK,
+    OPTION_REREAD,
+    OPTION_DEFINE,
+    OPTION_NAME,
+    OPTION_STATE,
+    OPTION_PROGRESS_DB,
+    OPTION_MEMORY,
+    OPTION_LOCK_TIMEOUT,
+    OPTION_RETRY_FOR,
+    OPTION_SERVER_ID,
+    OPTION_SOURCE_PASSWORD_FILE,
+    OPTION_TARGET_PASSWORD_FILE,
+    OPTION_QUIET,
+    OPTION_COUNT,
+};
+
+struct option {
+    const char *name;
+    const char *value; /* What help calls its value; NULL for a switch. */
+    unsigned commands; /* A bit for each command that takes it. */
+    const char *help;
+    const char *fallback;
+    bool repeats;
+};
+
+extern const struct command commands[COMMAND_COUNT];
+extern const struct option options[OPTION_COUNT];
+
+struct texts {
+    const char **items;
+    size_t count;
+};
+
+/* What the user wrote, not yet interpreted. Zero all but `command`. */
+struct settings {
+    enum command_id command;
+    struct arena arena;
+    struct texts arguments;
+    struct texts values[OPTION_COUNT];
+};
+
+/* Each fails with a suggestion if there is no such name. */
+bool command_find(const char *name, enum command_id *id, struct error *err);
+bool option_find(enum command_id command, const char *name, size_t len, enum option_id *id,
+                 struct error *err);
+
+/* These two copy the text. */
+void settings_add_argument(struct settings *settings, const char *text);
+bool settings_add(struct settings *settings, enum option_id id, const char *value,
+                  struct error *err);
+
+/* The option's value, or else its fallback, which may be NULL. */
+const char *settings_text(const struct settings *settings, enum option_id id);
+/* Each of these leaves the result alone if the option has no value. */
+bool settings_number(const struct settings *settings, enum option_id id, unsigned least,
+                     unsigned *number, struct error *err);
+bool settings_size(const struct settings *settings, enum option_id id, size_t least, size_t *bytes,
+                   struct error *err);
+
+/* The place of `word` among `choices`, which are separated by |, in any letter case; or -1. */
+int choice_find(const char *choices, const char *word, size_t len);
+/* For an option whose `value` lists its choices. */
+bool settings_choice(const struct settings *settings, enum option_id id, int *choice,
+                     struct error *err);

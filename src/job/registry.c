@@ -1,0 +1,52 @@
+#include "job/registry.h"
+
+#include "mysql/driver.h"
+
+#include <strings.h>
+
+static const struct {
+    const char *scheme;
+    const struct driver *driver;
+} drivers[] = {
+    {"mysql", &driver_for_mysql},
+    {"mariadb", &driver_for_mysql},
+};
+
+static const struct {
+    const char *name;
+    struct encoder *(*open)(const struct encoder_options *options);
+} formats[] = {
+    {"json", encoder_open_json},
+    {"text", encoder_open_text},
+};
+
+const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err)
+{
+    error_format(err, ERROR_USAGE, "%.*s:// is not a kind of address that this dbweir knows",
+                 (int)len, scheme);
+    error_advise(err, "it knows");
+    for (size_t i = 0; i < COUNT_OF(drivers); i++) {
+        if (strlen(drivers[i].scheme) == len && strncasecmp(drivers[i].scheme, scheme, len) == 0)
+            return drivers[i].driver;
+        error_advise(err, "%s%s %s://", err->hint, i ? "," : "", drivers[i].scheme);
+    }
+    return NULL;
+}
+
+const struct driver *registry_file_driver(void)
+{
+    return &driver_for_mysql;
+}
+
+struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
+                                      struct error *err)
+{
+    error_format(err, ERROR_USAGE, "there is no --format %s", format);
+    error_advise(err, "the formats are");
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (strcasecmp(formats[i].name, format) == 0)
+            return formats[i].open(options);
+        error_advise(err, "%s%s %s", err->hint, i ? "," : "", formats[i].name);
+    }
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* The drivers and formats that this build has. */
+#pragma once
+
+#include "driver/driver.h"
+#include "format/encoder.h"
+
+/* For a URL's scheme, in any letter case. NULL, with an error that lists the others, if none. */
+const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err);
+/* The driver that reads files. */
+const struct driver *registry_file_driver(void);
+/* NULL, with such an error, if there is no format of that name. */
+struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
+                                      struct error *err);

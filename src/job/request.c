@@ -1,0 +1,282 @@
+#include "job/request.h"
+
+#include "base/file.h"
+#include "job/registry.h"
+#include "job/url.h"
+
+#include <ctype.h>
+#include <xxhash.h>
+
+enum {
+    LONGEST_JOB_NAME = 192 /* In bytes: 64 characters of a database's name. */
+};
+
+static const char *keep(struct settings *settings, struct buf *text)
+{
+    const char *kept = arena_strdup(&settings->arena, buf_text(text));
+    buf_free(text);
+    return kept;
+}
+
+static bool read_server(struct endpoint *endpoint, const char *url, const char *password_file,
+                        const char *variable, struct error *err)
+{
+    if (!url_is_url(url)) {
+        error_format(err, ERROR_USAGE, "the %s must be a server's URL", endpoint->role);
+        return error_hint(err, "write mysql://user:password@host:port/db");
+    }
+    if (!url_parse(endpoint, url, err))
+        return false;
+    struct buf text = {0};
+    bool ok = !password_file || file_read_whole(password_file, MIB, &text, err);
+    if (!ok)
+        err->kind = ERROR_USAGE;
+    if (ok && password_file && !endpoint->password)
+        endpoint->password =
+            arena_copy(&endpoint->arena, buf_text(&text), strcspn(buf_text(&text), "\r\n"));
+    if (!endpoint->password)
+        endpoint->password = getenv(variable);
+    buf_free(&text);
+    return ok;
+}
+
+static bool read_endpoints(struct spec *spec, struct settings *settings, struct error *err)
+{
+    const struct command *command = &commands[settings->command];
+    const char **arguments = settings->arguments.items;
+    size_t count = settings->arguments.count;
+    bool has_target =
+        command->target == TARGET_REQUIRED || (command->target == TARGET_OPTIONAL && count > 1);
+    if (count <= has_target) {
+        error_format(err, ERROR_USAGE, "%s needs a SOURCE%s", command->name,
+                     has_target ? " and a TARGET" : "");
+        return error_hint(err, "dbweir %s --help has examples", command->name);
+    }
+    count -= has_target;
+    spec->source.role = "source";
+    spec->target.role = "target";
+    if (has_target && !read_server(&spec->target, arguments[count],
+                                   settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
+                                   "DBWEIR_TARGET_PASSWORD", err))
+        return false;
+    bool are_files = command->reads_files;
+    for (size_t i = 0; i < count; i++)
+        are_files &= !url_is_url(arguments[i]);
+    if (are_files) {
+        spec->source.driver = registry_file_driver();
+        spec->source.paths = arguments;
+        spec->source.path_count = count;
+        spec->source.display = arguments[0];
+        return true;
+    }
+    if (count > 1) {
+        error_format(err, ERROR_USAGE, "%s has more arguments than it takes", command->name);
+        return error_hint(err, "put quotes round a URL or a pattern that has a space or a *");
+    }
+    return read_server(&spec->source, arguments[0],
+                       settings_text(settings, OPTION_SOURCE_PASSWORD_FILE),
+                       "DBWEIR_SOURCE_PASSWORD", err);
+}
+
+static bool read_patterns(struct patterns *patterns, const struct settings *settings,
+                          enum option_id id, const char *db, struct error *err)
+{
+    for (size_t i = 0; i < settings->values[id].count; i++) {
+        if (!patterns_parse(patterns, settings->values[id].items[i], db, err))
+            return error_wrap(err, "--%s", options[id].name);
+    }
+    return true;
+}
+
+/* A database in the source's URL bounds the selection. */
+static bool confine(struct patterns *include, const char *db, struct error *err)
+{
+    if (!include->count)
+        patterns_add_database(include, db);
+    for (struct pattern *pattern = include->items; pattern < include->items + include->count;
+         pattern++) {
+        if (!pattern_matches(pattern, db, NULL, true)) {
+            error_format(err, ERROR_USAGE,
+                         "--tables %s.%s is outside %s, the database in the source's URL",
+                         pattern->db, pattern->name, db);
+            return error_hint(err, "leave the database out of the URL to select from several");
+        }
+        mem_replace(&pattern->db, db);
+        pattern->exact_db = true;
+    }
+    return true;
+}
+
+static bool read_stage(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    struct selection *selection = &spec->stage.selection;
+    const char *db = spec->source.db;
+    spec->stage.target_db = spec->target.db;
+    spec->parked = settings_text(settings, OPTION_PARK);
+    bool ok = read_patterns(&selection->include, settings, OPTION_TABLES, db, err) &&
+              read_patterns(&selection->exclude, settings, OPTION_EXCLUDE, db, err) &&
+              read_patterns(&selection->parked, settings, OPTION_PARK, db, err) &&
+              read_patterns(&spec->reread, settings, OPTION_REREAD, db, err) &&
+              read_patterns(&spec->recopy, settings, OPTION_RECOPY, db, err) &&
+              (!db || confine(&selection->include, db, err));
+    const struct texts *renames = &settings->values[OPTION_RENAME];
+    for (size_t i = 0; ok && i < renames->count; i++)
+        ok = stage_add_rename(&spec->stage, renames->items[i], db, err);
+    return ok;
+}
+
+/* A policy with no kind leaves alone those that would lose rows, unless it is to stop. */
+static bool read_ddl_rule(struct spec *spec, const char *rule, size_t len, struct error *err)
+{
+    /* In the order of enum statement_kind. The blank ones never reach a target. */
+    static const char kinds[] = "create-database|alter-database|drop-database|create-table|alter-"
+                                "table|rename-table|drop-table|truncate|index|||||dml|unknown";
+    const char *equals = memchr(rule, '=', len), *word = equals ? equals + 1 : rule;
+    int kind = equals && equals > rule ? choice_find(kinds, rule, (size_t)(equals - rule)) : -1;
+    int policy = choice_find("apply|stop|skip", word, len - (size_t)(word - rule));
+    if (policy < 0 || (equals && kind < 0)) {
+        error_format(err, ERROR_USAGE, "--on-ddl %.*s is not a rule", (int)len, rule);
+        return error_hint(err, "%s", options[OPTION_ON_DDL].help);
+    }
+    if (kind == STATEMENT_DML && policy == DDL_APPLY)
+        return error_set(err, ERROR_USAGE,
+                         "--on-ddl dml=apply is not offered: the target might not repeat a "
+                         "statement's effect exactly");
+    for (int i = 0; i <= STATEMENT_UNKNOWN; i++) {
+        if (equals ? i == kind
+                   : i <= STATEMENT_INDEX && (i != STATEMENT_DROP_DATABASE || policy != DDL_APPLY))
+            spec->on_ddl[i] = (enum ddl_policy)policy;
+    }
+    return true;
+}
+
+static bool read_ddl_rules(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    spec->on_ddl[STATEMENT_DROP_DATABASE] = spec->on_ddl[STATEMENT_DML] =
+        spec->on_ddl[STATEMENT_UNKNOWN] = DDL_STOP;
+    const struct texts *lists = &settings->values[OPTION_ON_DDL];
+    bool ok = true;
+    for (int with_kind = 0; with_kind < 2; with_kind++) { /* Those win, in whatever order. */
+        for (size_t i = 0; i < lists->count; i++) {
+            for (const char *rule = lists->items[i]; ok && *rule; rule += strspn(rule, ", ")) {
+                size_t len = strcspn(rule, ", ");
+                ok = (memchr(rule, '=', len) != NULL) != with_kind ||
+                     read_ddl_rule(spec, rule, len, err);
+                rule += len;
+            }
+        }
+    }
+    const char *path = settings_text(settings, OPTION_DEFINE);
+    struct buf text = {0};
+    ok =
+        ok && (!path || file_read_whole(path, 64 * MIB, &text, err) || error_wrap(err, "--define"));
+    spec->definitions = path ? buf_take(&text) : NULL;
+    return ok;
+}
+
+/* One directory for each name and target; `tail` has one for each source. */
+static const char *default_state_dir(const struct spec *spec, struct settings *settings)
+{
+    const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    const struct endpoint *peer = spec->target.driver ? &spec->target : &spec->source;
+    struct buf path = {0}, key = {0};
+    if (base && *base == '/')
+        buf_printf(&path, "%s/dbweir/", base);
+    else
+        buf_printf(&path, "%s/.local/state/dbweir/", home && *home ? home : ".");
+    for (const char *at = spec->name; *at; at++)
+        buf_char(&path, (char)(isalnum((unsigned char)*at) || *at == '-' ? *at : '_'));
+    buf_printf(&key, "%s\n%s\n%s:%u", spec->name, peer->role,
+               peer->socket ? peer->socket
+               : peer->host ? peer->host
+                            : "",
+               peer->port);
+    buf_printf(&path, "-%08x", (unsigned)XXH3_64bits(key.data, key.len));
+    buf_free(&key);
+    return keep(settings, &path);
+}
+
+static void put_shell_word(struct buf *out, const char *word)
+{
+    bool plain = true;
+    for (const char *at = word; *at; at++)
+        plain &= isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at);
+    buf_str(out, plain ? " " : " '");
+    for (; *word; word++)
+        buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    buf_str(out, plain ? "" : "'");
+}
+
+static void put_command(struct buf *out, enum command_id command, const struct spec *spec,
+                        const struct settings *settings)
+{
+    static const enum option_id carried[] = {OPTION_TABLES,
+                                             OPTION_EXCLUDE,
+                                             OPTION_RENAME,
+                                             OPTION_NAME,
+                                             OPTION_PROGRESS_DB,
+                                             OPTION_SOURCE_PASSWORD_FILE,
+                                             OPTION_TARGET_PASSWORD_FILE};
+    buf_printf(out, "dbweir %s", commands[command].name);
+    put_shell_word(out, spec->source.path_count ? "SOURCE" : spec->source.display);
+    put_shell_word(out, spec->target.display);
+    for (size_t i = 0; i < COUNT_OF(carried); i++) {
+        const struct texts *values = &settings->values[carried[i]];
+        for (size_t at = 0; options[carried[i]].commands >> command & 1 && at < values->count;
+             at++) {
+            buf_printf(out, " --%s", options[carried[i]].name);
+            put_shell_word(out, values->items[at]);
+        }
+    }
+}
+
+static const char *next_steps(const struct spec *spec, struct settings *settings)
+{
+    struct buf text = {0};
+    buf_str(&text, spec->streams ? "next, with the source's writers stopped and the lag at 0, run: "
+                                 : "to follow it from there, run: ");
+    put_command(&text, spec->streams ? COMMAND_VERIFY : COMMAND_SYNC, spec, settings);
+    return keep(settings, &text);
+}
+
+bool request_build(struct spec *spec, struct settings *settings, struct error *err)
+{
+    int existing = 0;
+    if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
+        !read_ddl_rules(spec, settings, err) ||
+        !settings_choice(settings, OPTION_EXISTING, &existing, err) ||
+        !settings_size(settings, OPTION_MEMORY, MIB, &spec->memory_bytes, err) ||
+        !settings_number(settings, OPTION_LOCK_TIMEOUT, 1, &spec->lock_timeout_s, err) ||
+        !settings_number(settings, OPTION_RETRY_FOR, 0, &spec->retry_for_s, err) ||
+        !settings_number(settings, OPTION_SERVER_ID, 1, &spec->reader_id, err))
+        return false;
+    spec->existing = (enum existing)existing;
+    spec->from = settings_text(settings, OPTION_FROM);
+    spec->until = settings_text(settings, OPTION_UNTIL);
+    spec->copies =
+        settings->command != COMMAND_SYNC && (settings->command != COMMAND_CHECK || !spec->from);
+    spec->streams = settings->command != COMMAND_COPY;
+    spec->follow = settings_text(settings, OPTION_FOLLOW) != NULL;
+    spec->progress_db = settings_text(settings, OPTION_PROGRESS_DB);
+    spec->name = settings_text(settings, OPTION_NAME);
+    if (!spec->name)
+        spec->name = spec->source.db ? spec->source.db : "default";
+    if (strlen(spec->name) > LONGEST_JOB_NAME)
+        return error_set(err, ERROR_USAGE, "--name may have at most %d bytes", LONGEST_JOB_NAME);
+    spec->state_dir = settings_text(settings, OPTION_STATE);
+    if (!spec->state_dir)
+        spec->state_dir = default_state_dir(spec, settings);
+    if (spec->target.driver)
+        spec->next_steps = next_steps(spec, settings);
+    return true;
+}
+
+void request_free(struct spec *spec)
+{
+    arena_free(&spec->source.arena);
+    arena_free(&spec->target.arena);
+    stage_free(&spec->stage);
+    patterns_free(&spec->reread);
+    patterns_free(&spec->recopy);
+    free(spec->definitions);
+}

@@ -1,0 +1,9 @@
+/* Turns what the user wrote into what the engine runs. */
+#pragma once
+
+#include "engine/spec.h"
+#include "job/options.h"
+
+/* Fills a zeroed spec, which borrows from the settings. The caller frees it even on failure. */
+bool request_build(struct spec *spec, struct settings *settings, struct error *err);
+void request_free(struct spec *spec);

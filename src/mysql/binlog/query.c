@@ -1,0 +1,202 @@
+#include "mysql/binlog/query.h"
+
+#include "base/clock.h"
+#include "mysql/value/collation.h"
+#include "sql/lexer.h"
+
+enum {
+    QUERY_FIXED_BYTES = 13,
+    FLAG_EXPLICIT_TIMESTAMPS = 1 << 24, /* MariaDB's. */
+    FLAG_NO_FOREIGN_KEY_CHECKS = 1 << 26,
+    TOO_MANY_DBS = 254,
+};
+
+bool query_parse(const struct event *event, struct query *query, struct error *err)
+{
+    struct cursor cur = event->body;
+    query->thread_id = (uint32_t)cursor_le(&cur, 4);
+    query->seconds = (uint32_t)cursor_le(&cur, 4);
+    size_t db_len = cursor_u8(&cur);
+    query->error_code = (uint16_t)cursor_le(&cur, 2);
+    size_t vars_len = cursor_le(&cur, 2);
+    cursor_take(&cur, size_max(event->fixed_bytes, QUERY_FIXED_BYTES) - QUERY_FIXED_BYTES);
+    query->vars = cursor_slice(&cur, vars_len);
+    query->db = cursor_slice(&cur, db_len);
+    cursor_take(&cur, 1);
+    query->text = cur;
+    return !cur.failed || event_malformed(event, err);
+}
+
+/* The size of a value that is neither a fixed number nor plain text. */
+static size_t list_size(struct cursor cur, uint8_t code)
+{
+    const uint8_t *start = cur.at;
+    size_t first = cursor_u8(&cur);
+    if (code == QUERY_INVOKER) {
+        cursor_take(&cur, first);
+        cursor_take(&cur, cursor_u8(&cur));
+    } else if (code == QUERY_UPDATED_DBS) {
+        for (size_t left = first == TOO_MANY_DBS ? 0 : first; left && !cur.failed;)
+            left -= cursor_u8(&cur) == 0;
+    } else if (code == QUERY_MARIADB_GTID_FLAGS) {
+        cursor_take(&cur, first & 12 ? 8 : 0);
+    } else {
+        cursor_take(&cur, first * 4);
+    }
+    return cur.failed ? SIZE_MAX : (size_t)(cur.at - start);
+}
+
+bool query_next_var(struct cursor *vars, bool mariadb, struct query_var *var)
+{
+    enum {
+        TEXT = 100,
+        TEXT_AND_NUL,
+        LIST,
+    };
+    static const struct {
+        const char *name;
+        uint8_t size;
+    } known[256] = {
+        [0] = {"flags2", 4},
+        [1] = {"sql_mode", 8},
+        [2] = {"catalog", TEXT_AND_NUL},
+        [3] = {"auto_increment", 4},
+        [4] = {"charsets", 6},
+        [5] = {"time_zone", TEXT},
+        [6] = {"catalog", TEXT},
+        [7] = {"lc_time_names", 2},
+        [8] = {"collation_database", 2},
+        [9] = {"table_map_for_update", 8},
+        [10] = {"master_data_written", 4},
+        [11] = {"invoker", LIST},
+        [12] = {"updated_databases", LIST},
+        [13] = {"microseconds", 3},
+        [16] = {"explicit_defaults_for_timestamp", 1},
+        [17] = {"ddl_xid", 8},
+        [18] = {"default_collation_for_utf8mb4", 2},
+        [19] = {"sql_require_primary_key", 1},
+        [20] = {"default_table_encryption", 1},
+        [21] = {"option_21", 1},
+        [128] = {"microseconds", 3},
+        [129] = {"ddl_xid", 8},
+        [130] = {"gtid_flags", LIST},
+        [131] = {"character_set_collations", LIST},
+    };
+    if (!cursor_left(vars))
+        return false;
+    uint8_t code = cursor_u8(vars);
+    size_t size = known[code].size;
+    if (!size || (code >= 128 && !mariadb)) /* Percona has its own meanings for these. */
+        return false;
+    *var = (struct query_var){code, known[code].name, size == TEXT || size == TEXT_AND_NUL};
+    var->value = cursor_slice(vars, var->is_text   ? cursor_u8(vars)
+                                    : size == LIST ? list_size(*vars, code)
+                                                   : size);
+    cursor_take(vars, size == TEXT_AND_NUL);
+    return !vars->failed;
+}
+
+static const char *read_collation(struct cursor *value, bool mariadb)
+{
+    return collation_name((unsigned)cursor_le(value, 2), mariadb);
+}
+
+static void read_setting(struct query_var *var, struct statement_context *context,
+                         struct arena *arena)
+{
+    struct cursor *value = &var->value;
+    bool mariadb = context->mariadb;
+    switch (var->code) {
+    case QUERY_FLAGS: {
+        uint64_t flags = cursor_le(value, 4);
+        context->no_foreign_key_checks = flags & FLAG_NO_FOREIGN_KEY_CHECKS;
+        if (mariadb)
+            context->explicit_timestamps = flags & FLAG_EXPLICIT_TIMESTAMPS;
+        break;
+    }
+    case QUERY_SQL_MODE:
+        context->sql_mode = cursor_le(value, 8);
+        break;
+    case QUERY_AUTO_INCREMENT:
+        context->auto_increment_step = (unsigned)cursor_le(value, 2);
+        context->auto_increment_offset = (unsigned)cursor_le(value, 2);
+        break;
+    case QUERY_CHARSETS: {
+        const char *client = read_collation(value, mariadb);
+        const struct charset *charset = client ? collation_charset(client) : NULL;
+        context->client_charset = charset && !charset->is_utf8 ? charset->name : NULL;
+        cursor_take(value, 2);
+        context->server_collation = read_collation(value, mariadb);
+        break;
+    }
+    case QUERY_TIME_ZONE:
+        context->time_zone = arena_copy(arena, value->at, cursor_left(value));
+        break;
+    case QUERY_DB_COLLATION:
+        context->db_collation = read_collation(value, mariadb);
+        break;
+    case QUERY_MICROSECONDS:
+    case QUERY_MARIADB_MICROSECONDS:
+        context->time_us += (int64_t)(cursor_le(value, 3) % US_PER_SECOND);
+        break;
+    case QUERY_EXPLICIT_TIMESTAMPS:
+        context->explicit_timestamps = cursor_u8(value);
+        break;
+    case QUERY_UTF8MB4_COLLATION:
+        context->utf8mb4_collation = read_collation(value, mariadb);
+        break;
+    default:
+        break;
+    }
+}
+
+struct statement *query_statement(const struct event *event, const struct query *query,
+                                  const struct log_format *format, unsigned lower_case_names)
+{
+    struct arena arena = {0};
+    size_t db_len = cursor_left(&query->db);
+    struct statement_context context = {
+        .db = db_len ? arena_copy(&arena, query->db.at, db_len) : NULL,
+        .mariadb = format->mariadb,
+        .version = format->version,
+        .lower_case_names = lower_case_names,
+        .explicit_timestamps = !format->mariadb && format->version >= 80000,
+        .time_us = (int64_t)event->time * US_PER_SECOND,
+    };
+    struct query_var var;
+    for (struct cursor vars = query->vars; query_next_var(&vars, format->mariadb, &var);)
+        read_setting(&var, &context, &arena);
+
+    const char *text = (const char *)query->text.at;
+    size_t len = cursor_left(&query->text);
+    struct buf converted = {0};
+    if (context.client_charset) {
+        charset_to_utf8(charset_find(context.client_charset), text, len, &converted);
+        text = buf_text(&converted);
+        len = converted.len;
+    }
+    struct statement *statement = statement_new(text, len, &context);
+    buf_free(&converted);
+    arena_free(&arena);
+    return statement;
+}
+
+void query_hide_secrets(struct statement *statement)
+{
+    const struct statement_context *context = &statement->context;
+    struct lexer lexer =
+        lexer_over(statement->sql, statement->sql_len,
+                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    while (!lexer_accept(&lexer, "IDENTIFIED|SET PASSWORD|PASSWORD")) {
+        if (lexer.token.kind == TOKEN_END)
+            return;
+        lexer_next(&lexer);
+    }
+    struct buf text = {0};
+    buf_add(&text, statement->sql, (size_t)(lexer.consumed - statement->sql));
+    buf_str(&text, " <hidden>");
+    statement->sql = arena_copy(&statement->arena, text.data, text.len);
+    statement->sql_len = statement->body_len = text.len;
+    statement->mention_count = 0;
+    buf_free(&text);
+}

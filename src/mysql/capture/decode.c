@@ -1,0 +1,125 @@
+#include "mysql/capture/decode.h"
+
+#include "base/number.h"
+
+struct run {
+    struct decoder *decoder;
+    struct reader *reader;
+    struct tracker *tracker;
+    struct batch *out;
+    const struct txn *txn; /* In `out`, made when first needed. */
+};
+
+void decoder_free(struct decoder *decoder)
+{
+    rows_scratch_free(&decoder->scratch);
+    free(decoder->mappings);
+}
+
+static const char *make_pos(struct arena *arena, const char *file, size_t file_len, uint64_t offset)
+{
+    char *pos = memcpy(arena_alloc(arena, file_len + 22), file, file_len);
+    pos[file_len] = ':';
+    *number_put_u64(pos + file_len + 1, offset) = '\0';
+    return pos;
+}
+
+/* Gives the transaction, and its BEGIN if this is its first change. */
+static const struct txn *enter(struct run *run)
+{
+    if (run->txn)
+        return run->txn;
+    struct arena *arena = &run->out->arena;
+    const struct group *group = &run->reader->grouper.group;
+    const struct log_pos *end = &run->reader->feed->at;
+    size_t file_len = strlen(end->file);
+    struct txn *txn = arena_alloc(arena, sizeof *txn);
+    txn->id = txn->pos = make_pos(arena, end->file, file_len, group->start);
+    txn->pos_after = make_pos(arena, end->file, file_len, end->offset);
+    txn->time_us = group->time_us;
+    if (group->gtid.kind != GTID_NONE) {
+        char id[GTID_MAX_LEN];
+        txn->id = arena_copy(arena, id, (size_t)(gtid_put(id, &group->gtid) - id));
+    }
+    if (!run->decoder->begun)
+        batch_add(run->out, CHANGE_BEGIN, txn);
+    run->decoder->begun = true;
+    return run->txn = txn;
+}
+
+static bool on_table_map(struct run *run, const struct event *event, struct error *err)
+{
+    struct decoder *decoder = run->decoder;
+    struct mapping mapping;
+    struct cursor db, name;
+    if (!table_map_peek(event, &mapping.table_id, &db, &name, err) ||
+        !tracker_plan(run->tracker, event, run->reader, run->out, &mapping.plan, err))
+        return false;
+    if (decoder->mappings && decoder->mapping_count == 0) /* The usual case, without a realloc. */
+        decoder->mappings[decoder->mapping_count++] = mapping;
+    else
+        *ARRAY_PUSH(decoder->mappings, decoder->mapping_count) = mapping;
+    return true;
+}
+
+static bool on_rows(struct run *run, const struct event *event, struct error *err)
+{
+    struct decoder *decoder = run->decoder;
+    struct rows_event rows;
+    if (!rows_parse(event, &rows, err))
+        return false;
+    size_t at = decoder->mapping_count;
+    while (at && decoder->mappings[at - 1].table_id != rows.table_id)
+        at--;
+    if (!at && cursor_left(&rows.images))
+        return error_set(err, ERROR_CORRUPT, "these rows have no table map");
+    const struct row_plan *plan = at ? decoder->mappings[at - 1].plan : NULL;
+    if (rows.flags & ROWS_STATEMENT_END)
+        decoder->mapping_count = 0;
+    return !plan || rows_decode(&rows, plan, enter(run), &decoder->scratch, run->out, err) ||
+           error_wrap(err, "table %s.%s", plan->table->db, plan->table->name);
+}
+
+static bool on_statement(struct run *run, const struct event *event, struct error *err)
+{
+    run->decoder->mapping_count = 0;
+    struct statement *statement =
+        tracker_follow(run->tracker, event, &run->reader->feed->format, run->out, err);
+    if (statement)
+        batch_add_statement(run->out, enter(run), statement);
+    return statement != NULL;
+}
+
+bool decoder_run(struct decoder *decoder, struct reader *reader, struct tracker *tracker,
+                 struct batch *out, struct error *err)
+{
+    struct run run = {decoder, reader, tracker, out};
+    const struct log_format *format = &reader->feed->format;
+    if (!decoder->started) {
+        decoder->at = (struct group_cursor){0};
+        decoder->mapping_count = 0;
+        decoder->begun = false;
+        decoder->started = true;
+        decoder->scratch.mariadb = format->mariadb;
+        decoder->scratch.json.whole_doubles_bare = format->version < 80004;
+        tracker_trim(tracker);
+    }
+    /* Small transactions end their batch; only one that is large in itself is split. */
+    while (batch_bytes(out) < 2 * BATCH_BYTES) {
+        struct event event;
+        if (!group_next(&reader->grouper.group.body, &decoder->at, &event, err))
+            return false;
+        if (!event.type) {
+            if (decoder->begun)
+                batch_add(out, CHANGE_COMMIT, enter(&run));
+            decoder->started = false;
+            return true;
+        }
+        bool ok = event_is_rows(event.type)       ? on_rows(&run, &event, err)
+                  : event.type == EVENT_TABLE_MAP ? on_table_map(&run, &event, err)
+                                                  : on_statement(&run, &event, err);
+        if (!ok)
+            return feed_wrap(&reader->feed->at, event.offset, err);
+    }
+    return true;
+}

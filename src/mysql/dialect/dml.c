@@ -1,0 +1,343 @@
+/*
+ * The connection is not strict, since strict mode refuses values that a table may well hold. In
+ * its place, every statement says how many warnings it should cause, and any other is an error.
+ */
+#include "mysql/dialect/dml.h"
+
+#include "base/escape.h"
+#include "base/number.h"
+#include "model/value.h"
+#include "mysql/dialect/quote.h"
+#include "mysql/server/conn.h"
+#include "mysql/value/json.h"
+
+static void put_column(struct buf *out, const struct column *column)
+{
+    quote_name(out, (struct name){.name = column->name});
+}
+
+static void put_hex(struct buf *out, const struct cell *cell)
+{
+    buf_str(out, "x'");
+    buf_end(out, escape_hex(buf_reserve(out, (size_t)cell->len * 2 + ESCAPE_SLACK), cell->bytes,
+                            cell->len));
+    buf_char(out, '\'');
+}
+
+/* Hexadecimal keeps a script readable, but a large value must not double in size. */
+static void put_string(struct buf *out, const struct type *type, const struct cell *cell)
+{
+    bool is_utf8 = type->kind >= TYPE_UUID || (type->charset && type->charset->is_utf8);
+    if (!is_utf8 && cell->len <= 4096 &&
+        (type_is_binary(type) || !charset_is_valid_utf8(cell->bytes, cell->len)))
+        put_hex(out, cell);
+    else
+        quote_bytes(out, cell->bytes, cell->len);
+}
+
+static size_t put_json(struct buf *out, const struct column *column, const struct cell *cell)
+{
+    struct buf name = {0};
+    if (cell->state == CELL_PARTIAL)
+        put_column(&name, column);
+    size_t subqueries = json_put_sql(cell, name.len ? buf_text(&name) : "", out);
+    buf_free(&name);
+    return subqueries;
+}
+
+static void put_scalar(struct buf *out, const struct type *type, const struct cell *cell)
+{
+    char *at = buf_reserve(out, VALUE_SCALAR_MAX_LEN + 4);
+    if (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE) {
+        at = number_put_scientific(at, cell->d); /* A FLOAT too: all of its digits, as a double. */
+    } else if (type->kind >= TYPE_DATE && type->kind <= TYPE_TIME) {
+        *at = '\'';
+        at = value_put_scalar(at + 1, type, cell);
+        *at++ = '\'';
+    } else {
+        at = value_put_scalar(at, type, cell);
+    }
+    buf_end(out, at);
+}
+
+/* Gives the number of subqueries in the text, each of which takes much of the server's memory. */
+static size_t put_value(struct buf *out, const struct column *column, const struct cell *cell)
+{
+    const struct type *type = &column->type;
+    if (cell->state == CELL_NULL) {
+        buf_str(out, "NULL");
+    } else if (!type_holds_bytes(type)) {
+        put_scalar(out, type, cell);
+    } else if (type->kind == TYPE_JSON) {
+        return put_json(out, column, cell);
+    } else if (type->kind == TYPE_DECIMAL) {
+        buf_add(out, cell->bytes, cell->len);
+    } else {
+        if (type->kind >= TYPE_UUID) /* Or 16 characters of an address would pass for its bytes. */
+            buf_str(out, "_ascii");
+        put_string(out, type, cell);
+    }
+    return 0;
+}
+
+static size_t put_stored(struct buf *out, const struct column *column, const struct cell *cell,
+                         struct outcome *expected)
+{
+    expected->warnings += column->type.kind == TYPE_ENUM && cell->state == CELL_VALUE && !cell->u;
+    return put_value(out, column, cell);
+}
+
+/* A value to look up in an index, which needs the column's own character set. */
+static void put_sought(struct buf *out, const struct column *column, const struct cell *cell)
+{
+    const struct type *type = &column->type;
+    if (type->kind == TYPE_TEXT && type->charset) {
+        buf_char(out, '_');
+        buf_str(out, strcmp(type->charset->name, "utf8mb3") == 0 ? "utf8mb4" : type->charset->name);
+        buf_char(out, ' ');
+        if (!type->charset->is_utf8) {
+            put_hex(out, cell);
+            return;
+        }
+    }
+    put_value(out, column, cell);
+}
+
+static bool is_written(const struct column *column, const struct cell *cell)
+{
+    return !column->generated && cell->state != CELL_ABSENT;
+}
+
+static void put_table(struct buf *out, const char *verb, const struct table *table)
+{
+    buf_str(out, verb);
+    quote_name(out, (struct name){table->db, table->name});
+}
+
+static void put_insert_head(struct buf *out, const struct table *table, const struct cell *row)
+{
+    put_table(out, "INSERT INTO ", table);
+    buf_str(out, " (");
+    for (size_t i = 0, start = out->len; i < table->column_count; i++) {
+        if (!is_written(&table->columns[i], &row[i]))
+            continue;
+        buf_str(out, out->len > start ? "," : "");
+        put_column(out, &table->columns[i]);
+    }
+    buf_str(out, ") VALUES ");
+}
+
+static size_t put_insert_row(struct buf *out, const struct table *table, const struct cell *row,
+                             struct outcome *expected)
+{
+    size_t subqueries = 0;
+    buf_char(out, '(');
+    for (size_t i = 0, start = out->len; i < table->column_count; i++) {
+        if (!is_written(&table->columns[i], &row[i]))
+            continue;
+        if (out->len > start)
+            buf_char(out, ',');
+        subqueries += put_stored(out, &table->columns[i], &row[i], expected);
+    }
+    buf_char(out, ')');
+    return subqueries;
+}
+
+/* Collations find 'a' equal to 'A ', so a row with no key is also matched by its bytes. */
+static void put_match(struct buf *out, const struct column *column, const struct cell *cell,
+                      bool by_bytes)
+{
+    enum type_kind kind = column->type.kind;
+    if (cell->state == CELL_NULL) {
+        put_column(out, column);
+        buf_str(out, "<=>NULL");
+        return;
+    }
+    bool indexable = kind != TYPE_JSON && kind != TYPE_GEOMETRY && kind != TYPE_VECTOR &&
+                     (!by_bytes || kind != TYPE_TEXT || column->type.form != FORM_LARGE);
+    if (indexable) {
+        put_column(out, column);
+        buf_str(out, kind == TYPE_SET || kind == TYPE_BIT ? "|0=" : "=");
+        put_sought(out, column, cell);
+    }
+    if (!indexable || (by_bytes && kind == TYPE_TEXT)) {
+        buf_str(out, indexable ? " AND CAST(" : "CAST(");
+        put_column(out, column);
+        buf_str(out, " AS BINARY)=");
+        quote_bytes(out, cell->bytes, cell->len);
+    }
+}
+
+static void put_key_match(struct buf *out, const struct table *table, const struct cell *row)
+{
+    for (size_t i = 0; i < table->identity->part_count; i++) {
+        int at = table->identity->parts[i].column;
+        buf_str(out, i ? " AND " : "");
+        put_match(out, &table->columns[at], &row[at], false);
+    }
+}
+
+static bool has_key(const struct table *table, const struct cell *row)
+{
+    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
+        if (row[table->identity->parts[i].column].state != CELL_VALUE)
+            return false;
+    }
+    return table->identity != NULL;
+}
+
+static void put_where(struct buf *out, const struct table *table, const struct cell *row)
+{
+    buf_str(out, " WHERE ");
+    if (has_key(table, row)) {
+        put_key_match(out, table, row);
+        return;
+    }
+    size_t start = out->len;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!is_written(&table->columns[i], &row[i]))
+            continue;
+        buf_str(out, out->len > start ? " AND " : "");
+        put_match(out, &table->columns[i], &row[i], true);
+    }
+    buf_str(out, out->len > start ? " LIMIT 1" : "1 LIMIT 1");
+}
+
+/* A column with ON UPDATE is always named, or it would take the target's clock. */
+static void put_assignments(struct buf *out, const struct table *table, const struct change *change,
+                            struct outcome *expected)
+{
+    size_t start = out->len;
+    const struct column *any = NULL;
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        const struct cell *cell = &change->after[i];
+        bool changed =
+            cell->state != CELL_ABSENT && !value_equal(&column->type, &change->before[i], cell);
+        any = column->generated ? any : column;
+        if (column->generated || (!changed && !column->on_update))
+            continue;
+        buf_str(out, out->len > start ? "," : "");
+        put_column(out, column);
+        buf_char(out, '=');
+        if (changed)
+            put_stored(out, column, cell, expected);
+        else
+            put_column(out, column);
+    }
+    if (out->len == start && any) {
+        put_column(out, any);
+        buf_char(out, '=');
+        put_column(out, any);
+    }
+}
+
+void dml_put_change(struct buf *out, const struct table *table, const struct change *change,
+                    struct outcome *expected)
+{
+    *expected = (struct outcome){.rows = 1};
+    if (!change->before) {
+        put_insert_head(out, table, change->after);
+        put_insert_row(out, table, change->after, expected);
+        return;
+    }
+    put_table(out, change->after ? "UPDATE " : "DELETE FROM ", table);
+    if (change->after) {
+        buf_str(out, " SET ");
+        put_assignments(out, table, change, expected);
+    }
+    put_where(out, table, change->before);
+}
+
+/* About as many bytes as a row takes in a statement. */
+static size_t row_bytes(const struct table *table, const struct cell *row)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < table->column_count; i++)
+        bytes += (size_t)row[i].len * 2;
+    return bytes;
+}
+
+static size_t put_deletes(struct buf *out, const struct bulk *bulk, size_t max_bytes)
+{
+    /* Past its memory for ranges, the server would scan the whole table. */
+    enum {
+        MOST_KEYS = 4000,
+        MOST_COMPOSITE_KEYS = 400,
+    };
+    const struct table *table = bulk->table;
+    int first = table->identity->parts[0].column;
+    const struct column *column = &table->columns[first];
+    bool listed = table->identity->part_count == 1 && column->type.kind != TYPE_SET &&
+                  column->type.kind != TYPE_BIT && column->type.kind != TYPE_GEOMETRY;
+    size_t end = out->len + max_bytes, count = 0;
+    size_t most = size_min(bulk->row_count, listed ? MOST_KEYS : MOST_COMPOSITE_KEYS);
+    put_table(out, "DELETE FROM ", table);
+    buf_str(out, " WHERE ");
+    if (listed) {
+        put_column(out, column);
+        buf_str(out, " IN (");
+    }
+    for (; count < most && (!count || out->len < end); count++) {
+        buf_str(out, !count ? "" : listed ? "," : " OR ");
+        if (listed)
+            put_sought(out, column, &bulk->rows[count][first]);
+        else
+            put_key_match(out, table, bulk->rows[count]);
+    }
+    buf_str(out, listed ? ")" : "");
+    return count;
+}
+
+static void put_upsert_tail(const struct conn *conn, struct buf *out, const struct bulk *bulk)
+{
+    bool aliased = conn && !conn->mariadb && conn->version >= 80019; /* VALUES() then warns. */
+    buf_str(out, aliased ? " AS " OWN_PREFIX "_new" : "");
+    buf_str(out, " ON DUPLICATE KEY UPDATE ");
+    for (size_t i = 0, start = out->len; i < bulk->table->column_count; i++) {
+        const struct column *column = &bulk->table->columns[i];
+        if (column->generated || (!bulk->changed[i] && !column->on_update))
+            continue;
+        buf_str(out, out->len > start ? "," : "");
+        put_column(out, column);
+        buf_str(out, aliased ? "=" OWN_PREFIX "_new." : "=VALUES(");
+        put_column(out, column);
+        buf_str(out, aliased ? "" : ")");
+    }
+}
+
+size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t max_bytes,
+                    struct outcome *expected)
+{
+    enum {
+        MOST_SUBQUERIES = 200,
+        MOST_WARNINGS = 30000, /* The protocol counts them in 16 bits. */
+    };
+    *expected = (struct outcome){0};
+    if (bulk->kind == BULK_DELETE) {
+        expected->rows = put_deletes(out, bulk, max_bytes);
+        return expected->rows;
+    }
+    const struct table *table = bulk->table;
+    size_t end = out->len + max_bytes, count = 0, subqueries = 0;
+    put_insert_head(out, table, bulk->rows[0]);
+    for (; count < bulk->row_count && expected->warnings < MOST_WARNINGS &&
+           subqueries < MOST_SUBQUERIES;
+         count++) {
+        if (count && out->len + row_bytes(table, bulk->rows[count]) > end)
+            break;
+        if (count)
+            buf_char(out, ',');
+        subqueries += put_insert_row(out, table, bulk->rows[count], expected);
+    }
+    /* The server counts a row that it found and changed twice, and one that it inserted once. */
+    expected->rows = bulk->kind == BULK_UPDATE ? count * 2 : count;
+    if (bulk->kind == BULK_UPDATE)
+        put_upsert_tail(conn, out, bulk);
+    return count;
+}
+
+void dml_put_foreign_keys(struct buf *out, bool on)
+{
+    buf_str(out, on ? "SET foreign_key_checks=1" : "SET foreign_key_checks=0");
+}

@@ -1,0 +1,10 @@
+/* The statements that write rows. See dialect_ops. */
+#pragma once
+
+#include "driver/driver.h"
+
+size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t max_bytes,
+                    struct outcome *expected);
+void dml_put_change(struct buf *out, const struct table *table, const struct change *change,
+                    struct outcome *expected);
+void dml_put_foreign_keys(struct buf *out, bool on);

@@ -1,0 +1,59 @@
+#include "mysql/driver.h"
+
+#include "mysql/capture/capture.h"
+#include "mysql/dialect/dml.h"
+#include "mysql/dialect/quote.h"
+#include "mysql/dialect/rewrite.h"
+#include "mysql/server/check.h"
+#include "mysql/server/describe.h"
+#include "mysql/server/scan.h"
+#include "mysql/server/session.h"
+
+static void *open_conn(const struct endpoint *endpoint, struct error *err)
+{
+    return conn_open(endpoint, 0, err);
+}
+
+static void close_conn(void *conn)
+{
+    conn_close(conn);
+}
+
+static const struct server_profile *profile(void *conn)
+{
+    return &((struct conn *)conn)->profile;
+}
+
+static const struct describe_ops describe = {
+    .profile = profile,
+    .inventory = describe_inventory,
+    .sizes = describe_sizes,
+    .table = describe_table,
+    .check_source = check_source,
+    .check_target = check_target,
+};
+
+static const struct dialect_ops dialect = {
+    .put_name = quote_name,
+    .put_bytes = quote_bytes,
+    .put_bulk = dml_put_bulk,
+    .put_change = dml_put_change,
+    .put_foreign_keys = dml_put_foreign_keys,
+    .row_settings = conn_settings,
+    .put_ddl = rewrite_put_ddl,
+    .put_database = rewrite_put_database,
+    .put_renames = rewrite_put_renames,
+    .key_type = "VARBINARY(256)",
+    .blob_type = "LONGBLOB",
+    .table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC",
+};
+
+const struct driver driver_for_mysql = {
+    .connect = open_conn,
+    .disconnect = close_conn,
+    .capture = &capture_binlog,
+    .describe = &describe,
+    .scan = &scan_tables,
+    .dialect = &dialect,
+    .session = &session_writes,
+};

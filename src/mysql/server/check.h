@@ -1,0 +1,9 @@
+/* Whether a server's settings and an account's privileges are enough. See describe_ops. */
+#pragma once
+
+#include "driver/driver.h"
+
+bool check_source(void *conn, const struct check_request *request, struct findings *out,
+                  struct error *err);
+bool check_target(void *conn, const struct check_request *request, struct findings *out,
+                  struct error *err);

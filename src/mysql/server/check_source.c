@@ -1,0 +1,349 @@
+#include "mysql/capture/feed.h"
+#include "mysql/capture/start.h"
+#include "mysql/server/check.h"
+#include "mysql/server/checker.h"
+
+enum {
+    ADVISED_RETENTION_HOURS = 24
+};
+
+static bool is_aurora(const struct checker *checker)
+{
+    return *checker_variable(checker, "aurora_version");
+}
+
+static bool is_rds(const struct checker *checker)
+{
+    return is_aurora(checker) ||
+           strncmp(checker_variable(checker, "basedir"), "/rdsdbbin/", 10) == 0;
+}
+
+static void fix_setting(struct checker *checker, const char *name, const char *value)
+{
+    bool persists = !checker->conn->mariadb && checker->conn->version >= 80000;
+    if (is_rds(checker))
+        findings_fix(checker->out, "set %s to %s in the DB %sparameter group%s", name, value,
+                     is_aurora(checker) ? "cluster " : "",
+                     is_aurora(checker) ? ", and reboot the writer" : "");
+    else
+        findings_fix(checker->out, "SET %s %s = %s;%s", persists ? "PERSIST" : "GLOBAL", name,
+                     value, persists ? "" : " and put the same in the option file");
+}
+
+static bool check_log_bin(struct checker *checker)
+{
+    bool on = strcmp(checker_variable(checker, "log_bin"), "ON") == 0;
+    findings_add(checker->out, "log-bin", on ? FINDING_OK : FINDING_ERROR, "source",
+                 "%s keeps %s binary log", checker->conn->product, on ? "a" : "no");
+    if (on)
+        return true;
+    if (is_aurora(checker))
+        fix_setting(checker, "binlog_format", "ROW");
+    else if (is_rds(checker))
+        findings_fix(checker->out, "turn on automated backups: RDS keeps a log only with them");
+    else
+        findings_fix(checker->out,
+                     "restart the server with log_bin=binlog, a server_id and binlog_format=ROW");
+    return false;
+}
+
+static void check_format(struct checker *checker)
+{
+    const char *format = checker_variable(checker, "binlog_format");
+    bool rows = !*format || strcmp(format, "ROW") == 0;
+    findings_add(checker->out, "log-format", rows ? FINDING_OK : FINDING_ERROR, "source",
+                 "binlog_format is %s%s", rows ? "ROW" : format,
+                 rows ? ""
+                      : ": changes that are logged as statements cannot be carried (open "
+                        "connections keep the old setting)");
+    if (!rows)
+        fix_setting(checker, "binlog_format", "ROW");
+
+    const char *image = checker_variable(checker, "binlog_row_image");
+    bool full = !*image || strncmp(image, "FULL", 4) == 0;
+    findings_add(checker->out, "row-image", full ? FINDING_OK : FINDING_WARNING, "source",
+                 "binlog_row_image is %s%s", *image ? image : "FULL",
+                 full ? "" : ": rows lack columns, and are applied one by one, which is slow");
+    if (!full)
+        fix_setting(checker, "binlog_row_image", "FULL");
+}
+
+static void check_retention(struct checker *checker)
+{
+    double hours = strtod(checker_variable(checker, "binlog_expire_logs_seconds"), NULL) / 3600;
+    if (hours == 0)
+        hours = strtod(checker_variable(checker, "expire_logs_days"), NULL) * 24;
+    bool forever = hours == 0 ||
+                   strcmp(checker_variable(checker, "binlog_expire_logs_auto_purge"), "OFF") == 0;
+
+    /* RDS and Aurora ignore those variables. With no hours set, they purge as soon as they can. */
+    struct result setting = {0};
+    bool managed = checker_answered(
+        checker,
+        conn_select(
+            checker->conn, &setting, checker->err,
+            "SELECT value FROM mysql.rds_configuration WHERE name = 'binlog retention hours'"));
+    bool unreadable = !managed && is_rds(checker);
+    if (managed || unreadable) {
+        hours = (double)result_number(&setting, 0, 0);
+        forever = false;
+    }
+    result_free(&setting);
+
+    bool enough = forever || hours >= ADVISED_RETENTION_HOURS;
+    if (forever)
+        findings_add(checker->out, "log-retention", FINDING_OK, "source",
+                     "the log is kept until it is purged by hand");
+    else if (unreadable)
+        findings_add(
+            checker->out, "log-retention", FINDING_WARNING, "source",
+            "this account cannot see how long RDS keeps the log; by default it is minutes");
+    else
+        findings_add(checker->out, "log-retention", enough ? FINDING_OK : FINDING_WARNING, "source",
+                     "the log is kept for %.3g hours%s", hours,
+                     enough ? "" : ": a copy or an outage that lasts longer loses the job's place");
+    if (!enough && (managed || unreadable))
+        findings_fix(checker->out,
+                     "CALL mysql.rds_set_configuration('binlog retention hours', 168);");
+    else if (!enough && *checker_variable(checker, "binlog_expire_logs_seconds"))
+        fix_setting(checker, "binlog_expire_logs_seconds", "604800");
+    else if (!enough)
+        fix_setting(checker, "expire_logs_days", "7");
+}
+
+static void check_server_id(struct checker *checker)
+{
+    struct conn *conn = checker->conn;
+    uint32_t ours = checker->request->reader_id;
+    bool taken = ours == conn->server_id;
+    struct result replicas = {0};
+    if (ours)
+        checker_answered(
+            checker,
+            conn_select(conn, &replicas, checker->err, "SHOW %s",
+                        !conn->mariadb && conn->version >= 80022 ? "REPLICAS" : "SLAVE HOSTS"));
+    for (size_t row = 0; row < replicas.row_count; row++)
+        taken |= result_number(&replicas, row, 0) == ours;
+    result_free(&replicas);
+    if (!conn->server_id) {
+        findings_add(checker->out, "server-id", FINDING_ERROR, "source",
+                     "server_id is 0, so the server sends its log to nobody");
+        fix_setting(checker, "server_id", "1");
+    } else if (taken) {
+        findings_add(checker->out, "server-id", FINDING_ERROR, "source",
+                     "--server-id %u is that of the source or of one of its replicas", ours);
+        findings_fix(checker->out, "leave --server-id out, and a free one is picked");
+    } else {
+        findings_add(checker->out, "server-id", FINDING_OK, "source", "server_id is %u",
+                     conn->server_id);
+    }
+}
+
+static bool lists(const char *list, const char *name)
+{
+    size_t len = strlen(name);
+    for (const char *at = list; (at = strstr(at, name)); at++) {
+        if ((at == list || at[-1] == ',') && (!at[len] || at[len] == ','))
+            return true;
+    }
+    return false;
+}
+
+/* Changes that never reach the log. */
+static void check_log_filters(struct checker *checker)
+{
+    struct conn *conn = checker->conn;
+    bool modern = !conn->mariadb && conn->version >= 80200;
+    struct result status = {0}, upstream = {0};
+    checker_answered(checker, conn_select(conn, &status, checker->err, "SHOW %s STATUS",
+                                          modern ? "BINARY LOG" : "MASTER"));
+    const char *only = result_text(&status, 0, 2), *never = result_text(&status, 0, 3);
+    const struct map *databases = &checker->request->inventory->catalog.databases;
+    for (size_t i = 0; i < databases->count; i++) {
+        const char *db = databases->entries[i].key;
+        if (*only ? lists(only, db) : !lists(never, db))
+            continue;
+        findings_add(checker->out, "log-filter", FINDING_ERROR, db,
+                     "the server leaves this database out of its log");
+        findings_fix(checker->out,
+                     "restart it without binlog-do-db and binlog-ignore-db, or --exclude '%s.*'",
+                     db);
+    }
+    if (strcmp(checker_variable(checker, "log_slave_updates"), "OFF") == 0)
+        checker_answered(checker, conn_select(conn, &upstream, checker->err, "SHOW %s STATUS",
+                                              conn->mariadb ? "ALL SLAVES"
+                                              : modern      ? "REPLICA"
+                                                            : "SLAVE"));
+    if (upstream.row_count) {
+        findings_add(checker->out, "log-filter", FINDING_ERROR, "source",
+                     "this replica does not log the changes that it receives");
+        findings_fix(checker->out,
+                     "restart it with log_slave_updates=ON, or read from its primary");
+    }
+    result_free(&status);
+    result_free(&upstream);
+}
+
+/* Reading the first event shows both the privilege, and whether the log is still there. */
+static void check_start(struct checker *checker, bool may_list)
+{
+    const struct check_request *request = checker->request;
+    struct error *err = checker->err;
+    struct start start = {0};
+    bool ok = may_list ? start_find(checker->conn, request->checkpoint, request->from, &start, err)
+                       : true;
+    ok = ok && feed_probe(checker->conn->endpoint, &start.place, start.by_file || !may_list, err);
+    checker_answered(checker, ok);
+    if (!ok && feed_was_denied(err)) {
+        checker_lacks(checker, "REPLICATION SLAVE", (struct name){0}, "to read the log");
+    } else if (!ok && !checker->lost) {
+        findings_add(checker->out, "start-position", FINDING_ERROR, "source", "%s", err->message);
+        findings_fix(checker->out, "%s", err->hint);
+    } else if (ok && may_list) {
+        struct buf pos = {0};
+        place_put_pos(&pos, &start.place);
+        findings_add(checker->out, "start-position", FINDING_OK, "source",
+                     "the log can be read from %s", buf_text(&pos));
+        buf_free(&pos);
+    }
+    place_free(&start.place);
+}
+
+static void check_log(struct checker *checker)
+{
+    if (!check_log_bin(checker))
+        return;
+    check_format(checker);
+    check_server_id(checker);
+    check_retention(checker);
+    bool may_list = checker_may(checker, "SHOW BINARY LOGS", (struct name){0});
+    if (may_list)
+        check_log_filters(checker);
+    else
+        checker_lacks(checker, "REPLICATION CLIENT", (struct name){0}, "to see where the log ends");
+    if (!checker->lost)
+        check_start(checker, may_list);
+}
+
+static void check_database(struct checker *checker, const char *db, bool may_flush)
+{
+    const struct check_request *request = checker->request;
+    struct name none = {db, CHECKER_NO_TABLE};
+    if (request->copies && !may_flush && !checker_may(checker, "LOCK TABLES %t READ", none))
+        checker_lacks(checker, "LOCK TABLES", (struct name){db},
+                      "to take a snapshot (RELOAD on *.* would do too)");
+    if (checker_may(checker, "SELECT 1 FROM %t", none))
+        return;
+    bool sees_any = false;
+    for (size_t i = 0; i < request->inventory->table_count; i++) {
+        const struct table *table = request->inventory->tables[i].table;
+        struct name name = {table->db, table->name};
+        if (strcmp(table->db, db) != 0)
+            continue;
+        sees_any = true;
+        if (!checker_may(checker, "SELECT * FROM %t LIMIT 0", name))
+            checker_lacks(checker, "SELECT", name, "to read the table");
+    }
+    if (!selection_is_explicit(request->selection, db)) {
+        checker_lacks(checker, "SELECT", (struct name){db},
+                      "to see all of its tables; those that it cannot see would be left out");
+        checker->out->items[checker->out->count - 1].level =
+            sees_any ? FINDING_WARNING : FINDING_ERROR;
+    }
+}
+
+/* A name that was asked for and not found may only be hidden from this account. */
+static void check_named(struct checker *checker, const struct pattern *pattern)
+{
+    const struct check_request *request = checker->request;
+    struct name name = {pattern->db, pattern->exact_name ? pattern->name : NULL};
+    for (size_t i = 0; i < request->inventory->table_count; i++) {
+        const struct table *table = request->inventory->tables[i].table;
+        if (pattern_matches(pattern, table->db, table->name, request->selection->fold))
+            return;
+    }
+    bool known = catalog_database_collation(&request->inventory->catalog, pattern->db) != NULL;
+    if (pattern->exact_db && (!known || name.name) &&
+        !checker_may(checker, "SELECT 1 FROM %t LIMIT 0",
+                     (struct name){name.db, name.name ? name.name : CHECKER_NO_TABLE})) {
+        checker_lacks(checker, "SELECT", name, "to see it");
+        return;
+    }
+    /* While streaming, it may be about to be created. */
+    char *object = mem_printf("%s.%s", pattern->db, pattern->name);
+    bool fatal = request->copies && !request->checkpoint && pattern->exact_db && !known;
+    findings_add(checker->out, "tables", fatal ? FINDING_ERROR : FINDING_WARNING, object,
+                 pattern->exact_db && !known ? "the source has no such database"
+                                             : "the source has no such table now");
+    findings_fix(checker->out, "check the spelling and the letter case");
+    free(object);
+}
+
+static void check_privileges(struct checker *checker)
+{
+    const struct check_request *request = checker->request;
+    size_t before = checker->out->count;
+    /* RDS grants RELOAD, but may refuse the global lock all the same. */
+    bool may_flush = !is_rds(checker) && checker_may(checker, "FLUSH LOCAL TABLES %t",
+                                                     (struct name){OWN_PREFIX, CHECKER_NO_TABLE});
+    const struct map *databases = &request->inventory->catalog.databases;
+    for (size_t i = 0; i < databases->count; i++)
+        check_database(checker, databases->entries[i].key, may_flush);
+    for (size_t i = 0; i < request->selection->include.count; i++)
+        check_named(checker, &request->selection->include.items[i]);
+    if (checker->out->count == before)
+        findings_add(checker->out, "privileges", FINDING_OK, "source", "%s may read the tables",
+                     checker->account);
+}
+
+/* Lists what a migration leaves behind, so that nothing is dropped without a word. */
+static void list_objects(struct checker *checker)
+{
+    static const struct {
+        const char *id, *sql, *message;
+    } kinds[] = {
+        {"triggers",
+         "SELECT trigger_schema, event_object_table, trigger_name FROM information_schema.triggers",
+         "this trigger is not created on the target: its effects are already in the log; create it "
+         "at the switch-over"},
+        {"views",
+         "SELECT table_schema, table_name, table_name FROM information_schema.tables WHERE "
+         "table_type = 'VIEW'",
+         "this view is not created on the target"},
+        {"routines", "SELECT routine_schema, NULL, routine_name FROM information_schema.routines",
+         "this stored routine is not created on the target"},
+        {"events", "SELECT event_schema, NULL, event_name FROM information_schema.events",
+         "this scheduled event is not created on the target"},
+    };
+    const struct selection *selection = checker->request->selection;
+    for (size_t i = 0; i < COUNT_OF(kinds) && !checker->lost; i++) {
+        struct result found = {0};
+        checker_answered(checker, conn_select(checker->conn, &found, checker->err,
+                                              "%s ORDER BY 1, 3", kinds[i].sql));
+        for (size_t row = 0; row < found.row_count; row++) {
+            const char *db = result_text(&found, row, 0), *table = result_text(&found, row, 1);
+            if (*table ? !selection_has_table(selection, db, table)
+                       : !selection_has_database(selection, db))
+                continue;
+            char *object = mem_printf("%s.%s", db, result_text(&found, row, 2));
+            findings_add(checker->out, kinds[i].id, FINDING_NOTE, object, "%s", kinds[i].message);
+            free(object);
+        }
+        result_free(&found);
+    }
+}
+
+bool check_source(void *conn, const struct check_request *request, struct findings *out,
+                  struct error *err)
+{
+    struct checker checker = {conn, request, out, .err = err};
+    checker_start(&checker);
+    if (!checker.lost) {
+        checker_check_tls(&checker);
+        check_log(&checker);
+        check_privileges(&checker);
+    }
+    if (request->copies)
+        list_objects(&checker);
+    return checker_finish(&checker);
+}

@@ -1,0 +1,99 @@
+#include "mysql/server/check.h"
+#include "mysql/server/checker.h"
+
+static void check_database(struct checker *checker, const char *db, bool makes_tables)
+{
+    static const struct {
+        const char *privilege, *sql;
+        bool for_schema;
+    } needs[] = {
+        {"SELECT", "SELECT 1 FROM %t"},
+        {"INSERT", "INSERT INTO %t VALUES ()"},
+        {"UPDATE", "UPDATE %t SET a = 1"},
+        {"DELETE", "DELETE FROM %t"},
+        {"CREATE", "CREATE TABLE %t LIKE %t", true},
+        {"ALTER", "ALTER TABLE %t COMMENT ''", true},
+        {"DROP", "TRUNCATE TABLE %t", true},
+    };
+    struct buf missing = {0};
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        if ((makes_tables || !needs[i].for_schema) &&
+            !checker_may(checker, needs[i].sql, (struct name){db, CHECKER_NO_TABLE}))
+            buf_printf(&missing, "%s%s", missing.len ? ", " : "", needs[i].privilege);
+    }
+    bool for_progress = strcmp(db, checker->request->progress_db) == 0;
+    if (missing.len) {
+        buf_str(&missing, makes_tables && !for_progress ? ", INDEX, REFERENCES" : "");
+        checker_lacks(checker, buf_text(&missing), (struct name){db},
+                      for_progress
+                          ? "to record the job's progress (--progress-db names another database)"
+                          : "to write the tables");
+    }
+    buf_free(&missing);
+}
+
+static void check_privileges(struct checker *checker)
+{
+    const struct check_request *request = checker->request;
+    size_t before = checker->out->count;
+    struct map seen = {0};
+    for (size_t i = 0; i <= request->target_count; i++) {
+        const char *db = i < request->target_count ? request->targets[i].db : request->progress_db;
+        void **slot = map_slot(&seen, db, strlen(db));
+        if (!*slot)
+            check_database(checker, db, request->copies || i == request->target_count);
+        *slot = checker;
+    }
+    map_free(&seen);
+    if (checker->out->count == before)
+        findings_add(checker->out, "privileges", FINDING_OK, "target", "%s may write to %s",
+                     checker->account, checker->conn->product);
+}
+
+static void check_triggers(struct checker *checker)
+{
+    const struct check_request *request = checker->request;
+    struct result triggers = {0};
+    checker_answered(checker, conn_select(checker->conn, &triggers, checker->err,
+                                          "SELECT trigger_schema, event_object_table, trigger_name "
+                                          "FROM information_schema.triggers"));
+    for (size_t row = 0; row < triggers.row_count; row++) {
+        const char *db = result_text(&triggers, row, 0), *table = result_text(&triggers, row, 1);
+        for (size_t i = 0; i < request->target_count; i++) {
+            if (strcmp(request->targets[i].db, db) != 0 ||
+                strcmp(request->targets[i].name, table) != 0)
+                continue;
+            char *object = mem_printf("%s.%s", db, result_text(&triggers, row, 2));
+            findings_add(
+                checker->out, "target-triggers", FINDING_ERROR, object,
+                "this trigger on the target would repeat effects that are already in the log");
+            findings_fix(checker->out, "drop it, and create it again at the switch-over");
+            free(object);
+        }
+    }
+    result_free(&triggers);
+}
+
+static void check_writable(struct checker *checker)
+{
+    if (strcmp(checker_variable(checker, "read_only"), "ON") != 0)
+        return;
+    bool for_all = strcmp(checker_variable(checker, "super_read_only"), "ON") == 0;
+    findings_add(checker->out, "read-only", for_all ? FINDING_ERROR : FINDING_WARNING, "target",
+                 "the server is read-only%s", for_all ? "" : " for all but administrators");
+    findings_fix(checker->out, "SET GLOBAL read_only = OFF;");
+}
+
+bool check_target(void *conn, const struct check_request *request, struct findings *out,
+                  struct error *err)
+{
+    struct checker checker = {conn, request, out, .err = err};
+    checker_start(&checker);
+    if (!checker.lost) {
+        checker_check_tls(&checker);
+        check_writable(&checker);
+        check_privileges(&checker);
+        check_triggers(&checker);
+    }
+    return checker_finish(&checker);
+}

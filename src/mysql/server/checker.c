@@ -1,0 +1,82 @@
+#include "mysql/server/checker.h"
+
+#include "mysql/dialect/quote.h"
+
+#include <mysqld_error.h>
+
+bool checker_answered(struct checker *checker, bool ok)
+{
+    checker->lost |= !ok && !conn_was_refused(checker->err);
+    return ok;
+}
+
+void checker_start(struct checker *checker)
+{
+    struct result user = {0};
+    checker->lost =
+        !conn_select(checker->conn, &checker->variables, checker->err, "SHOW GLOBAL VARIABLES") ||
+        !conn_select(checker->conn, &user, checker->err, "SELECT CURRENT_USER()");
+    const char *name = result_text(&user, 0, 0), *at = strrchr(name, '@');
+    struct buf account = {0};
+    quote_bytes(&account, name, at ? (size_t)(at - name) : strlen(name));
+    buf_char(&account, '@');
+    quote_bytes(&account, at ? at + 1 : "", at ? strlen(at + 1) : 0);
+    checker->account = buf_take(&account);
+    result_free(&user);
+}
+
+bool checker_finish(struct checker *checker)
+{
+    result_free(&checker->variables);
+    free(checker->account);
+    return !checker->lost;
+}
+
+const char *checker_variable(const struct checker *checker, const char *name)
+{
+    const char *value = result_lookup(&checker->variables, name);
+    return value ? value : "";
+}
+
+bool checker_may(struct checker *checker, const char *format, struct name name)
+{
+    if (checker->lost ||
+        checker_answered(checker, conn_run(checker->conn, checker->err, format, name.db, name.name,
+                                           name.db, CHECKER_NO_TABLE "_2")))
+        return true;
+    unsigned code = checker->err->code;
+    return code != ER_DBACCESS_DENIED_ERROR && code != ER_TABLEACCESS_DENIED_ERROR &&
+           code != ER_COLUMNACCESS_DENIED_ERROR && code != ER_SPECIFIC_ACCESS_DENIED_ERROR &&
+           code != ER_ACCESS_DENIED_ERROR;
+}
+
+void checker_lacks(struct checker *checker, const char *privileges, struct name on,
+                   const char *purpose)
+{
+    struct buf object = {0};
+    quote_name(&object, on);
+    buf_str(&object, !on.db ? "*.*" : !on.name ? ".*" : "");
+    findings_add(checker->out, "privileges", FINDING_ERROR, checker->conn->endpoint->role,
+                 "%s lacks %s on %s, which is needed %s", checker->account, privileges,
+                 buf_text(&object), purpose);
+    findings_fix(checker->out, "GRANT %s ON %s TO %s;", privileges, buf_text(&object),
+                 checker->account);
+    buf_free(&object);
+}
+
+void checker_check_tls(struct checker *checker)
+{
+    const struct endpoint *endpoint = checker->conn->endpoint;
+    const char *cipher = mysql_get_ssl_cipher(checker->conn->handle), *host = endpoint->host;
+    bool local = endpoint->socket || strcmp(host, "localhost") == 0 || strcmp(host, "::1") == 0 ||
+                 (strncmp(host, "127.", 4) == 0 && !host[strspn(host, "0123456789.")]);
+    const char *state = !cipher ? "not encrypted"
+                        : endpoint->tls < TLS_VERIFY_CA
+                            ? "encrypted, but the server is not verified"
+                            : "encrypted and verified";
+    bool safe = local || endpoint->tls >= TLS_VERIFY_CA;
+    findings_add(checker->out, "tls", safe ? FINDING_OK : FINDING_WARNING, endpoint->role,
+                 "the connection %s this machine, and is %s", local ? "stays on" : "leaves", state);
+    if (!safe)
+        findings_fix(checker->out, "add ?ssl-mode=verify-full&ssl-ca=FILE to the URL");
+}

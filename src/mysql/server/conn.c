@@ -1,0 +1,296 @@
+#include "mysql/server/conn.h"
+
+#include "mysql/dialect/quote.h"
+#include "mysql/server/login.h"
+
+#include <errmsg.h>
+#include <fcntl.h>
+#include <mysqld_error.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <strings.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+/* Numbers that the client library's own list lacks. */
+enum {
+    MYSQL_INVALID_JSON = 3140,
+    MYSQL_CHECK_VIOLATED = 3819,
+    MYSQL_IDLE_TIMEOUT = 4031,
+};
+
+const char conn_settings[] =
+    "SET NAMES binary, time_zone='+00:00', foreign_key_checks=0, sql_notes=1, autocommit=1, "
+    "timestamp=DEFAULT, "
+    "sql_mode='NO_AUTO_VALUE_ON_ZERO,ALLOW_INVALID_DATES,NO_ENGINE_SUBSTITUTION'";
+
+static bool is_lost(unsigned code)
+{
+    static const unsigned codes[] = {
+        ER_CON_COUNT_ERROR,      ER_SERVER_SHUTDOWN,    ER_NET_READ_ERROR,
+        ER_NET_READ_INTERRUPTED, ER_NET_ERROR_ON_WRITE, ER_NET_WRITE_INTERRUPTED,
+        ER_QUERY_INTERRUPTED,    ER_CONNECTION_KILLED,  ER_TOO_MANY_USER_CONNECTIONS,
+        CR_CONNECTION_ERROR,     CR_CONN_HOST_ERROR,    CR_UNKNOWN_HOST,
+        CR_SERVER_GONE_ERROR,    CR_SERVER_LOST,        CR_SERVER_LOST_EXTENDED,
+        CR_SSL_CONNECTION_ERROR, CR_ERR_NET_READ,       CR_ERR_NET_WRITE,
+        MYSQL_IDLE_TIMEOUT,
+    };
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        if (codes[i] == code)
+            return true;
+    }
+    return false;
+}
+
+void conn_report(const struct conn *conn, struct error *err)
+{
+    unsigned code = mysql_errno(conn->handle);
+    const char *state = mysql_sqlstate(conn->handle);
+    enum error_kind kind = ERROR_CONFIG;
+    if (is_lost(code))
+        kind = ERROR_TRANSIENT;
+    else if (code == ER_LOCK_DEADLOCK || code == ER_LOCK_WAIT_TIMEOUT)
+        kind = ERROR_RETRY;
+    else if (strncmp(state, "22", 2) == 0 || strncmp(state, "23", 2) == 0 ||
+             code == MYSQL_INVALID_JSON || code == MYSQL_CHECK_VIOLATED)
+        kind = ERROR_DRIFT;
+    const struct endpoint *endpoint = conn->endpoint;
+    error_format(err, kind, "%s %s: %s (%u)", endpoint->role, endpoint->display,
+                 mysql_error(conn->handle), code);
+    err->code = code;
+    if (code == ER_NET_PACKET_TOO_LARGE)
+        error_advise(err, "run SET GLOBAL max_allowed_packet = 1073741824 on the %s",
+                     endpoint->role);
+    else if (strcmp(state, "42000") == 0 && strstr(err->message, "denied"))
+        error_advise(err,
+                     "`dbweir check` with the same arguments prints the GRANT that is missing");
+}
+
+bool conn_execute(struct conn *conn, const char *sql, size_t len, struct outcome *outcomes,
+                  size_t count, struct error *err)
+{
+    MYSQL *handle = conn->handle;
+    if (len >= conn->profile.max_statement_bytes) { /* The server would just hang up. */
+        error_format(err, ERROR_CONFIG, "a statement of %zu bytes is larger than the %s accepts",
+                     len, conn->endpoint->role);
+        return error_hint(err, "run SET GLOBAL max_allowed_packet = 1073741824 there");
+    }
+    int status = mysql_real_query(handle, sql, len) ? 1 : 0;
+    for (size_t i = 0; status == 0; i++) {
+        if (mysql_field_count(handle)) {
+            MYSQL_RES *rows = mysql_store_result(handle);
+            if (!rows)
+                return conn_fail(conn, err);
+            mysql_free_result(rows);
+        }
+        if (i < count)
+            outcomes[i] =
+                (struct outcome){mysql_affected_rows(handle), mysql_warning_count(handle)};
+        status = mysql_next_result(handle);
+    }
+    return status < 0 || conn_fail(conn, err);
+}
+
+bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *out,
+                struct error *err)
+{
+    MYSQL *handle = conn->handle;
+    MYSQL_RES *rows = mysql_real_query(handle, sql, len) ? NULL : mysql_store_result(handle);
+    if (!rows)
+        return !mysql_errno(handle) || conn_fail(conn, err);
+    out->row_count = mysql_num_rows(rows);
+    out->column_count = mysql_num_fields(rows);
+    out->fields =
+        arena_alloc(&out->arena, out->row_count * out->column_count * sizeof *out->fields);
+    struct field *field = out->fields;
+    for (MYSQL_ROW row; (row = mysql_fetch_row(rows));) {
+        const unsigned long *lengths = mysql_fetch_lengths(rows);
+        for (size_t i = 0; i < out->column_count; i++)
+            *field++ = (struct field){row[i] ? arena_copy(&out->arena, row[i], lengths[i]) : NULL,
+                                      lengths[i]};
+    }
+    mysql_free_result(rows);
+    while (mysql_next_result(handle) == 0) /* A CALL ends with a result of its own. */
+        mysql_free_result(mysql_store_result(handle));
+    return true;
+}
+
+static struct buf compose(const char *format, va_list args)
+{
+    struct buf sql = {0};
+    for (const char *at = format; *at; at++) {
+        if (*at != '%') {
+            buf_char(&sql, *at);
+        } else if (*++at == 'u') {
+            buf_u64(&sql, va_arg(args, unsigned));
+        } else {
+            const char *text = va_arg(args, const char *);
+            if (*at == 'q')
+                quote_bytes(&sql, text, strlen(text));
+            else if (*at == 's')
+                buf_str(&sql, text);
+            else
+                quote_name(&sql,
+                           (struct name){text, *at == 't' ? va_arg(args, const char *) : NULL});
+        }
+    }
+    return sql;
+}
+
+bool conn_run(struct conn *conn, struct error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    struct buf sql = compose(format, args);
+    va_end(args);
+    bool ok = conn_execute(conn, sql.data, sql.len, NULL, 0, err);
+    buf_free(&sql);
+    return ok;
+}
+
+bool conn_select(struct conn *conn, struct result *out, struct error *err, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    struct buf sql = compose(format, args);
+    va_end(args);
+    bool ok = conn_query(conn, sql.data, sql.len, out, err);
+    buf_free(&sql);
+    return ok;
+}
+
+const char *result_text(const struct result *result, size_t row, size_t column)
+{
+    bool there = row < result->row_count && column < result->column_count;
+    return there && result_row(result, row)[column].bytes ? result_row(result, row)[column].bytes
+                                                          : "";
+}
+
+uint64_t result_number(const struct result *result, size_t row, size_t column)
+{
+    return strtoull(result_text(result, row, column), NULL, 10);
+}
+
+const char *result_lookup(const struct result *result, const char *name)
+{
+    for (size_t row = 0; row < result->row_count; row++) {
+        if (strcasecmp(result_text(result, row, 0), name) == 0)
+            return result_text(result, row, 1);
+    }
+    return NULL;
+}
+
+void result_free(struct result *result)
+{
+    arena_free(&result->arena);
+    *result = (struct result){0};
+}
+
+static const char *variable(const struct result *variables, const char *name)
+{
+    const char *value = result_lookup(variables, name);
+    return value ? value : "";
+}
+
+static void read_profile(struct conn *conn, const struct result *variables)
+{
+    const char *version = variable(variables, "version");
+    conn->mariadb = strstr(version, "MariaDB") != NULL;
+    conn->version = event_version_number(version);
+    conn->has_gtids = conn->mariadb || strcmp(variable(variables, "gtid_mode"), "ON") == 0;
+    conn->lower_case_names =
+        (unsigned)strtoul(variable(variables, "lower_case_table_names"), NULL, 10);
+    conn->server_id = (uint32_t)strtoul(variable(variables, "server_id"), NULL, 10);
+    if (*variable(variables, "default_collation_for_utf8mb4"))
+        conn->utf8mb4_collation =
+            strstr(variable(variables, "default_collation_for_utf8mb4"), "0900")
+                ? "utf8mb4_0900_ai_ci"
+                : "utf8mb4_general_ci";
+    snprintf(conn->product, sizeof conn->product, "%s %.*s", conn->mariadb ? "MariaDB" : "MySQL",
+             (int)strcspn(version, "-"), version);
+    snprintf(conn->log_owner, sizeof conn->log_owner, "%s",
+             variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
+    /* A cloned server keeps its uuid, and MariaDB has none. */
+    snprintf(conn->identity, sizeof conn->identity, "%s %s:%s %s", conn->log_owner,
+             variable(variables, "hostname"), variable(variables, "port"),
+             variable(variables, "datadir"));
+    conn->profile =
+        (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
+                                strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
+}
+
+/* Undoes server-wide settings that would cut a read short, hide a column or add one. */
+static bool set_up(struct conn *conn, struct error *err)
+{
+    static const char *const where_needed[][2] = {
+        {"max_execution_time", "0"},
+        {"max_statement_time", "0"},
+        {"idle_transaction_timeout", "0"},
+        {"idle_readonly_transaction_timeout", "0"},
+        {"show_gipk_in_create_table_and_information_schema", "ON"},
+        {"sql_generate_invisible_primary_key", "OFF"},
+    };
+    struct buf names = {0};
+    for (size_t i = 0; i < COUNT_OF(where_needed); i++)
+        buf_printf(&names, ",'%s'", where_needed[i][0]);
+    struct result variables = {0};
+    bool ok = conn_select(conn, &variables, err,
+                          "SHOW VARIABLES WHERE variable_name IN ('version','server_id','port',"
+                          "'server_uuid','gtid_mode','lower_case_table_names','max_allowed_packet',"
+                          "'hostname','datadir','default_collation_for_utf8mb4'%s)",
+                          buf_text(&names));
+    buf_free(&names);
+    if (ok)
+        read_profile(conn, &variables);
+    for (size_t i = 0; ok && i < COUNT_OF(where_needed); i++) {
+        const char *value = result_lookup(&variables, where_needed[i][0]);
+        if (value && strcmp(value, where_needed[i][1]) != 0 && strcmp(value, "0.000000") != 0)
+            ok = conn_run(conn, err, "SET %s=%s", where_needed[i][0], where_needed[i][1]);
+    }
+    result_free(&variables);
+    return ok && conn_run(conn, err,
+                          "%s, wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
+                          "sql_select_limit=18446744073709551615, sql_safe_updates=0, "
+                          "sql_big_selects=1, sql_quote_show_create=1, sql_auto_is_null=0, "
+                          "completion_type=0, group_concat_max_len=4294967295",
+                          conn_settings);
+}
+
+/* A statement may rightly take hours, so a dead peer is found by the network, not by a clock. */
+static void keep_alive(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){30}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){3}, sizeof(int));
+}
+
+struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s, struct error *err)
+{
+    struct conn *conn = mem_alloc(1, sizeof *conn);
+    conn->endpoint = endpoint;
+    conn->fd = -1;
+    conn->profile.max_statement_bytes = MIB;
+    if (login(conn, read_timeout_s, err)) {
+        conn->fd = fcntl(mysql_get_socket(conn->handle), F_DUPFD_CLOEXEC, 0);
+        keep_alive(conn->fd);
+        if (set_up(conn, err))
+            return conn;
+    }
+    conn_close(conn);
+    return NULL;
+}
+
+void conn_close(struct conn *conn)
+{
+    if (!conn)
+        return;
+    if (conn->scan)
+        conn->free_scan(conn->scan);
+    mysql_close(conn->handle);
+    if (conn->fd >= 0)
+        close(conn->fd);
+    free(conn);
+}

@@ -1,0 +1,204 @@
+#include "mysql/server/describe.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "mysql/ddl/ddl.h"
+#include "mysql/dialect/quote.h"
+#include "sql/lexer.h"
+
+#include <mysqld_error.h>
+
+/* Reads the true labels of a column by storing each in a temporary table. */
+static bool read_labels(struct conn *conn, struct name table, const char *column, bool is_set,
+                        size_t count, struct buf *list, struct error *err)
+{
+    static const char probe[] = OWN_PREFIX "_labels";
+    struct buf rows = {0};
+    for (size_t i = 0; i < count; i++)
+        buf_printf(&rows, "%s(%llu)", i ? "," : "", is_set ? 1ULL << i % 64 : i + 1ULL);
+    struct result labels = {0};
+    bool ok =
+        conn_run(conn, err,
+                 "CREATE TEMPORARY TABLE %t SELECT %n AS v FROM %t LIMIT 0; "
+                 "INSERT INTO %t VALUES %s",
+                 table.db, probe, column, table.db, table.name, table.db, probe, buf_text(&rows)) &&
+        conn_select(conn, &labels, err,
+                    "SELECT CHARSET(v) = 'binary', HEX(CONCAT(v)), CONVERT(v USING utf8mb4) "
+                    "FROM %t ORDER BY CAST(v AS UNSIGNED)",
+                    table.db, probe) &&
+        conn_run(conn, err, "DROP TEMPORARY TABLE %t", table.db, probe);
+    for (size_t i = 0; ok && i < labels.row_count; i++) {
+        const struct field *text = &result_row(&labels, i)[2];
+        buf_str(list, i ? "," : "");
+        if (result_number(&labels, i, 0) || !text->bytes)
+            buf_printf(list, "x'%s'", result_text(&labels, i, 1));
+        else
+            quote_bytes(list, text->bytes, text->len);
+    }
+    result_free(&labels);
+    buf_free(&rows);
+    return ok;
+}
+
+/*
+ * Copies a definition to `out` with its labels mended. Servers print a label's four-byte
+ * characters as '?', and MySQL garbles binary ones.
+ */
+static bool mend_labels(struct conn *conn, struct name table, const struct field *text,
+                        struct buf *out, struct error *err)
+{
+    const char *copied = text->bytes;
+    struct arena arena = {0};
+    struct lexer lexer = lexer_over(text->bytes, text->len, (struct lexer_rules){0});
+    bool ok = true;
+    while (ok && lexer.token.kind != TOKEN_END) {
+        struct lexer column = lexer;
+        lexer_next(&lexer);
+        bool is_set = lexer_at(&lexer, "SET");
+        if (column.token.kind != TOKEN_NAME || !lexer_accept(&lexer, "ENUM (|SET ("))
+            continue;
+        const char *start = lexer.consumed;
+        size_t count = 1;
+        bool doubtful = false;
+        for (; lexer.token.kind != TOKEN_END && !lexer_at(&lexer, ")"); lexer_next(&lexer)) {
+            count += lexer_at(&lexer, ",");
+            doubtful |=
+                lexer.token.text[0] == 'x' || memchr(lexer.token.text, '?', lexer.token.len);
+        }
+        if (!doubtful)
+            continue;
+        const char *name = lexer_value(&column, &arena, NULL);
+        buf_add(out, copied, (size_t)(start - copied));
+        ok = read_labels(conn, table, name, is_set, count, out, err);
+        copied = ok ? lexer.consumed : start;
+        if (!ok && conn_was_refused(err)) {
+            log_warn_once("a label of %s.%s.%s has a '?', which is also how the %s shows an emoji; "
+                          "if it is one, GRANT CREATE TEMPORARY TABLES so that it can be read",
+                          table.db, table.name, name, conn->endpoint->role);
+            ok = true;
+        }
+    }
+    buf_add(out, copied, (size_t)(text->bytes + text->len - copied));
+    arena_free(&arena);
+    return ok;
+}
+
+static struct statement *read_definition(struct conn *conn, struct name name,
+                                         const struct field *text, struct error *err)
+{
+    struct statement_context context = {
+        .db = name.db,
+        .mariadb = conn->mariadb,
+        .version = conn->version,
+        .lower_case_names = conn->lower_case_names ? 1 : 0,
+        .explicit_timestamps = true,
+        .no_foreign_key_checks = true,
+    };
+    if (!memchr(text->bytes, '?', text->len) && !memmem(text->bytes, text->len, "x'", 2))
+        return statement_new(text->bytes, text->len, &context);
+    struct buf mended = {0};
+    struct statement *statement = NULL;
+    if (mend_labels(conn, name, text, &mended, err))
+        statement = statement_new(mended.data, mended.len, &context);
+    buf_free(&mended);
+    return statement;
+}
+
+bool describe_table(void *self, struct name name, struct catalog *catalog,
+                    struct statement **definition, struct error *err)
+{
+    struct conn *conn = self;
+    struct result shown = {0};
+    struct statement *statement = NULL;
+    catalog_remove(catalog, name.db, name.name);
+    bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name);
+    if (!ok) {
+        ok = err->code == ER_NO_SUCH_TABLE || err->code == ER_BAD_DB_ERROR;
+    } else if (shown.column_count == 2 && *result_text(&shown, 0, 1)) { /* A view has more. */
+        statement = read_definition(conn, name, &shown.fields[1], err);
+        ok = statement && ddl_parse(statement, err) && ddl_apply(statement, catalog, err);
+    }
+    result_free(&shown);
+    if (ok && definition)
+        *definition = statement;
+    else
+        statement_free(statement);
+    return ok || error_wrap(err, "describe %s.%s", name.db, name.name);
+}
+
+bool describe_databases(struct conn *conn, struct result *databases, struct error *err)
+{
+    return conn_select(conn, databases, err,
+                       "SELECT schema_name, default_collation_name FROM "
+                       "information_schema.schemata ORDER BY 1");
+}
+
+static bool describe_database(struct conn *conn, const char *db, const struct selection *selection,
+                              struct inventory *out, struct error *err)
+{
+    struct result tables = {0};
+    bool ok = conn_select(conn, &tables, err,
+                          "SELECT table_name, table_schema FROM information_schema.tables WHERE "
+                          "table_schema = _utf8mb4%q AND table_type NOT LIKE %q ORDER BY 1",
+                          db, "%VIEW");
+    for (size_t row = 0; ok && row < tables.row_count; row++) {
+        struct name name = {db, result_text(&tables, row, 0)};
+        if (strcmp(result_text(&tables, row, 1), db) != 0)
+            continue;
+        bool selected = selection_has_table(selection, db, name.name);
+        ok = stop_check(err) && (describe_table(conn, name, &out->catalog, NULL, err) ||
+                                 (!selected && conn_was_refused(err)));
+        const struct table *table = catalog_find(&out->catalog, db, name.name);
+        if (table && selected) {
+            *ARRAY_PUSH(out->tables, out->table_count) = (struct table_info){
+                table, .transactional = engine_is_transactional(table->engine) && !table->sequence};
+        }
+    }
+    result_free(&tables);
+    return ok;
+}
+
+bool describe_inventory(void *self, const struct selection *selection, struct inventory *out,
+                        struct error *err)
+{
+    struct conn *conn = self;
+    struct result databases = {0};
+    bool ok = describe_databases(conn, &databases, err);
+    for (size_t row = 0; ok && row < databases.row_count; row++) {
+        const char *db = result_text(&databases, row, 0);
+        if (!selection_has_database(selection, db))
+            continue;
+        catalog_set_database(&out->catalog, db, result_text(&databases, row, 1));
+        ok = describe_database(conn, db, selection, out, err);
+    }
+    result_free(&databases);
+    return ok;
+}
+
+bool describe_sizes(void *self, struct inventory *inventory, struct error *err)
+{
+    struct result sizes = {0};
+    struct map by_name = {0};
+    for (size_t i = 0; i < inventory->table_count; i++) {
+        const struct table *table = inventory->tables[i].table;
+        *map_slot_named(&by_name, table->db, table->name) = &inventory->tables[i];
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < inventory->catalog.databases.count; i++) {
+        const char *db = inventory->catalog.databases.entries[i].key;
+        ok = conn_select(self, &sizes, err,
+                         "SELECT table_name, table_rows, data_length FROM "
+                         "information_schema.tables WHERE table_schema = _utf8mb4%q",
+                         db);
+        for (size_t row = 0; row < sizes.row_count; row++) {
+            struct table_info *info = map_get_named(&by_name, db, result_text(&sizes, row, 0));
+            if (info) {
+                info->rows = result_number(&sizes, row, 1);
+                info->bytes = result_number(&sizes, row, 2);
+            }
+        }
+        result_free(&sizes);
+    }
+    map_free(&by_name);
+    return ok;
+}

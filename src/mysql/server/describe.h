@@ -1,0 +1,17 @@
+/*
+ * The definitions of a live server. information_schema lists the tables, and each is then parsed
+ * from SHOW CREATE TABLE, by the same code that follows DDL in the log.
+ */
+#pragma once
+
+#include "mysql/server/conn.h"
+
+/* See describe_ops. */
+bool describe_inventory(void *conn, const struct selection *selection, struct inventory *out,
+                        struct error *err);
+bool describe_sizes(void *conn, struct inventory *inventory, struct error *err);
+bool describe_table(void *conn, struct name name, struct catalog *catalog,
+                    struct statement **definition, struct error *err);
+
+/* Rows of name and default collation. */
+bool describe_databases(struct conn *conn, struct result *databases, struct error *err);

@@ -1,0 +1,202 @@
+#include "mysql/server/scan.h"
+
+#include "model/value.h"
+#include "mysql/dialect/quote.h"
+#include "mysql/server/snapshot.h"
+#include "mysql/value/json.h"
+
+#include <mysqld_error.h>
+#include <sys/socket.h>
+
+struct scan {
+    struct conn *conn;
+    const struct table *table;
+    MYSQL_RES *rows;
+    struct json_scratch json;
+    bool in_snapshot;
+    struct conn *holder; /* Locks the tables that a snapshot cannot hold still. */
+};
+
+static void scan_free(struct scan *scan)
+{
+    if (scan->rows) /* Or the library would first read the rest of the table. */
+        shutdown(scan->conn->fd, SHUT_RDWR);
+    mysql_free_result(scan->rows);
+    conn_close(scan->holder);
+    json_scratch_free(&scan->json);
+    free(scan);
+}
+
+static struct scan *scan_of(struct conn *conn)
+{
+    if (!conn->scan) {
+        conn->scan = mem_alloc(1, sizeof *conn->scan);
+        conn->scan->conn = conn;
+        conn->scan->json.whole_doubles_bare = conn->version < 80004;
+        conn->free_scan = scan_free;
+    }
+    return conn->scan;
+}
+
+static char *scan_snapshot(void *conn, const struct table_info *tables, size_t count,
+                           unsigned lock_timeout_s, struct error *err)
+{
+    struct scan *scan = scan_of(conn);
+    struct place place = {0};
+    struct buf checkpoint = {0};
+    scan->in_snapshot =
+        snapshot_take(conn, tables, count, lock_timeout_s, &place, &scan->holder, err);
+    if (scan->in_snapshot)
+        place_put(&checkpoint, &place);
+    place_free(&place);
+    return scan->in_snapshot ? buf_take(&checkpoint) : NULL;
+}
+
+/* Asks for each value in a form that is exact: SELECT rounds floats, and labels may repeat. */
+static void put_column(const struct conn *conn, struct buf *sql, const struct column *column)
+{
+    struct buf name = {0};
+    quote_name(&name, (struct name){.name = column->name});
+    enum type_kind kind = column->type.kind;
+    if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE)
+        buf_printf(sql, "%s*1e0", buf_text(&name));
+    else if (kind == TYPE_BIT || kind == TYPE_ENUM || kind == TYPE_SET)
+        buf_printf(sql, "%s|0", buf_text(&name));
+    else
+        buf_add(sql, name.data, name.len);
+    if (kind == TYPE_JSON) {
+        buf_char(sql, ',');
+        json_put_type_query(buf_text(&name), conn->version, sql);
+    }
+    buf_free(&name);
+}
+
+static bool fail(const struct scan *scan, struct error *err)
+{
+    conn_report(scan->conn, err);
+    bool altered = err->code == ER_TABLE_DEF_CHANGED || err->code == ER_NO_SUCH_TABLE ||
+                   err->code == ER_BAD_FIELD_ERROR || err->code == ER_BAD_DB_ERROR;
+    if (altered && scan->in_snapshot)
+        err->kind = ERROR_RETRY;
+    return error_wrap(err, "read %s.%s", scan->table->db, scan->table->name);
+}
+
+static bool scan_open(void *self, const struct table *table, struct error *err)
+{
+    struct conn *conn = self;
+    struct scan *scan = scan_of(conn);
+    scan->table = table;
+    if (engine_is_transactional(table->engine) && !table->sequence) {
+        conn_close(scan->holder);
+        scan->holder = NULL;
+    }
+    struct buf sql = {0};
+    buf_str(&sql, "SELECT ");
+    for (size_t i = 0; i < table->column_count; i++) {
+        buf_str(&sql, i ? "," : "");
+        put_column(conn, &sql, &table->columns[i]);
+    }
+    buf_str(&sql, " FROM ");
+    quote_name(&sql, (struct name){table->db, table->name});
+    /* Keeps the rows in the order of the table, where a narrower index would do. */
+    buf_str(&sql, table->sequence ? "" : " USE INDEX ()");
+    if (mysql_real_query(conn->handle, sql.data, sql.len) == 0)
+        scan->rows = mysql_use_result(conn->handle);
+    buf_free(&sql);
+    return scan->rows || fail(scan, err);
+}
+
+/* ZEROFILL pads what SELECT prints. */
+static size_t count_padding(const char *text, size_t len)
+{
+    size_t count = 0;
+    while (count + 1 < len && text[count] == '0' && text[count + 1] != '.')
+        count++;
+    return count;
+}
+
+static bool read_row(struct scan *scan, MYSQL_ROW fields, const unsigned long *lengths,
+                     struct batch *out, struct error *err)
+{
+    const struct table *table = scan->table;
+    struct cell *cells = arena_alloc(&out->arena, table->column_count * sizeof *cells);
+    for (size_t i = 0, at = 0; i < table->column_count; i++) {
+        const struct type *type = &table->columns[i].type;
+        const char *text = fields[at];
+        size_t len = lengths[at];
+        at += type->kind == TYPE_JSON ? 2 : 1;
+        bool ok = true;
+        if (!text) {
+            cells[i] = (struct cell){.state = CELL_NULL};
+        } else if (type->kind == TYPE_JSON) {
+            ok = json_from_text(&scan->json, text, len, fields[at - 1], lengths[at - 1],
+                                &out->arena, &cells[i], err);
+        } else if (type_holds_bytes(type)) {
+            size_t padding = type->kind == TYPE_DECIMAL ? count_padding(text, len) : 0;
+            len -= padding;
+            cells[i] = (struct cell){.bytes = arena_copy(&out->arena, text + padding, len),
+                                     .len = (uint32_t)len};
+        } else if (!value_parse_scalar(type, text, len, &cells[i])) {
+            ok = error_set(err, scan->in_snapshot ? ERROR_RETRY : ERROR_DRIFT,
+                           "\"%.*s\" does not fit the type that the column had",
+                           (int)size_min(len, 80), text);
+        }
+        if (!ok)
+            return error_wrap(err, "read %s.%s.%s", table->db, table->name, table->columns[i].name);
+    }
+    struct change *change = batch_add(out, CHANGE_READ, NULL);
+    change->table = table;
+    change->after = cells;
+    return true;
+}
+
+static bool finish_table(struct scan *scan, struct batch *out, struct error *err)
+{
+    if (mysql_errno(scan->conn->handle))
+        return fail(scan, err);
+    mysql_free_result(scan->rows);
+    scan->rows = NULL;
+    batch_add(out, CHANGE_COPIED, NULL)->table = scan->table;
+    if (!scan->in_snapshot)
+        return true;
+    if (scan->holder && !conn_run(scan->holder, err, "DO 0")) /* A lost one has held nothing. */
+        return false;
+    return snapshot_release_table(scan->conn, err);
+}
+
+static bool scan_read(void *conn, struct batch *out, struct error *err)
+{
+    struct scan *scan = scan_of(conn);
+    batch_hold(out, scan->table);
+    while (batch_bytes(out) < BATCH_BYTES) {
+        MYSQL_ROW fields = mysql_fetch_row(scan->rows);
+        if (!fields)
+            return finish_table(scan, out, err);
+        if (!read_row(scan, fields, mysql_fetch_lengths(scan->rows), out, err))
+            return false;
+    }
+    return true;
+}
+
+static void scan_interrupt(void *self)
+{
+    const struct conn *conn = self;
+    shutdown(conn->fd, SHUT_RDWR);
+}
+
+static bool scan_has_rows(void *conn, struct name name, bool *has_rows, struct error *err)
+{
+    struct result rows = {0};
+    bool ok = conn_select(conn, &rows, err, "SELECT 1 FROM %t LIMIT 1", name.db, name.name);
+    *has_rows = rows.row_count > 0;
+    result_free(&rows);
+    return ok;
+}
+
+const struct scan_ops scan_tables = {
+    .snapshot = scan_snapshot,
+    .open = scan_open,
+    .read = scan_read,
+    .interrupt = scan_interrupt,
+    .has_rows = scan_has_rows,
+};

@@ -1,0 +1,6 @@
+/* Reading whole tables, at one exact place in the log if need be. */
+#pragma once
+
+#include "driver/driver.h"
+
+extern const struct scan_ops scan_tables;

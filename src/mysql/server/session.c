@@ -1,0 +1,130 @@
+#include "mysql/server/session.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "mysql/server/conn.h"
+
+#include <mysqld_error.h>
+#include <stdio.h>
+#include <xxhash.h>
+
+static bool session_execute(void *conn, const struct buf *sql, struct outcome *outcomes,
+                            size_t count, struct error *err)
+{
+    return conn_execute(conn, sql->data, sql->len, outcomes, count, err);
+}
+
+static bool is_missing(const struct error *err)
+{
+    return err->code == ER_NO_SUCH_TABLE || err->code == ER_BAD_DB_ERROR;
+}
+
+static bool session_query(void *conn, const struct buf *sql, struct result *out, struct error *err)
+{
+    return conn_query(conn, sql->data, sql->len, out, err) || is_missing(err);
+}
+
+static bool session_run_ddl(void *conn, const struct buf *sql, struct error *err)
+{
+    bool ok = conn_execute(conn, sql->data, sql->len, NULL, 0, err);
+    struct error unheard;
+    return conn_run(conn, ok ? err : &unheard, "%s", conn_settings) && ok;
+}
+
+static bool computes_values(const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].generated)
+            return true;
+    }
+    for (size_t i = 0; i < table->index_count; i++) {
+        for (size_t part = 0; part < table->indexes[i].part_count; part++) {
+            if (table->indexes[i].parts[part].column < 0)
+                return true;
+        }
+    }
+    return table->check_count > 0;
+}
+
+/* An expression of the table may complain about its operands, as it did on the source. */
+static bool is_from_expression(const struct table *table, uint64_t code, const char *message)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        char *quoted = mem_printf("'%s' at row", table->columns[i].name);
+        bool named = strstr(message, quoted) != NULL;
+        free(quoted);
+        if (named)
+            return table->columns[i].generated != GENERATED_NO;
+    }
+    return computes_values(table) && !strstr(message, " at row") &&
+           (code == ER_TRUNCATED_WRONG_VALUE || code == ER_DIVISION_BY_ZERO ||
+            code == ER_WRONG_VALUE_FOR_TYPE || code == ER_DATETIME_FUNCTION_OVERFLOW);
+}
+
+static bool session_check_warnings(void *conn, const struct table *table, unsigned expected,
+                                   struct error *err)
+{
+    struct result warnings = {0};
+    bool ok = conn_select(conn, &warnings, err, "SHOW WARNINGS");
+    for (size_t row = 0; ok && row < warnings.row_count; row++) {
+        uint64_t code = result_number(&warnings, row, 1);
+        const char *message = result_text(&warnings, row, 2);
+        if (is_from_expression(table, code, message) || code == ER_BINLOG_UNSAFE_STATEMENT)
+            continue;
+        if (code == WARN_DATA_TRUNCATED && expected) /* An ENUM's empty error value. */
+            expected--;
+        else
+            ok = error_set(err, ERROR_DRIFT, "the target would store another value: %s", message);
+    }
+    result_free(&warnings);
+    return ok;
+}
+
+static bool session_fence(void *conn, const char *name, struct error *err)
+{
+    char lock[48]; /* The name of a lock has at most 64 characters. */
+    snprintf(lock, sizeof lock, "dbweir-%016llx",
+             (unsigned long long)XXH3_64bits(name, strlen(name)));
+    for (unsigned wait_s = 0, round = 0;; wait_s = 1, round++) {
+        struct result state = {0};
+        bool ok = stop_check(err) &&
+                  conn_select(conn, &state, err, "SELECT GET_LOCK(%q, %u), IS_USED_LOCK(%q)", lock,
+                              wait_s, lock);
+        bool held = result_number(&state, 0, 0) == 1;
+        unsigned holder = (unsigned)result_number(&state, 0, 1);
+        result_free(&state);
+        if (!ok || held)
+            return ok;
+        if (holder && !conn_run(conn, err, "KILL %u", holder) && err->code != ER_NO_SUCH_THREAD)
+            return error_wrap(err, "end connection %u, which ran this job before", holder);
+        if (round == 3)
+            log_info("waiting for the target to roll back the work of connection %u", holder);
+    }
+}
+
+static bool session_fingerprint(void *conn, struct name name, bool with_rows, struct buf *out,
+                                struct error *err)
+{
+    struct result shown = {0}, sum = {0};
+    bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) ||
+              is_missing(err);
+    if (ok && with_rows && shown.row_count)
+        ok = conn_select(conn, &sum, err, "CHECKSUM TABLE %t", name.db, name.name);
+    /* The counter is left out: a restart of the server can change it. */
+    const char *text = result_text(&shown, 0, 1), *counter = strstr(text, " AUTO_INCREMENT=");
+    buf_add(out, text, counter ? (size_t)(counter - text) : strlen(text));
+    buf_printf(out, "%s;%s;", counter ? counter + 1 + strcspn(counter + 1, " ") : "",
+               result_text(&sum, 0, 1));
+    result_free(&shown);
+    result_free(&sum);
+    return ok;
+}
+
+const struct session_ops session_writes = {
+    .execute = session_execute,
+    .query = session_query,
+    .run_ddl = session_run_ddl,
+    .check_warnings = session_check_warnings,
+    .fence = session_fence,
+    .fingerprint = session_fingerprint,
+};

@@ -1,0 +1,7 @@
+/* Keeps a second process on this machine from running the same job. */
+#pragma once
+
+#include "base/error.h"
+
+/* Gives a descriptor that holds the lock until it is closed or the process ends; -1 on failure. */
+int lock_state_dir(const char *dir, struct error *err);

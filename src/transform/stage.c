@@ -1,0 +1,233 @@
+#include "transform/stage.h"
+
+#include <ctype.h>
+
+enum {
+    MOST_CACHED_TABLES = 50000
+};
+
+static size_t count_stars(const char *text, bool exact)
+{
+    size_t count = 0;
+    for (; !exact && *text; text++)
+        count += *text == '*';
+    return count;
+}
+
+static bool is_sound_rule(const struct patterns *from, const struct patterns *to)
+{
+    if (from->count != 1 || to->count != 1)
+        return false;
+    const struct pattern *a = from->items, *b = to->items;
+    size_t stars = count_stars(b->name, b->exact_name);
+    return stars <= 1 && stars == count_stars(a->name, a->exact_name) &&
+           (b->exact_db || strcmp(b->db, "*") == 0);
+}
+
+bool stage_add_rename(struct stage *stage, const char *rule, const char *default_db,
+                      struct error *err)
+{
+    const char *equals = rule;
+    for (bool quoted = false; *equals && (quoted || *equals != '='); equals++)
+        quoted ^= *equals == '`';
+    char *left = mem_strndup(rule, (size_t)(equals - rule));
+    struct patterns from = {0}, to = {0};
+    bool ok = *equals && patterns_parse(&from, left, default_db, err) &&
+              patterns_parse(&to, equals + 1, NULL, err) && is_sound_rule(&from, &to);
+    if (ok) {
+        *ARRAY_PUSH(stage->renames, stage->rename_count) =
+            (struct rename){from.items[0], mem_strdup(to.items->exact_db ? to.items->db : NULL),
+                            mem_strdup(to.items->name)};
+        from.count = 0;
+    } else {
+        error_format(err, ERROR_USAGE, "--rename %s is not a rule", rule);
+        error_advise(
+            err, "write shop.orders=sales.order_log, or with one * on each side, shop.*=archive.*");
+    }
+    patterns_free(&from);
+    patterns_free(&to);
+    free(left);
+    return ok;
+}
+
+void stage_free(struct stage *stage)
+{
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        free(stage->renames[i].from.db);
+        free(stage->renames[i].from.name);
+        free(stage->renames[i].db);
+        free(stage->renames[i].name);
+    }
+    free(stage->renames);
+    selection_free(&stage->selection);
+}
+
+static bool covers_database(const struct rename *rule)
+{
+    return !rule->from.exact_name && strcmp(rule->from.name, "*") == 0;
+}
+
+/* A rule that names the table wins; otherwise the first that matches. */
+static const struct rename *find_rule(const struct stage *stage, struct name name)
+{
+    const struct rename *found = NULL;
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        const struct rename *rule = &stage->renames[i];
+        if ((name.name || covers_database(rule)) &&
+            pattern_matches(&rule->from, name.db, name.name, stage->selection.fold) &&
+            (!found || (rule->from.exact_name && !found->from.exact_name)))
+            found = rule;
+    }
+    return found;
+}
+
+static const char *keep(const struct stage *stage, const char *text, struct arena *arena)
+{
+    char *copy = arena_strdup(arena, text);
+    for (char *at = copy; at && stage->lowers_names && *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}
+
+struct name stage_rename(const struct stage *stage, struct name name, struct arena *arena)
+{
+    const struct rename *rule = find_rule(stage, name);
+    const char *db = name.db;
+    if (rule && rule->db)
+        db = rule->db;
+    else if (stage->target_db && selection_has_database(&stage->selection, name.db))
+        db = stage->target_db;
+    if (!rule || !name.name || rule->from.exact_name)
+        return (struct name){keep(stage, db, arena),
+                             keep(stage, rule && name.name ? rule->name : name.name, arena)};
+
+    int head = (int)strcspn(rule->name, "*");
+    char *text = mem_printf("%.*s%.*s%s", head, rule->name,
+                            (int)(strlen(name.name) + 1 - strlen(rule->from.name)),
+                            name.name + strcspn(rule->from.name, "*"), rule->name + head + 1);
+    struct name renamed = {keep(stage, db, arena), keep(stage, text, arena)};
+    free(text);
+    return renamed;
+}
+
+static bool renames_anything(const struct stage *stage)
+{
+    return stage->rename_count || stage->target_db || stage->lowers_names;
+}
+
+const struct table *stage_table(const struct stage *stage, const struct table *table)
+{
+    if (!renames_anything(stage))
+        return table_ref(table);
+    struct table *copy = table_clone(table);
+    struct name name = stage_rename(stage, (struct name){table->db, table->name}, &copy->arena);
+    copy->db = name.db;
+    copy->name = name.name;
+    for (size_t i = 0; i < copy->foreign_key_count; i++) {
+        struct foreign_key *key = &copy->foreign_keys[i];
+        name = stage_rename(stage, (struct name){key->parent_db, key->parent_table}, &copy->arena);
+        key->parent_db = name.db;
+        key->parent_table = name.name;
+    }
+    return table_seal(copy);
+}
+
+void stage_target_scope(const struct stage *stage, struct selection *scope)
+{
+    struct arena arena = {0};
+    const struct patterns *include = &stage->selection.include;
+    struct patterns *out = &scope->include;
+    scope->fold = stage->lowers_names;
+    if (stage->target_db)
+        patterns_add_database(out, stage->target_db);
+    for (size_t i = 0; !stage->target_db && i < size_max(include->count, 1); i++) {
+        bool exact = include->count && include->items[i].exact_db;
+        const char *db = include->count ? include->items[i].db : "*";
+        patterns_add_database(out, exact ? stage_rename(stage, (struct name){db}, &arena).db : db);
+        out->items[out->count - 1].exact_db = exact;
+    }
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        if (stage->renames[i].db)
+            patterns_add_database(out, stage->renames[i].db);
+    }
+    arena_free(&arena);
+}
+
+static void describe_patterns(const char *option, const struct patterns *patterns, struct buf *out)
+{
+    for (size_t i = 0; i < patterns->count; i++)
+        buf_printf(out, "%s%s.%s", i ? "," : option, patterns->items[i].db,
+                   patterns->items[i].name);
+}
+
+void stage_describe(const struct stage *stage, struct buf *out)
+{
+    buf_str(out, stage->selection.include.count ? "" : "--tables *.*");
+    describe_patterns("--tables ", &stage->selection.include, out);
+    describe_patterns(" --exclude ", &stage->selection.exclude, out);
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        const struct rename *rule = &stage->renames[i];
+        buf_printf(out, " --rename %s.%s=%s%s%s", rule->from.db, rule->from.name,
+                   rule->db ? rule->db : "", rule->db ? "." : "", rule->name);
+    }
+    if (stage->target_db)
+        buf_printf(out, " into %s", stage->target_db);
+}
+
+bool stage_concerns(const struct stage *stage, const struct statement *statement)
+{
+    const struct selection *selection = &stage->selection;
+    bool names_any = false;
+    for (size_t i = 0; i < statement->mention_count; i++) {
+        const struct mention *mention = &statement->mentions[i];
+        bool only_named = mention->role == MENTION_PARENT || mention->role == MENTION_TEMPLATE ||
+                          (mention->role == MENTION_READ && statement->kind != STATEMENT_PROGRAM);
+        if (!mention->db || only_named)
+            continue;
+        names_any = true;
+        if (mention->name ? selection_has_table(selection, mention->db, mention->name)
+                          : selection_has_database(selection, mention->db))
+            return true;
+    }
+    if (names_any && !statement->writes_unknown)
+        return false;
+    const char *db = statement->context.db;
+    return db && statement->kind != STATEMENT_ACCOUNT ? selection_has_database(selection, db)
+                                                      : !selection->include.count;
+}
+
+static void forget_tables(struct stage_pass *pass)
+{
+    for (size_t i = 0; i < pass->tables.count; i++)
+        table_unref(pass->tables.entries[i].value);
+    map_clear(&pass->tables);
+}
+
+void stage_run(struct stage_pass *pass, struct batch *batch)
+{
+    if (!renames_anything(pass->stage))
+        return;
+    if (pass->tables.count > MOST_CACHED_TABLES)
+        forget_tables(pass);
+    const struct table *last = NULL, *renamed = NULL;
+    for (size_t i = 0; i < batch->change_count; i++) {
+        struct change *change = &batch->changes[i];
+        if (!change->table)
+            continue;
+        if (change->table != last) {
+            last = change->table;
+            void **slot = map_slot(&pass->tables, &last->serial, sizeof last->serial);
+            if (!*slot)
+                *slot = (void *)stage_table(pass->stage, last);
+            renamed = *slot;
+            batch_hold(batch, renamed);
+        }
+        change->table = renamed;
+    }
+}
+
+void stage_pass_free(struct stage_pass *pass)
+{
+    forget_tables(pass);
+    map_free(&pass->tables);
+}
