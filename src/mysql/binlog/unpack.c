@@ -61,7 +61,8 @@ static bool fill(struct unpacker *unpacker, size_t len, struct error *err)
     if (plain->len - unpacker->plain_at >= len)
         return true;
     plain->len -= unpacker->plain_at;
-    memmove(buf_reserve(plain, 0) - plain->len, plain->data + unpacker->plain_at, plain->len);
+    if (plain->len)
+        memmove(plain->data, plain->data + unpacker->plain_at, plain->len);
     unpacker->plain_at = 0;
     if (unpacker->stored) {
         size_t step = size_min(len, cursor_left(packed));

@@ -56,7 +56,7 @@ static bool find_offset(struct conn *conn, const struct result *files, struct bo
         error_format(err, ERROR_PURGED, "source %s has purged %s", conn->endpoint->display,
                      at->file);
     else
-        error_format(err, ERROR_USAGE, "source %s has no log file %s", conn->endpoint->display,
+        error_format(err, ERROR_CONFIG, "source %s has no log file %s", conn->endpoint->display,
                      at->file);
     return error_hint(err, "its log runs from %s to %s; --from earliest starts at the oldest",
                       oldest, newest);
