@@ -120,7 +120,7 @@ def as_json(value, data_type):
     if isinstance(value, bytes):
         return base64.b64encode(value).decode()
     if data_type == "timestamp":
-        return value.replace(" ", "T") + "Z"
+        return "0000-00-00T00:00:00Z" if value[:4] == "0000" else value.replace(" ", "T") + "Z"
     return float(value) if data_type in ("float", "double") else value
 
 
