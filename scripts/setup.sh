@@ -101,7 +101,7 @@ for group; do
         ;;
     lint) packages+=(clang-format clang-tidy shellcheck libcmocka-dev) ;;
     test)
-        packages+=(libcmocka-dev sysbench)
+        packages+=(libcmocka-dev sysbench percona-toolkit)
         list=${DBWEIR_TEST_SERVERS:-8.4 mariadb}
         [[ $list != all ]] || list='5.7 8.0 8.4 9.6 mariadb'
         read -ra listed <<<"${list//,/ }"
