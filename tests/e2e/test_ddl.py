@@ -1,6 +1,11 @@
 """DDL on the source while a job follows it."""
 
-from harness import FAILED, UNTIL_CAUGHT_UP
+import random
+import subprocess
+
+import pytest
+
+from harness import CAUGHT_UP, COPYING, FAILED, SEED, UNTIL_CAUGHT_UP
 from judge import assert_same
 
 DDL = """
@@ -63,3 +68,112 @@ def test_drop_database_stops_the_job(dbweir, source, target, app):
     source.script("DROP DATABASE app; CREATE DATABASE app;")
     assert "DROP DATABASE" in dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP, status=FAILED).err
     assert target.checksums("app") == before
+
+
+def test_policy_by_kind(dbweir, source, target, app):
+    dbweir("copy", app, target.url())
+    source.script("CREATE INDEX by_name ON item (name); TRUNCATE log; DROP TABLE item;", "app")
+    sync = ("sync", app, target.url(), *UNTIL_CAUGHT_UP, "--on-ddl")
+    assert "DROP TABLE" in dbweir(*sync, "drop-table=stop,truncate=skip", status=FAILED).error
+    assert "by_name" in target.query("SHOW CREATE TABLE app.item")[0][1]
+    assert target.value("SELECT COUNT(*) FROM app.log") == 3
+    source.script("DROP DATABASE app; CREATE DATABASE app;")
+    dbweir(*sync, "drop-database=apply")
+    assert target.tables("app") == []
+
+
+# Model-written: each round's statements do harm if one runs twice or not at all.
+ROUND = """
+    ALTER TABLE item ADD c{n} INT DEFAULT {n};
+    INSERT INTO item (id, name) VALUES (100 + {n}, 'round');
+    RENAME TABLE a TO spare, b TO a, spare TO b;
+    INSERT INTO a VALUES ({n});
+    CREATE TABLE made{n} (PRIMARY KEY (id)) SELECT id FROM item;
+    TRUNCATE log;
+    INSERT INTO log VALUES ('{n}');
+    ALTER TABLE item CHANGE name fee VARCHAR(20), CHANGE fee name VARCHAR(20);
+    DROP TABLE made{n};
+"""
+
+
+def test_ddl_runs_exactly_once_across_kills(dbweir, source, target, app):
+    source.script("CREATE TABLE a (n INT); CREATE TABLE b (n INT);", "app")
+    dbweir("copy", app, target.url())
+    source.script("".join(ROUND.format(n=n) for n in range(15)), "app")
+    chance = random.Random(SEED)
+    for _ in range(12):
+        job, events = dbweir.start("sync", app, target.url()), chance.randint(1, 6)
+        job.until(lambda j=job, n=events: j.err.count("applying") >= n or CAUGHT_UP in j.err, "DDL")
+        job.kill()
+    dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
+@pytest.mark.parametrize(
+    ("ddl", "copies_again"),
+    [
+        ("ALTER TABLE item ADD at DATETIME(6) NOT NULL DEFAULT CURRENT_TIMESTAMP(6)", False),
+        ("ALTER TABLE log ADD id INT AUTO_INCREMENT PRIMARY KEY", None),
+        ("RENAME TABLE other.outside TO app.inside", True),
+        ("CREATE TABLE app.alike LIKE other.outside", True),
+    ],
+)
+def test_ddl_whose_result_depends_on_more_than_its_text(
+    dbweir, source, target, app, ddl, copies_again
+):
+    source.script("CREATE DATABASE other; CREATE TABLE other.outside SELECT 1 AS n;")
+    dbweir("copy", app, target.url())
+    source.script(f"{ddl}; UPDATE item SET fee = 5; DELETE FROM log WHERE what IS NULL;", "app")
+    run = dbweir("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+    assert copies_again in (None, COPYING in run.err)
+
+
+def assert_one_alter(source, target, start):
+    assert_same(source, target, "app")
+    events = target.query(f"SHOW BINLOG EVENTS IN '{start.file}' FROM {start.offset}")
+    texts = [event[5] for event in events]
+    assert sum("`item` ADD zone" in text for text in texts) == 1
+    assert not [text for text in texts if "(app._item" in text], "a working copy's rows came too"
+
+
+@pytest.mark.parametrize("tables", ["app.*", "app.item,app.log"])
+def test_pt_online_schema_change_becomes_one_alter(dbweir, source, target, app, tables):
+    job = (app, target.url(), "--tables", tables)
+    dbweir("copy", *job)
+    start = target.position()
+    command = ["pt-online-schema-change", "--execute", "--no-version-check"]
+    command += ["--recursion-method=none", "--alter", "ADD zone INT DEFAULT 7 AFTER id"]
+    subprocess.run([*command, f"h=127.0.0.1,P={source.port},u=root,D=app,t=item"], check=True)
+    source.script("INSERT INTO app.item VALUES (9, 1, 'nine', 9)")
+    assert COPYING not in dbweir("sync", *job, *UNTIL_CAUGHT_UP).err
+    assert_one_alter(source, target, start)
+
+
+# Model-written, after the statements that gh-ost sends.
+GH_OST = """
+    create /* gh-ost */ table `app`.`_item_ghc` (id BIGINT PRIMARY KEY, hint VARCHAR(64));
+    create /* gh-ost */ table `app`.`_item_gho` like `app`.`item`;
+    alter /* gh-ost */ table `app`.`_item_gho` ADD zone INT DEFAULT 7 AFTER id;
+    INSERT INTO _item_ghc VALUES (1, 'state');
+    INSERT IGNORE INTO _item_gho (id, name, fee) SELECT * FROM item;
+    UPDATE item SET fee = 4; UPDATE _item_gho SET fee = 4;
+    create /* gh-ost */ table `app`.`_item_del` (id INT PRIMARY KEY);
+    drop /* gh-ost */ table if exists `app`.`_item_del`;
+    rename /* gh-ost */ table `app`.`item` to `app`.`_item_del`, `app`.`_item_gho` to `app`.`item`;
+    INSERT INTO item VALUES (9, 1, 'nine', 9);
+    drop /* gh-ost */ table if exists `app`.`_item_ghc`;
+    drop /* gh-ost */ table if exists `app`.`_item_del`;
+"""
+
+
+@pytest.mark.parametrize("tables", ["app.*", "app.item,app.log"])
+def test_gh_ost_becomes_one_alter_across_restarts(dbweir, source, target, app, tables):
+    job = (app, target.url(), "--tables", tables)
+    dbweir("copy", *job)
+    start = target.position()
+    statements = GH_OST.strip().splitlines()
+    for first in range(0, len(statements), 4):
+        source.script("\n".join(statements[first : first + 4]), "app")
+        dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert_one_alter(source, target, start)

@@ -134,7 +134,7 @@ static bool keys_agree(const struct table_map *map, const struct table *table)
         if (table->indexes[i].kind == INDEX_UNIQUE && same_columns(&table->indexes[i], logged))
             return true;
     }
-    return !logged || !table->index_count;
+    return !logged;
 }
 
 static int find_row_end(const struct table *table)
