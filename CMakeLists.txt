@@ -29,7 +29,7 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS IMPORTED_TARGET libmariadb libdeflate libxxhash libzstd sqlite3 zlib)
+pkg_check_modules(LIBS IMPORTED_TARGET libmariadb libpq libdeflate libxxhash libzstd sqlite3 zlib)
 if(NOT LIBS_FOUND)
   message(FATAL_ERROR "A library is missing. Run `make setup` to install what the build needs.")
 endif()

@@ -45,22 +45,32 @@ apt_add() {
     apt_as_root --no-install-recommends --no-remove "$@"
 }
 
-# MariaDB's packages conflict with MySQL's and bring a service, so they are unpacked, not installed.
-install_mariadb() {
-    local prefix=$tools/mariadb debs=$tools/mariadb-debs deb libraries
+# Servers' packages conflict with each other and bring a service, so they are unpacked, not installed.
+unpack_packages() {
+    local prefix=$tools/$1 debs=$tools/$1-debs deb libraries
+    shift
     rm -rf "$prefix" "$debs"
     mkdir -p "$debs"
     apt_update
-    (cd "$debs" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download \
-        mariadb-server-core mariadb-client-core mariadb-client)
+    (cd "$debs" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@")
     for deb in "$debs"/*.deb; do
         dpkg-deb -x "$deb" "$prefix"
     done
-    libraries=$(for deb in "$debs"/*.deb; do dpkg-deb -f "$deb" Depends; done |
-        tr , '\n' | grep -E '^ *(lib|zlib)' | grep -v -e -perl | sort -u | paste -sd,)
+    libraries=$(for deb in "$debs"/*.deb; do dpkg-deb -f "$deb" Depends; done | tr , '\n' |
+        grep -E '^ *(lib|zlib|tzdata)' | grep -v -e -perl -e llvm | sort -u | paste -sd,)
     apt_add satisfy "$libraries"
     rm -rf "$debs"
     touch "$prefix/.ready"
+}
+
+install_mariadb() { unpack_packages mariadb mariadb-server-core mariadb-client-core mariadb-client; }
+
+# The distribution's own version: 15 on Debian 12.
+install_postgres() {
+    local server
+    apt_update
+    server=$(apt-cache depends postgresql | grep -Eom1 'postgresql-[0-9]+')
+    unpack_packages postgres "$server" "${server/-/-client-}"
 }
 
 install_mysql() {
@@ -78,14 +88,13 @@ skip_mysql() {
 }
 
 install_python_tools() {
-    rm -rf "$tools/venv"
-    python3 -m venv "$tools/venv"
+    [[ -x $tools/venv/bin/python ]] || python3 -m venv --clear "$tools/venv"
     "$tools/venv/bin/python" -m pip install -q --disable-pip-version-check -r "$here/requirements.txt"
     cp "$here/requirements.txt" "$tools/venv/requirements.txt"
 }
 
 packages=(gcc g++ make cmake ninja-build pkg-config libmariadb-dev libdeflate-dev zlib1g-dev
-    libzstd-dev libxxhash-dev libsqlite3-dev)
+    libzstd-dev libxxhash-dev libsqlite3-dev libpq-dev)
 want_python='' want_servers=()
 one_server=mariadb
 [[ -z $conda && ! -e $tools/mysql-8.4/.ready ]] || one_server=8.4
@@ -94,10 +103,10 @@ one_server=mariadb
 for group; do
     case $group in
     build) continue ;;
-    demo) want_servers+=("$one_server") ;;
+    demo) want_servers+=("$one_server" postgres) ;;
     bench)
         packages+=(sysbench time)
-        want_servers+=(8.4 "$one_server")
+        want_servers+=(8.4 "$one_server" postgres)
         ;;
     lint) packages+=(clang-format clang-tidy shellcheck libcmocka-dev) ;;
     test)
@@ -105,7 +114,7 @@ for group; do
         list=${DBWEIR_TEST_SERVERS:-8.4 mariadb}
         [[ $list != all ]] || list='5.7 8.0 8.4 9.6 mariadb'
         read -ra listed <<<"${list//,/ }"
-        want_servers+=("${listed[@]}")
+        want_servers+=("${listed[@]}" postgres)
         ;;
     *) die "unknown group '$group'; the groups are build, demo, test, lint and bench" ;;
     esac
@@ -128,7 +137,7 @@ for package in $(printf '%s\n' "${packages[@]}" | sort -u); do
 done
 for server in $(printf '%s\n' "${want_servers[@]}" | sort -u); do
     case $server in
-    mariadb) [[ -e $tools/mariadb/.ready ]] || missing_servers+=("$server") ;;
+    mariadb | postgres) [[ -e $tools/$server/.ready ]] || missing_servers+=("$server") ;;
     5.7 | 8.0 | 8.4 | 9.6)
         if [[ -e $tools/mysql-$server/.ready ]]; then
             continue
@@ -153,8 +162,8 @@ fi
 ((${#missing_packages[@]} == 0)) || apt_add install "${missing_packages[@]}"
 [[ -z $missing_python ]] || install_python_tools
 for server in "${missing_servers[@]}"; do
-    if [[ $server == mariadb ]]; then
-        install_mariadb
+    if [[ $server == mariadb || $server == postgres ]]; then
+        "install_$server"
     elif ! install_mysql "$server"; then
         skip_mysql "$server" "$conda could not install it"
         [[ -e $tools/mariadb/.ready ]] || install_mariadb

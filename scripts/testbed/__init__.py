@@ -1,6 +1,7 @@
-"""Throwaway MySQL and MariaDB servers on loopback, for the tests, the demo and the benchmarks."""
+"""Throwaway database servers on loopback, for the tests, the demo and the benchmarks."""
 
 from .kinds import ROOT, Kind, best_kind, selected_kinds
+from .postgres import Postgres, pg_ident
 from .server import Position, Server, ident
 from .waiting import wait_until
 from .workload import Workload, run_workload
@@ -9,10 +10,12 @@ __all__ = [
     "ROOT",
     "Kind",
     "Position",
+    "Postgres",
     "Server",
     "Workload",
     "best_kind",
     "ident",
+    "pg_ident",
     "run_workload",
     "selected_kinds",
     "wait_until",

@@ -10,7 +10,7 @@ pytest.register_assert_rewrite("harness", "judge")
 
 from harness import BINARY, Dbweir  # noqa: E402
 from samples import APP  # noqa: E402
-from testbed import Server, ident, selected_kinds  # noqa: E402
+from testbed import Postgres, Server, ident, selected_kinds  # noqa: E402
 
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
 
@@ -58,6 +58,19 @@ def source(shared_source):
 def target(shared_target):
     """A second such server, of the same version."""
     return emptied(shared_target)
+
+
+@pytest.fixture(scope="session")
+def shared_postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(shared_postgres):
+    """A PostgreSQL server with an empty database, whose owner is no superuser."""
+    shared_postgres.reset()
+    return shared_postgres
 
 
 @pytest.fixture
