@@ -280,7 +280,8 @@ bool stream_follow(struct job *job, struct goal *goal, struct error *err)
         struct buf count = {0};
         buf_str(&count, ", after ");
         log_put_count(&count, status_get().rows);
-        buf_str(&count, " changes; the same command carries on from there");
+        buf_str(&count, status_get().rows == 1 ? " change" : " changes");
+        buf_str(&count, "; the same command carries on from there");
         log_at(&stream, "stopped at", job->progress.checkpoint, buf_text(&count));
         buf_free(&count);
     }

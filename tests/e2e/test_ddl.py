@@ -131,8 +131,9 @@ def test_ddl_whose_result_depends_on_more_than_its_text(
 
 def assert_one_alter(source, target, start):
     assert_same(source, target, "app")
-    events = target.query(f"SHOW BINLOG EVENTS IN '{start.file}' FROM {start.offset}")
-    texts = [event[5] for event in events]
+    show = f"SHOW BINLOG EVENTS IN '{start.file}' FROM {start.offset}"
+    events = subprocess.check_output([*target.client_command(), "-e", show]).decode("latin1")
+    texts = [line for line in events.splitlines() if "Annotate_rows" not in line]
     assert sum("`item` ADD zone" in text for text in texts) == 1
     assert not [text for text in texts if "(app._item" in text], "a working copy's rows came too"
 

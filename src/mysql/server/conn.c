@@ -57,8 +57,12 @@ void conn_report(const struct conn *conn, struct error *err)
              code == MYSQL_INVALID_JSON || code == MYSQL_CHECK_VIOLATED)
         kind = ERROR_DRIFT;
     const struct endpoint *endpoint = conn->endpoint;
-    error_format(err, kind, "%s %s: %s (%u)", endpoint->role, endpoint->display,
-                 mysql_error(conn->handle), code);
+    const char *text = mysql_error(conn->handle);
+    if (code == CR_CONNECTION_ERROR) /* The library's own words end in a misleading errno. */
+        text = "cannot connect";
+    else if (code == CR_SSL_CONNECTION_ERROR && conn->fd >= 0)
+        text = "the connection was lost";
+    error_format(err, kind, "%s %s: %s (%u)", endpoint->role, endpoint->display, text, code);
     err->code = code;
     if (code == ER_NET_PACKET_TOO_LARGE)
         error_advise(err, "run SET GLOBAL max_allowed_packet = 1073741824 on the %s",
@@ -281,6 +285,13 @@ struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s,
     }
     conn_close(conn);
     return NULL;
+}
+
+/* Closing in the usual way would leave a server that is sending stuck, with its table open. */
+void conn_abort(const struct conn *conn)
+{
+    setsockopt(conn->fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    shutdown(conn->fd, SHUT_RDWR);
 }
 
 void conn_close(struct conn *conn)

@@ -30,6 +30,8 @@ extern const char conn_settings[];
 
 /* With a `read_timeout_s`, silence for that long counts as a lost connection. */
 struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s, struct error *err);
+/* Makes a read on any thread fail, and the server drop the statement once this is closed. */
+void conn_abort(const struct conn *conn);
 void conn_close(struct conn *conn); /* Accepts NULL. */
 
 /* Turns the handle's last failure into `err`, with the server's number as its code. */

@@ -6,7 +6,6 @@
 #include "mysql/value/json.h"
 
 #include <mysqld_error.h>
-#include <sys/socket.h>
 
 struct scan {
     struct conn *conn;
@@ -20,7 +19,7 @@ struct scan {
 static void scan_free(struct scan *scan)
 {
     if (scan->rows) /* Or the library would first read the rest of the table. */
-        shutdown(scan->conn->fd, SHUT_RDWR);
+        conn_abort(scan->conn);
     mysql_free_result(scan->rows);
     conn_close(scan->holder);
     json_scratch_free(&scan->json);
@@ -178,10 +177,9 @@ static bool scan_read(void *conn, struct batch *out, struct error *err)
     return true;
 }
 
-static void scan_interrupt(void *self)
+static void scan_interrupt(void *conn)
 {
-    const struct conn *conn = self;
-    shutdown(conn->fd, SHUT_RDWR);
+    conn_abort(conn);
 }
 
 static bool scan_has_rows(void *conn, struct name name, bool *has_rows, struct error *err)
