@@ -78,15 +78,18 @@ def test_each_way_on_after_a_mismatch(dbweir, source, target, app, tmp_path, way
     assert_same(source, target, "app")
 
 
-def test_labels_that_the_server_cannot_show(dbweir, source, target):
+def test_labels_and_defaults_that_the_server_cannot_show(dbweir, source, target):
     source.script("""
         CREATE DATABASE app;
-        CREATE TABLE app.mood (e ENUM('😀', 'ok', 'n😢'), s SET('🍎', 'a🍐') DEFAULT 'a🍐');
+        CREATE TABLE app.mood (e ENUM('😀', 'ok', 'n😢'), s SET('🍎', 'a🍐') DEFAULT 'a🍐',
+            v VARCHAR(9) NOT NULL DEFAULT '🙂?', g VARCHAR(9) AS (CONCAT(v, '🙃')) STORED);
     """)
     start = source.position()
-    source.script("INSERT INTO app.mood VALUES ('😀', '🍎'), ('n😢', DEFAULT)")
+    source.script("INSERT INTO app.mood (e, s) VALUES ('😀', '🍎'), ('n😢', DEFAULT)")
     assert_replays(dbweir.tail(source.url("app"), start).lines, source, "app")
     dbweir("copy", source.url("app"), target.url())
+    for server in (source, target):
+        server.query("INSERT INTO app.mood (e) VALUES ('ok')")
     assert target.query("SELECT * FROM app.mood") == source.query("SELECT * FROM app.mood")
 
 

@@ -82,6 +82,11 @@ def test_event_over_16_mb(dbweir, source, target, set_global):
     assert target.checksums("app") == source.checksums("app")
     assert_replays(dbweir.tail(source.url("app"), start).lines, source, "app")
 
+    set_global(source, "max_allowed_packet", 4 << 20)
+    source.script("DELETE FROM app.t WHERE id = 2")
+    dbweir("sync", source.url("app"), target.url(), *UNTIL_CAUGHT_UP)
+    assert target.checksums("app") == source.checksums("app")
+
 
 def test_tagged_gtids_are_delivered_once(dbweir, kind, source, target, app):
     only_if(kind.is_mysql("8.4"), "needs MySQL 8.4")

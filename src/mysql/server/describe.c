@@ -4,84 +4,9 @@
 #include "base/log.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/dialect/quote.h"
-#include "sql/lexer.h"
+#include "mysql/server/mend.h"
 
 #include <mysqld_error.h>
-
-/* Reads the true labels of a column by storing each in a temporary table. */
-static bool read_labels(struct conn *conn, struct name table, const char *column, bool is_set,
-                        size_t count, struct buf *list, struct error *err)
-{
-    static const char probe[] = OWN_PREFIX "_labels";
-    struct buf rows = {0};
-    for (size_t i = 0; i < count; i++)
-        buf_printf(&rows, "%s(%llu)", i ? "," : "", is_set ? 1ULL << i % 64 : i + 1ULL);
-    struct result labels = {0};
-    bool ok =
-        conn_run(conn, err,
-                 "CREATE TEMPORARY TABLE %t SELECT %n AS v FROM %t LIMIT 0; "
-                 "INSERT INTO %t VALUES %s",
-                 table.db, probe, column, table.db, table.name, table.db, probe, buf_text(&rows)) &&
-        conn_select(conn, &labels, err,
-                    "SELECT CHARSET(v) = 'binary', HEX(CONCAT(v)), CONVERT(v USING utf8mb4) "
-                    "FROM %t ORDER BY CAST(v AS UNSIGNED)",
-                    table.db, probe) &&
-        conn_run(conn, err, "DROP TEMPORARY TABLE %t", table.db, probe);
-    for (size_t i = 0; ok && i < labels.row_count; i++) {
-        const struct field *text = &result_row(&labels, i)[2];
-        buf_str(list, i ? "," : "");
-        if (result_number(&labels, i, 0) || !text->bytes)
-            buf_printf(list, "x'%s'", result_text(&labels, i, 1));
-        else
-            quote_bytes(list, text->bytes, text->len);
-    }
-    result_free(&labels);
-    buf_free(&rows);
-    return ok;
-}
-
-/*
- * Copies a definition to `out` with its labels mended. Servers print a label's four-byte
- * characters as '?', and MySQL garbles binary ones.
- */
-static bool mend_labels(struct conn *conn, struct name table, const struct field *text,
-                        struct buf *out, struct error *err)
-{
-    const char *copied = text->bytes;
-    struct arena arena = {0};
-    struct lexer lexer = lexer_over(text->bytes, text->len, (struct lexer_rules){0});
-    bool ok = true;
-    while (ok && lexer.token.kind != TOKEN_END) {
-        struct lexer column = lexer;
-        lexer_next(&lexer);
-        bool is_set = lexer_at(&lexer, "SET");
-        if (column.token.kind != TOKEN_NAME || !lexer_accept(&lexer, "ENUM (|SET ("))
-            continue;
-        const char *start = lexer.consumed;
-        size_t count = 1;
-        bool doubtful = false;
-        for (; lexer.token.kind != TOKEN_END && !lexer_at(&lexer, ")"); lexer_next(&lexer)) {
-            count += lexer_at(&lexer, ",");
-            doubtful |=
-                lexer.token.text[0] == 'x' || memchr(lexer.token.text, '?', lexer.token.len);
-        }
-        if (!doubtful)
-            continue;
-        const char *name = lexer_value(&column, &arena, NULL);
-        buf_add(out, copied, (size_t)(start - copied));
-        ok = read_labels(conn, table, name, is_set, count, out, err);
-        copied = ok ? lexer.consumed : start;
-        if (!ok && conn_was_refused(err)) {
-            log_warn_once("a label of %s.%s.%s has a '?', which is also how the %s shows an emoji; "
-                          "if it is one, GRANT CREATE TEMPORARY TABLES so that it can be read",
-                          table.db, table.name, name, conn->endpoint->role);
-            ok = true;
-        }
-    }
-    buf_add(out, copied, (size_t)(text->bytes + text->len - copied));
-    arena_free(&arena);
-    return ok;
-}
 
 static struct statement *read_definition(struct conn *conn, struct name name,
                                          const struct field *text, struct error *err)
@@ -94,11 +19,9 @@ static struct statement *read_definition(struct conn *conn, struct name name,
         .explicit_timestamps = true,
         .no_foreign_key_checks = true,
     };
-    if (!memchr(text->bytes, '?', text->len) && !memmem(text->bytes, text->len, "x'", 2))
-        return statement_new(text->bytes, text->len, &context);
     struct buf mended = {0};
     struct statement *statement = NULL;
-    if (mend_labels(conn, name, text, &mended, err))
+    if (mend_definition(conn, name, text, &mended, err))
         statement = statement_new(mended.data, mended.len, &context);
     buf_free(&mended);
     return statement;

@@ -82,6 +82,21 @@ static bool refuse(const struct conn *conn, const struct place *place, const cha
                            "has caught up with it; for a new job, give another --name");
 }
 
+static bool has_boundary(struct conn *conn, const struct result *files, const struct log_pos *at,
+                         bool *has, struct error *err)
+{
+    *has = false;
+    for (size_t row = 0; row < files->row_count; row++)
+        *has |= strcmp(result_text(files, row, 0), at->file) == 0 &&
+                at->offset <= result_number(files, row, 1);
+    char offset[24];
+    snprintf(offset, sizeof offset, "%llu", (unsigned long long)at->offset);
+    bool ok =
+        !*has || conn_run(conn, err, "SHOW BINLOG EVENTS IN %q FROM %s LIMIT 1", at->file, offset);
+    *has &= ok;
+    return ok || !error_is_passing(err);
+}
+
 /*
  * MariaDB has no uuid, and unrelated servers often share a server id. But only the same log has
  * the same GTIDs at the same offset. `place` may be a little behind its offset: see log_find_end.
@@ -96,6 +111,9 @@ static bool is_same_mariadb(struct conn *conn, const struct place *place, bool *
     log_pos_set_file(&oldest, result_text(&files, 0, 0), strlen(result_text(&files, 0, 0)));
     *same = there.has_gtids ? gtid_set_contains(&there.gtids, &place->gtids)
                             : log_pos_reached(&oldest, &place->at);
+    /* It gives no GTIDs past an event that is larger than max_allowed_packet. */
+    if (ok && !there.has_gtids && !*same)
+        ok = has_boundary(conn, &files, &place->at, same, err);
     result_free(&files);
     place_free(&there);
     return ok;
