@@ -27,6 +27,11 @@ if(DBWEIR_SANITIZE)
   add_link_options(-fsanitize=${DBWEIR_SANITIZE})
 endif()
 
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBS IMPORTED_TARGET libmariadb libpq libdeflate libxxhash libzstd sqlite3 zlib)

@@ -16,7 +16,7 @@ struct cursor {
 static inline struct cursor cursor_over(const void *bytes, size_t len)
 {
     const uint8_t *at = bytes ? bytes : (const void *)"";
-    return (struct cursor){.at = at, .end = at + len};
+    return (struct cursor){.at = at, .end = bytes ? at + len : at};
 }
 
 static inline size_t cursor_left(const struct cursor *cur)

@@ -1,5 +1,7 @@
 #include "base/number.h"
 
+#include <endian.h>
+
 const char number_digit_pairs[200] = "00010203040506070809101112131415161718192021222324"
                                      "25262728293031323334353637383940414243444546474849"
                                      "50515253545556575859606162636465666768697071727374"
@@ -38,8 +40,26 @@ char *number_put_padded(char *out, uint64_t value, unsigned width)
     return out + width;
 }
 
+/* Eight digits, the first in the lowest byte: each step halves every group within one word. */
+static uint64_t spread_digits(uint64_t value)
+{
+    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t high = (fours * 10486 >> 20) & 0x0000007f0000007fU;
+    uint64_t twos = high | (fours - high * 100) << 16;
+    high = (twos * 103 >> 10) & 0x000f000f000f000fU;
+    return high | (twos - high * 10) << 8;
+}
+
 char *number_put_u64(char *out, uint64_t value)
 {
+    /* Most numbers are short, and a loop over their digits ends at an unpredictable place. */
+    if (value < 100000000) {
+        uint64_t digits = spread_digits(value);
+        unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
+        uint64_t text = htole64((digits | 0x3030303030303030U) >> 8 * zeros);
+        memcpy(out, &text, sizeof text);
+        return out + 8 - zeros;
+    }
     /* 1233 / 4096 is just under log10(2), so the guess is right or one too low. */
     unsigned width = (unsigned)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
     width += (value | 1) >= number_powers_of_ten[width];

@@ -19,6 +19,7 @@ struct decoding {
     struct arena *arena;
     size_t present_count[2];
     const uint8_t *diff_bitmap; /* Of the image being read, or NULL. */
+    const struct cell *before;  /* Of the update whose after-image is being read. */
     bool lacks_cells;
     struct error *err;
 };
@@ -88,16 +89,21 @@ static const uint8_t *pad(struct arena *arena, const struct cursor *value, size_
 static bool read_json(struct decoding *decoding, size_t at, struct cursor value, struct cell *cell)
 {
     struct rows_scratch *scratch = decoding->scratch;
-    if (decoding->rows->partial_json) {
+    if (decoding->rows->kind == CHANGE_UPDATE) {
         struct cursor *old = (struct cursor *)scratch->old_documents.data + at;
         size_t index = 0;
-        for (size_t i = 0; i < at; i++)
+        for (size_t i = 0; decoding->diff_bitmap && i < at; i++)
             index += decoding->plan->fields[i].op == OP_JSON;
         if (decoding->diff_bitmap && bit_at(decoding->diff_bitmap, index)) {
             decoding->lacks_cells |= !old->at;
             return json_decode_partial(&scratch->json, old->at, old->at ? cursor_left(old) : 0,
                                        value.at, cursor_left(&value), decoding->arena, cell,
                                        decoding->err);
+        }
+        if (old->at && cursor_left(old) == cursor_left(&value) &&
+            memcmp(old->at, value.at, cursor_left(old)) == 0) {
+            *cell = decoding->before[at];
+            return true;
         }
         *old = value;
     }
@@ -242,13 +248,14 @@ static bool read_image(struct decoding *decoding, struct cursor *images, size_t 
 static bool read_update(struct decoding *decoding, struct cursor *images, struct change *change)
 {
     bool partial_json = decoding->rows->partial_json;
-    if (partial_json) {
+    if (decoding->plan->json_count) {
         size_t size = decoding->plan->field_count * sizeof(struct cursor);
         memset(buf_reserve(&decoding->scratch->old_documents, size), 0, size);
         decoding->diff_bitmap = NULL;
     }
     if (!read_image(decoding, images, 0, &change->before))
         return false;
+    decoding->before = change->before;
     if (partial_json && cursor_lenenc(images) & 1)
         decoding->diff_bitmap = cursor_take(images, (decoding->plan->json_count + 7) / 8);
     return read_image(decoding, images, 1, &change->after);
