@@ -5,6 +5,7 @@
 #include "cli/report.h"
 #include "engine/check.h"
 #include "engine/migrate.h"
+#include "engine/script/undo.h"
 #include "engine/tail.h"
 #include "file/stream.h"
 #include "job/registry.h"
@@ -64,8 +65,44 @@ static bool run_check(struct run *run, struct error *err)
     return ok;
 }
 
+static bool run_undo(struct run *run, struct error *err)
+{
+    struct spec *spec = &run->spec;
+    const char *format = settings_text(run->settings, OPTION_FORMAT);
+    if (format && choice_find("sql", format, strlen(format)) < 0)
+        return error_set(err, ERROR_USAGE, "--undo prints SQL, and not --format %s", format);
+    if (spec->follow)
+        return error_set(err, ERROR_USAGE,
+                         "--undo starts with the last change, so cannot --follow");
+    if (!spec->from && !spec->source.path_count) {
+        error_format(err, ERROR_USAGE, "--undo needs --from, the first change to reverse");
+        return error_hint(err,
+                          "tail --from time:2026-01-31T08:00:00Z prints the pos of each change");
+    }
+    if (!spec->until)
+        spec->until = "caught-up";
+    return undo_run(spec, &stream_to_stdout, NULL, err);
+}
+
+static bool run_events(struct run *run, struct error *err)
+{
+    struct events_output output = {.heartbeats = has(run, OPTION_HEARTBEATS),
+                                   .sink = &stream_to_stdout};
+    int bigint;
+    if (!wants_json(run, &output.json, err) ||
+        !settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))
+        return false;
+    output.json |= !has(run, OPTION_FORMAT) && !isatty(STDOUT_FILENO);
+    output.bigint_strings = bigint == 1;
+    struct capture_request request = spec_capture_request(&run->spec);
+    return run->spec.source.driver->capture->events(&request, &output, err) ||
+           (err->kind == ERROR_STOPPED && spec_is_endless(&run->spec));
+}
+
 static bool run_tail(struct run *run, struct error *err)
 {
+    if (has(run, OPTION_UNDO))
+        return run_undo(run, err);
     int bigint;
     if (!settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))
         return false;
@@ -74,6 +111,8 @@ static bool run_tail(struct run *run, struct error *err)
         .heartbeats = has(run, OPTION_HEARTBEATS),
         .bigint_strings = bigint == 1,
         .colour = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR"),
+        .dialect = run->spec.source.driver->dialect,
+        .stage = &run->spec.stage,
     };
     const char *format = settings_text(run->settings, OPTION_FORMAT);
     if (!format)
@@ -92,6 +131,7 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
         [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate, [COMMAND_SYNC] = run_migrate,
         [COMMAND_VERIFY] = run_verify,   [COMMAND_CHECK] = run_check,  [COMMAND_TAIL] = run_tail,
+        [COMMAND_EVENTS] = run_events,
     };
     struct run run = {settings};
     bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);

@@ -35,6 +35,12 @@ struct capture_request {
     const char *definitions;
 };
 
+struct events_output {
+    bool json, bigint_strings, heartbeats;
+    const struct sink_ops *sink;
+    void *sink_self;
+};
+
 struct capture_ops {
     /* Borrows the request until `close`. NULL on failure. */
     void *(*open)(const struct capture_request *request, struct error *err);
@@ -54,9 +60,8 @@ struct capture_ops {
     bool (*contains)(const char *checkpoint, const char *mark);
     /* Appends the short form that people see and can give to --from. */
     void (*put_pos)(struct buf *out, const char *checkpoint);
-    /* Writes the raw log to `emit`, an event at a time, as JSON lines or as text. */
-    bool (*events)(const struct capture_request *request, bool json,
-                   bool (*emit)(void *context, struct buf *text, bool flush, struct error *err),
+    /* Writes the raw log, an event at a time, as JSON lines or as text. */
+    bool (*events)(const struct capture_request *request, const struct events_output *output,
                    struct error *err);
 };
 
@@ -183,6 +188,9 @@ struct dialect_ops {
     /* A source's DDL for this target, after the settings under which it has the same meaning. */
     void (*put_ddl)(void *conn, struct buf *out, const struct statement *statement,
                     const struct renamer *renamer);
+    /* The same as whole lines of a script, which the database's own client passes on unchanged. */
+    void (*put_script_ddl)(struct buf *out, const struct statement *statement,
+                           const struct renamer *renamer);
     /* Creates the database if it is missing; with `alter`, gives it that default in any case. */
     void (*put_database)(void *conn, struct buf *out, const char *db, const char *collation,
                          bool alter);

@@ -58,8 +58,9 @@ static bool is_wanted(const struct tail *tail, const struct change *change)
         return true;
     if (change->kind == CHANGE_STATEMENT)
         return stage_concerns(&tail->spec->stage, change->statement);
-    return change->kind == CHANGE_HEARTBEAT ? tail->output->options->heartbeats
-                                            : tail->output->options->markers;
+    if (change->kind == CHANGE_HEARTBEAT)
+        return tail->output->options->heartbeats;
+    return tail->output->options->markers || tail->output->encoder->needs_markers;
 }
 
 static bool flush(struct tail *tail, struct error *err)

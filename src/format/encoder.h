@@ -9,6 +9,9 @@ struct encoder_options {
     bool heartbeats;
     bool bigint_strings; /* Quote 64-bit integers, which many JSON readers would round. */
     bool colour;
+    /* For a format that is SQL: whose, and the names to use in DDL. */
+    const struct dialect_ops *dialect;
+    const struct stage *stage;
 };
 
 /* The first member of each encoder. One thread at a time. */
@@ -19,6 +22,7 @@ struct encoder {
     /* Comes before each batch; what the last one pointed to is gone. May be NULL. */
     void (*reset)(struct encoder *self);
     void (*close)(struct encoder *self);
+    bool needs_markers; /* It gets begin and commit, whatever the options say. */
 };
 
 struct encoder *encoder_open_json(const struct encoder_options *options);

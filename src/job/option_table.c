@@ -40,7 +40,15 @@ const struct command commands[COMMAND_COUNT] = {
          "Prints each committed change of a server or of binlog files, in commit order.",
          "dbweir tail mysql://app@db/shop\n"
          "dbweir tail mysql://app@db/shop --tables orders --from earliest --until caught-up\n"
-         "dbweir tail binlog.000026 binlog.000027.gz --format json\n"},
+         "dbweir tail binlog.000026 binlog.000027.gz --format json\n"
+         "dbweir tail mysql://app@db/shop --from binlog.000026:197 --undo > undo.sql\n"},
+    [COMMAND_EVENTS] =
+        {"events", TARGET_NONE, true, "Print the log as it is, event by event",
+         "Prints every event of a server's log or of binlog files with all its fields, whatever "
+         "its database and whether or not it was committed.",
+         "dbweir events mysql://app@db\n"
+         "dbweir events mysql://app@db --from binlog.000026:197 --until caught-up\n"
+         "dbweir events binlog.000026 --format json\n"},
 };
 
 enum {
@@ -50,6 +58,7 @@ enum {
     VERIFY = 1 << COMMAND_VERIFY,
     CHECK = 1 << COMMAND_CHECK,
     TAIL = 1 << COMMAND_TAIL,
+    EVENTS = 1 << COMMAND_EVENTS,
     COPIERS = MIGRATE | COPY,
     WRITERS = COPIERS | SYNC,
     FOLLOWERS = MIGRATE | SYNC | TAIL,
@@ -65,19 +74,24 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_RENAME] = {"rename", "FROM=TO", ALL,
                        "Other names on the target: shop.*=archive.* or shop.orders=sales.order_log",
                        .repeats = true},
-    [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK,
+    [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK | EVENTS,
                      "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z or "
                      "a printed pos"},
-    [OPTION_UNTIL] = {"until", "PLACE", FOLLOWERS, "End at such a place, or when caught-up"},
-    [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL, "At the end of the last file, wait for more"},
-    [OPTION_FORMAT] = {"format", "FORMAT", VERIFY | CHECK | TAIL,
-                       "json or text; by default text on a terminal and for reports"},
+    [OPTION_UNTIL] = {"until", "PLACE", FOLLOWERS | EVENTS,
+                      "End at such a place, or when caught-up"},
+    [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
+                       "At the end of the last file, wait for more"},
+    [OPTION_FORMAT] =
+        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL,
+         "json or text, and for tail also sql; by default text on a terminal and for reports"},
+    [OPTION_UNDO] = {"undo", NULL, TAIL,
+                     "Print the SQL that reverses the changes since --from, newest first"},
     [OPTION_MARKERS] = {"markers", NULL, TAIL,
                         "Also print the begin and commit of each transaction"},
-    [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL,
-                           "Also print a line each second while the source is idle"},
-    [OPTION_JSON_BIGINT] = {"json-bigint", "number|string", TAIL, "How to write 64-bit integers",
-                            "number"},
+    [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL | EVENTS,
+                           "Also print heartbeats while the source is idle"},
+    [OPTION_JSON_BIGINT] = {"json-bigint", "number|string", TAIL | EVENTS,
+                            "How to write 64-bit integers", "number"},
     [OPTION_DRY_RUN] = {"dry-run", NULL, WRITERS,
                         "Run the checks and print the plan, but write nothing"},
     [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
@@ -110,11 +124,11 @@ const struct option options[OPTION_COUNT] = {
                              "10"},
     [OPTION_RETRY_FOR] = {"retry-for", "SECONDS", WRITERS | TAIL,
                           "How long to keep trying after a connection is lost", "600"},
-    [OPTION_SERVER_ID] = {"server-id", "NUMBER", WRITERS | CHECK | TAIL,
+    [OPTION_SERVER_ID] = {"server-id", "NUMBER", WRITERS | CHECK | TAIL | EVENTS,
                           "How to appear to the source as a replica; by default a free id"},
-    [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL,
+    [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL | EVENTS,
                                      "Holds the source's password; or set DBWEIR_SOURCE_PASSWORD"},
     [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", PAIRS,
                                      "Holds the target's password; or set DBWEIR_TARGET_PASSWORD"},
-    [OPTION_QUIET] = {"quiet", NULL, ALL, "Show only warnings and errors"},
+    [OPTION_QUIET] = {"quiet", NULL, ALL | EVENTS, "Show only warnings and errors"},
 };

@@ -1,5 +1,6 @@
 #include "job/registry.h"
 
+#include "engine/script/replay.h"
 #include "mysql/driver.h"
 
 #include <strings.h>
@@ -18,6 +19,7 @@ static const struct {
 } formats[] = {
     {"json", encoder_open_json},
     {"text", encoder_open_text},
+    {"sql", replay_open},
 };
 
 const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err)

@@ -1,6 +1,7 @@
 #include "mysql/driver.h"
 
 #include "mysql/capture/capture.h"
+#include "mysql/dialect/client.h"
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
@@ -41,6 +42,7 @@ static const struct dialect_ops dialect = {
     .put_foreign_keys = dml_put_foreign_keys,
     .row_settings = conn_settings,
     .put_ddl = rewrite_put_ddl,
+    .put_script_ddl = client_put_ddl,
     .put_database = rewrite_put_database,
     .put_renames = rewrite_put_renames,
     .key_type = "VARBINARY(256)",

@@ -51,8 +51,12 @@ class Run:
         return f"dbweir {' '.join(self.arguments)}\n{self.err[-6000:]}"
 
     @property
+    def out_bytes(self):
+        return self._out.read_bytes()
+
+    @property
     def out(self):
-        return self._out.read_bytes().decode()
+        return self.out_bytes.decode()
 
     @property
     def err(self):

@@ -113,6 +113,12 @@ static inline bool event_is_rows(uint8_t type)
            (type >= EVENT_WRITE && type <= EVENT_DELETE) || type == EVENT_PARTIAL_UPDATE;
 }
 
+static inline bool event_is_gtid(uint8_t type)
+{
+    return type == EVENT_GTID || type == EVENT_ANONYMOUS_GTID || type == EVENT_TAGGED_GTID ||
+           type == EVENT_MARIADB_GTID;
+}
+
 static inline bool event_is_heartbeat(uint8_t type)
 {
     return type == EVENT_HEARTBEAT || type == EVENT_HEARTBEAT_V2;

@@ -28,7 +28,9 @@ struct gtid_event {
     uint8_t flags, extra_flags;
     int64_t last_committed, sequence, commit_time_us, original_time_us;
     uint64_t transaction_bytes;
-    unsigned version;
+    unsigned version, original_version;
+    uint64_t commit_group; /* MySQL's ticket, or MariaDB's commit id. */
+    struct cursor xa_id;   /* MariaDB's, as it lies in the event. */
 };
 
 enum {

@@ -1,6 +1,6 @@
 /*
  *     MySQL    flags:1 uuid:16 number:8, and as far as bytes remain: 02 last_committed:8 sequence:8
- *              commit_time:7 [original_time:7] length:L version:4
+ *              commit_time:7 [original_time:7] length:L version:4 [original_version:4] ticket:8
  *     tagged   format size last_required, then pairs of field id and value, all in `read_packed`
  *     MariaDB  number:8 domain:4 flags:1 [commit_id:8] [xid] extra_flags:1
  */
@@ -26,8 +26,13 @@ static void read_classic(struct cursor *cur, struct gtid_event *out)
     out->original_time_us = (int64_t)(time_us & HAS_ORIGINAL_TIME ? cursor_le(cur, 7) : time_us);
     if (cursor_left(cur))
         out->transaction_bytes = cursor_lenenc(cur);
-    if (cursor_left(cur) >= 4)
-        out->version = cursor_le(cur, 4) & INT32_MAX;
+    if (cursor_left(cur) < 4)
+        return;
+    uint64_t version = cursor_le(cur, 4);
+    out->version = version & INT32_MAX;
+    out->original_version = (unsigned)(version > INT32_MAX ? cursor_le(cur, 4) : version);
+    if (cursor_left(cur) >= 8)
+        out->commit_group = cursor_le(cur, 8);
 }
 
 /* The count of low 1 bits in the first byte, plus one, is the size; FF means 8 plain bytes. */
@@ -92,10 +97,13 @@ static void read_tagged(struct cursor *cur, struct gtid_event *out)
             out->transaction_bytes = read_packed(cur);
             break;
         case 9:
-            out->version = (unsigned)read_packed(cur);
+            out->version = out->original_version = (unsigned)read_packed(cur);
+            break;
+        case 10:
+            out->original_version = (unsigned)read_packed(cur);
             break;
         default:
-            read_packed(cur);
+            out->commit_group = read_packed(cur);
         }
     }
 }
@@ -110,8 +118,9 @@ static void read_mariadb(struct cursor *cur, struct gtid_event *out)
     out->gtid.domain = (uint32_t)cursor_le(cur, 4);
     out->flags = cursor_u8(cur);
     if (out->flags & HAS_COMMIT_ID)
-        cursor_take(cur, 8);
+        out->commit_group = cursor_le(cur, 8);
     if (out->flags & HAS_XID) {
+        out->xa_id = *cur;
         cursor_take(cur, 4);
         size_t len = cursor_u8(cur);
         cursor_take(cur, len + cursor_u8(cur));

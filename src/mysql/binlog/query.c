@@ -19,7 +19,8 @@ bool query_parse(const struct event *event, struct query *query, struct error *e
     size_t db_len = cursor_u8(&cur);
     query->error_code = (uint16_t)cursor_le(&cur, 2);
     size_t vars_len = cursor_le(&cur, 2);
-    cursor_take(&cur, size_max(event->fixed_bytes, QUERY_FIXED_BYTES) - QUERY_FIXED_BYTES);
+    query->extra =
+        cursor_slice(&cur, size_max(event->fixed_bytes, QUERY_FIXED_BYTES) - QUERY_FIXED_BYTES);
     query->vars = cursor_slice(&cur, vars_len);
     query->db = cursor_slice(&cur, db_len);
     cursor_take(&cur, 1);

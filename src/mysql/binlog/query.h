@@ -13,7 +13,7 @@
 struct query {
     uint32_t thread_id, seconds;
     uint16_t error_code;
-    struct cursor vars, db, text;
+    struct cursor extra, vars, db, text;
 };
 
 bool query_parse(const struct event *event, struct query *query, struct error *err);

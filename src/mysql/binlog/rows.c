@@ -39,8 +39,7 @@ bool rows_parse(const struct event *event, struct rows_event *rows, struct error
                      : CHANGE_INSERT + event->type - (v2 ? EVENT_WRITE : EVENT_WRITE_V1);
     rows->table_id = event->fixed_bytes == 6 ? cursor_le(&cur, 4) : cursor_le(&cur, 6);
     rows->flags = (uint16_t)cursor_le(&cur, 2);
-    if (v2)
-        cursor_take(&cur, cursor_le(&cur, 2) - 2);
+    rows->extra = cursor_slice(&cur, v2 ? cursor_le(&cur, 2) - 2 : 0);
     rows->column_count = cursor_lenenc(&cur);
     size_t bitmap_bytes = (rows->column_count + 7) / 8;
     rows->present[0] = cursor_take(&cur, bitmap_bytes);

@@ -19,7 +19,7 @@ struct rows_event {
     uint16_t flags;
     size_t column_count;
     const uint8_t *present[2]; /* Bitmaps for the first image of a row, and an update's second. */
-    struct cursor images;
+    struct cursor extra, images;
 };
 
 bool rows_parse(const struct event *event, struct rows_event *rows, struct error *err);

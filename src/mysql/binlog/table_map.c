@@ -18,6 +18,7 @@ enum optional_field {
     FIELD_NAMES = 4,
     FIELD_SET_LABELS = 5,
     FIELD_ENUM_LABELS = 6,
+    FIELD_SHAPES = 7,
     FIELD_KEY = 8,
     FIELD_KEY_WITH_PREFIXES = 9,
     FIELD_USUAL_LABEL_COLLATION = 10,
@@ -32,12 +33,12 @@ struct parse {
     bool mariadb;
 };
 
-static struct cursor read_start(const struct event *event, uint64_t *id, struct cursor *db,
-                                struct cursor *name)
+static struct cursor read_start(const struct event *event, uint64_t *id, uint16_t *flags,
+                                struct cursor *db, struct cursor *name)
 {
     struct cursor cur = event->body;
     *id = cursor_le(&cur, event->fixed_bytes == 6 ? 4 : 6);
-    cursor_take(&cur, 2);
+    *flags = (uint16_t)cursor_le(&cur, 2);
     *db = cursor_slice(&cur, cursor_u8(&cur));
     cursor_take(&cur, 1);
     *name = cursor_slice(&cur, cursor_u8(&cur));
@@ -48,7 +49,7 @@ static struct cursor read_start(const struct event *event, uint64_t *id, struct 
 bool table_map_peek(const struct event *event, uint64_t *id, struct cursor *db, struct cursor *name,
                     struct error *err)
 {
-    return !read_start(event, id, db, name).failed || event_malformed(event, err);
+    return !read_start(event, id, &(uint16_t){0}, db, name).failed || event_malformed(event, err);
 }
 
 static bool read_bounded_string(struct mapped_column *column, struct type *type, unsigned max_bytes)
@@ -165,6 +166,8 @@ static bool is_listed(const struct parse *parse, const struct type *type, uint8_
     case FIELD_USUAL_LABEL_COLLATION:
     case FIELD_LABEL_COLLATIONS:
         return type->kind == TYPE_ENUM || type->kind == TYPE_SET;
+    case FIELD_SHAPES:
+        return type->kind == TYPE_GEOMETRY;
     case FIELD_DIMENSIONS:
         return type->kind == TYPE_VECTOR;
     default:
@@ -211,6 +214,14 @@ static bool high_first_bit(struct cursor value, size_t index)
     return cursor_u8(&value) & 0x80 >> index % 8;
 }
 
+static const char *shape_name(uint64_t code)
+{
+    static const char *const names[] = {
+        "geometry",   "point",           "linestring",   "polygon",
+        "multipoint", "multilinestring", "multipolygon", "geometrycollection"};
+    return names[code < COUNT_OF(names) ? code : 0];
+}
+
 /* Reads the entry for column `at`, which is number `index` of those that the field lists. */
 static void read_entry(struct parse *parse, uint8_t field, struct cursor *value, size_t at,
                        size_t index)
@@ -223,6 +234,11 @@ static void read_entry(struct parse *parse, uint8_t field, struct cursor *value,
         parse->map->columns[at].knows_sign = true;
         if (type->kind == TYPE_INT && high_first_bit(*value, index))
             type->kind = TYPE_UINT;
+        else if (type->kind >= TYPE_DECIMAL && type->kind <= TYPE_DOUBLE)
+            type->nonnegative = high_first_bit(*value, index);
+        break;
+    case FIELD_SHAPES:
+        type->shape = shape_name(cursor_lenenc(value));
         break;
     case FIELD_USUAL_COLLATION:
     case FIELD_USUAL_LABEL_COLLATION:
@@ -330,7 +346,7 @@ bool table_map_parse(const struct event *event, bool mariadb, struct table_map *
 {
     struct cursor db, name;
     *map = (struct table_map){0};
-    struct cursor cur = read_start(event, &map->id, &db, &name);
+    struct cursor cur = read_start(event, &map->id, &map->flags, &db, &name);
     struct table *table = table_new(NULL, NULL);
     table->db = arena_copy(&table->arena, db.at, cursor_left(&db));
     table->name = arena_copy(&table->arena, name.at, cursor_left(&name));

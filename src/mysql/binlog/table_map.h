@@ -45,6 +45,7 @@ struct mapped_column {
 
 struct table_map {
     uint64_t id;
+    uint16_t flags;
     /*
      * The table as far as the log tells. Columns with no logged name are called @1, @2 and so on;
      * integers count as signed, and strings as text of no known character set, unless it says more.

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "mysql/capture/decode.h"
+#include "mysql/events/events.h"
 #include "mysql/server/log.h"
 
 enum {
@@ -274,4 +275,5 @@ const struct capture_ops capture_binlog = {
     .can_resume = capture_can_resume,
     .contains = capture_contains,
     .put_pos = capture_put_pos,
+    .events = events_print,
 };
