@@ -6,15 +6,13 @@
 
 /* Writes the formatted text, then ": " and `rest` if there is one. */
 PRINTF_LIKE(3, 0)
-static void compose(struct error *err, const char *rest, const char *format, va_list args)
+static void compose(struct error *err, bool keeps_old, const char *format, va_list args)
 {
     char text[sizeof err->message] = "";
     vsnprintf(text, sizeof text, format, args);
-    if (rest) {
-        strncat(text, ": ", sizeof text - strlen(text) - 1);
-        size_t used = strlen(text);
-        memcpy(text + used, rest, size_min(strlen(rest), sizeof text - used - 1));
-    }
+    size_t used = strlen(text);
+    if (keeps_old && snprintf(text + used, sizeof text - used, ": %s", err->message) < 0)
+        text[used] = '\0';
     memcpy(err->message, text, sizeof text);
 }
 
@@ -22,7 +20,7 @@ void error_format(struct error *err, enum error_kind kind, const char *format, .
 {
     va_list args;
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, false, format, args);
     va_end(args);
     err->kind = kind;
     err->code = 0;
@@ -45,7 +43,7 @@ void error_prefix(struct error *err, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    compose(err, err->message, format, args);
+    compose(err, true, format, args);
     va_end(args);
 }
 

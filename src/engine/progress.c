@@ -112,7 +112,8 @@ static bool read_table(struct progress *progress, const struct field *row, struc
     table->created = number(&row[5]);
     table->read_at = mem_strdup(row[6].bytes);
     table->holds = row[7].bytes != NULL;
-    buf_add(&table->held, row[7].bytes, row[7].len);
+    if (table->holds)
+        buf_add(&table->held, row[7].bytes, row[7].len);
     return table->state <= TABLE_UNPROVEN ||
            error_set(err, ERROR_CORRUPT, "the target's record of %s.%s is damaged", row[0].bytes,
                      row[1].bytes);
