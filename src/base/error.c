@@ -32,7 +32,8 @@ void error_format_errno(struct error *err, int number, const char *format, ...)
     char reason[128];
     va_list args;
     va_start(args, format);
-    compose(err, strerror_r(number, reason, sizeof reason), format, args);
+    snprintf(err->message, sizeof err->message, "%s", strerror_r(number, reason, sizeof reason));
+    compose(err, true, format, args);
     va_end(args);
     err->kind = ERROR_SYSTEM;
     err->code = (unsigned)number;
