@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from harness import FAILED, UNTIL_CAUGHT_UP, USAGE, only_if
-from judge import assert_same
+from judge import assert_same, fingerprint
 from test_scenarios import SCRIPTS, header, names
 from test_types import CASES, LENIENT, apply
 
@@ -45,15 +45,15 @@ def test_every_type_is_replayed_and_undone(dbweir, source, target, set_global, c
     source.script(f"CREATE DATABASE types; USE types; {LENIENT}{create}")
     marks = []
     for part in (inserts, statements[len(inserts) :]):
-        marks.append((source.position(), source.checksums("types")))
+        marks.append((source.position(), fingerprint(source, "types")))
         apply(source, part)
     pipe(as_sql(dbweir, source.url("types"), start), target)
     assert_same(source, target, "types")
 
     end = source.position()
-    for mark, checksums in reversed(marks):
+    for mark, before in reversed(marks):
         pipe(undo(dbweir, source.url("types"), mark, "--until", end), source)
-        assert source.checksums("types") == checksums
+        assert fingerprint(source, "types") == before
         end = mark
 
 

@@ -150,7 +150,7 @@ static void put_match(struct buf *out, const struct column *column, const struct
     enum type_kind kind = column->type.kind;
     if (cell->state == CELL_NULL) {
         put_column(out, column);
-        buf_str(out, "<=>NULL");
+        buf_str(out, kind == TYPE_VECTOR ? " IS NULL" : "<=>NULL"); /* A vector has no <=>. */
         return;
     }
     bool indexable = kind != TYPE_JSON && kind != TYPE_GEOMETRY && kind != TYPE_VECTOR &&
