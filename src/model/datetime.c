@@ -146,7 +146,7 @@ bool datetime_parse_duration(const char *text, size_t len, int64_t *us)
     read_after_hour(&cur, &at);
     *us = (((int64_t)at.hour * 60 + at.minute) * 60 + at.second) * US_PER_SECOND + at.micro;
     *us = negative ? -*us : *us;
-    return !cur.failed && !cursor_left(&cur);
+    return !cur.failed && !cursor_left(&cur) && at.minute < 60 && at.second < 60;
 }
 
 bool datetime_parse_rfc3339(const char *text, int64_t *us)
@@ -161,9 +161,11 @@ bool datetime_parse_rfc3339(const char *text, int64_t *us)
     struct cursor zone = cursor_over(text + used, len - used);
     int sign = accept(&zone, '+') ? 1 : accept(&zone, '-') ? -1 : 0;
     if (sign) {
-        int64_t minutes = (int64_t)read_digits(&zone, 2, 2) * 60;
-        minutes += read_field(&zone, ':');
-        *us -= sign * minutes * 60 * US_PER_SECOND;
+        int64_t hours = read_digits(&zone, 2, 2);
+        int64_t minutes = read_field(&zone, ':');
+        if (hours > 23 || minutes > 59)
+            return false;
+        *us -= sign * (hours * 60 + minutes) * 60 * US_PER_SECOND;
     } else {
         accept(&zone, 'Z');
     }

@@ -51,9 +51,11 @@ static char *read_name(const char **text, bool *exact)
     struct buf name = {0};
     *exact = true;
     if (*at == '`') {
-        for (at++; *at && (*at != '`' || *++at == '`'); at++)
+        for (at++; *at && (*at != '`' || at[1] == '`'); at += 1 + (*at == '`'))
             buf_char(&name, *at);
-        if (!*at && at[-1] != '`')
+        if (*at)
+            at++;
+        else
             name.len = 0;
         at += strspn(at, " ");
     } else {

@@ -26,17 +26,26 @@ struct table *table_clone(const struct table *table)
     return copy;
 }
 
+static bool has_only_columns(const struct index *index)
+{
+    for (size_t i = 0; i < index->part_count; i++) {
+        if (index->parts[i].column < 0)
+            return false;
+    }
+    return index->part_count > 0;
+}
+
 static bool identifies_rows(const struct table *table, const struct index *index)
 {
     if (index->kind > INDEX_UNIQUE)
         return false;
     for (size_t i = 0; i < index->part_count; i++) {
         int column = index->parts[i].column;
-        if (column < 0 || table->columns[column].nullable ||
+        if (table->columns[column].nullable ||
             table->columns[column].generated == GENERATED_VIRTUAL)
             return false;
     }
-    return index->part_count > 0;
+    return true;
 }
 
 const struct table *table_seal(struct table *table)
@@ -44,6 +53,8 @@ const struct table *table_seal(struct table *table)
     table->identity = NULL;
     for (size_t i = 0; i < table->index_count; i++) {
         const struct index *index = &table->indexes[i];
+        if (!has_only_columns(index))
+            continue;
         if (index->kind == INDEX_PRIMARY || (!table->identity && identifies_rows(table, index)))
             table->identity = index;
     }

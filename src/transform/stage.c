@@ -1,6 +1,6 @@
 #include "transform/stage.h"
 
-#include <ctype.h>
+#include "model/name.h"
 
 enum {
     MOST_CACHED_TABLES = 50000
@@ -83,10 +83,7 @@ static const struct rename *find_rule(const struct stage *stage, struct name nam
 
 static const char *keep(const struct stage *stage, const char *text, struct arena *arena)
 {
-    char *copy = arena_strdup(arena, text);
-    for (char *at = copy; at && stage->lowers_names && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return copy;
+    return text && stage->lowers_names ? name_lower(text, arena) : arena_strdup(arena, text);
 }
 
 struct name stage_rename(const struct stage *stage, struct name name, struct arena *arena)
