@@ -1,11 +1,13 @@
 """`events`, judged by the server's own SHOW BINLOG EVENTS."""
 
+import base64
 import re
 import zlib
 
 import pytest
 
 from harness import FAILED, UNTIL_CAUGHT_UP, USAGE, only_if
+from testbed import wait_until
 
 # What the servers call the types for which we have other names.
 SERVER_NAMES = {
@@ -263,3 +265,45 @@ def test_damage_ends_with_one_error_after_the_sound_events(dbweir, source, app, 
         assert why in run.error
         assert place(mapped) in run.error
         assert run.lines == sound[: sound.index(mapped)]
+
+
+def test_a_range_of_time_on_a_server(dbweir, source, app):
+    def next_second():
+        now = "SELECT DATE_FORMAT(NOW(), 'time:%Y-%m-%dT%TZ')"
+        last = source.value(now)
+        wait_until(lambda: source.value(now) != last, "the next second")
+        return source.value(now)
+
+    gtids, start = f"gtid:{source.gtid_set()}", next_second()
+    source.query("INSERT INTO app.log VALUES ('inside')")
+    end = next_second()
+    source.query("INSERT INTO app.log VALUES ('after')")
+    for first in (start, gtids):
+        found = dbweir("events", app, "--from", first, "--until", end).lines
+        assert rows_of(found) == [{"after": {"@1": "inside"}}]
+
+
+def test_partitions_are_named(dbweir, kind, source):
+    only_if(kind.is_mysql("8.0"), "needs MySQL 8")
+    start = source.position()
+    source.script("""
+        CREATE DATABASE app;
+        CREATE TABLE app.t (id INT PRIMARY KEY) PARTITION BY HASH (id) PARTITIONS 4;
+        INSERT INTO app.t VALUES (1);
+        UPDATE app.t SET id = 3;
+    """)
+    (update,) = of_type(events(dbweir, source, start), "update_rows")
+    assert (update["source_partition"], update["partition"]) == (1, 3)
+
+
+def test_rows_of_unknown_size_are_given_as_bytes(dbweir, kind, source, set_global):
+    only_if(kind.is_mariadb, "needs MariaDB")
+    set_global(source, "mysql56_temporal_format", "OFF")
+    start = source.position()
+    source.script("""
+        CREATE DATABASE app;
+        CREATE TABLE app.t (at TIMESTAMP(6) NULL);
+        INSERT INTO app.t VALUES ('2031-02-03 04:05:06.000007');
+    """)
+    (insert,) = of_type(events(dbweir, source, start), "write_rows")
+    assert base64.b64decode(insert["undecoded_rows"]).endswith(b"\0\0\7")
