@@ -57,6 +57,15 @@ void batch_add_edit(struct batch *batch, const struct catalog *catalog, const ch
     *ARENA_PUSH(arena, batch->edits, batch->edit_count) = edit;
 }
 
+void batch_add_catalog(struct batch *batch, const struct catalog *catalog)
+{
+    for (size_t i = 0; i < catalog->databases.count; i++)
+        batch_add_edit(batch, catalog, catalog->databases.entries[i].key, NULL);
+    const struct table *table;
+    for (size_t at = 0; (table = catalog_next(catalog, &at));)
+        batch_add_edit(batch, catalog, table->db, table->name);
+}
+
 void batch_replay_edits(const struct batch *batch, struct catalog *catalog)
 {
     for (size_t i = 0; i < batch->edit_count; i++) {

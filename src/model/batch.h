@@ -33,6 +33,7 @@ struct txn {
     const char *pos;       /* Starting here gives this transaction first, */
     const char *pos_after; /* and here the next one. */
     int64_t time_us;       /* Of the commit. */
+    const char *origin;    /* The sites that it has passed through; NULL if it began here. */
 };
 
 struct change {
@@ -86,6 +87,8 @@ void batch_add_statement(struct batch *batch, const struct txn *txn, struct stat
 /* Records what `catalog` now has under that name. */
 void batch_add_edit(struct batch *batch, const struct catalog *catalog, const char *db,
                     const char *name);
+/* Records all of `catalog`. */
+void batch_add_catalog(struct batch *batch, const struct catalog *catalog);
 void batch_replay_edits(const struct batch *batch, struct catalog *catalog);
 
 static inline struct change *batch_add(struct batch *batch, enum change_kind kind,

@@ -121,21 +121,15 @@ static void *capture_open(const struct capture_request *request, struct error *e
 
 static void announce(struct capture *self, struct batch *out)
 {
-    const struct catalog *catalog = &self->tracker.catalog;
     self->announced = true;
-    if (self->request->checkpoint)
-        return;
-    for (size_t i = 0; i < catalog->databases.count; i++)
-        batch_add_edit(out, catalog, catalog->databases.entries[i].key, NULL);
-    const struct table *table;
-    for (size_t at = 0; (table = catalog_next(catalog, &at));)
-        batch_add_edit(out, catalog, table->db, table->name);
+    if (!self->request->checkpoint)
+        batch_add_catalog(out, &self->tracker.catalog);
 }
 
 static bool on_idle(struct capture *self, struct batch *out, struct error *err)
 {
     const struct log_pos *at = &self->reader.place.at;
-    struct txn *beat = arena_alloc(&out->arena, sizeof *beat);
+    struct txn *beat = arena_zalloc(&out->arena, sizeof *beat);
     struct buf pos = {0};
     place_put_pos(&pos, &self->reader.place);
     beat->id = beat->pos = beat->pos_after = arena_copy(&out->arena, pos.data, pos.len);
