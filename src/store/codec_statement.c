@@ -78,7 +78,8 @@ static void walk_statement(struct walk *walk, struct statement *statement)
     NUMBER(statement->writes_unknown, 1);
     NUMBER(statement->fill, FILL_ARBITRARY);
     walk_string(walk, &statement->problem);
-    size_t count = walk_number(walk, statement->mention_count, walk->in ? cursor_left(walk->in) : 0);
+    size_t count =
+        walk_number(walk, statement->mention_count, walk->in ? cursor_left(walk->in) : 0);
     for (size_t i = 0; i < count; i++)
         walk_mention(walk,
                      walk->in

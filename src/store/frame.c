@@ -155,8 +155,9 @@ static bool check_preamble(struct frame_file *file, struct error *err)
         return frame_damaged(file, 0, "it does not begin as a file of a store does", err);
     if (version <= STORE_VERSION)
         return true;
-    error_format(err, ERROR_UNSUPPORTED, "%s has format %" PRIu64 ", and this dbweir knows up to %d",
-                 file->path, version, STORE_VERSION);
+    error_format(err, ERROR_UNSUPPORTED,
+                 "%s has format %" PRIu64 ", and this dbweir knows up to %d", file->path, version,
+                 STORE_VERSION);
     return error_hint(err, "use the newer dbweir that wrote it");
 }
 

@@ -30,7 +30,7 @@ static bool replay(struct store_reader *reader, uint64_t offset, enum frame_kind
 }
 
 bool store_enter(struct store_reader *reader, uint64_t number, const struct store_end *end,
-                  struct catalog *catalog, struct error *err)
+                 struct catalog *catalog, struct error *err)
 {
     segment_close(&reader->segment);
     schemas_restart(&reader->tables);

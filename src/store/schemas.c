@@ -12,8 +12,8 @@ uint64_t schemas_number(struct table_numbers *numbers, const struct table *table
         table_pack(table, &packed);
         void **by_bytes = map_slot(&numbers->by_bytes, packed.data, packed.len);
         if (!*by_bytes) {
-            *by_bytes = arena_copy(&numbers->arena, &(uint64_t){numbers->by_bytes.count},
-                                   sizeof(uint64_t));
+            *by_bytes =
+                arena_copy(&numbers->arena, &(uint64_t){numbers->by_bytes.count}, sizeof(uint64_t));
             buf_varint(&numbers->fresh, packed.len);
             buf_add(&numbers->fresh, packed.data, packed.len);
             numbers->fresh_count++;

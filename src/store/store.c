@@ -184,9 +184,9 @@ static bool survey_first(const char *dir, struct store_survey *out, struct error
 {
     struct segment segment = {0};
     uint64_t last;
-    bool ok = store_list(dir, &out->first_segment, &last, err) &&
-              segment_open(&segment, dir, size_min(out->first_segment, out->end.segment), &out->end,
-                           err);
+    bool ok =
+        store_list(dir, &out->first_segment, &last, err) &&
+        segment_open(&segment, dir, size_min(out->first_segment, out->end.segment), &out->end, err);
     if (ok) {
         out->first = arena_strdup(&out->arena, segment.checkpoint);
         out->first_us = segment.time_us;

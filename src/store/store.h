@@ -39,7 +39,7 @@ struct store_survey {
     /* The rest is set unless the store is empty. */
     struct store_label label; /* Of the last segment. */
     uint64_t first_segment;
-    const char *first, *last; /* Checkpoints. */
+    const char *first, *last;  /* Checkpoints. */
     int64_t first_us, last_us; /* The latest commit before each; 0 if there was none. */
 };
 

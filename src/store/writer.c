@@ -209,8 +209,9 @@ static bool await_room(struct store_writer *writer, uint64_t limit_bytes, struct
     struct error why = *err;
     struct store_trimmed trimmed = {0};
     bool ok = store_sync(writer, err) && trim(writer, limit_bytes, &trimmed, err);
-    bool relieved = trimmed.segments || (limit_bytes && (trimmed.segments_left <= 1 ||
-                                                         trimmed.bytes_left < limit_bytes));
+    bool relieved =
+        trimmed.segments ||
+        (limit_bytes && (trimmed.segments_left <= 1 || trimmed.bytes_left < limit_bytes));
     if (ok && !relieved) {
         if (trimmed.holder)
             error_format(&why, why.kind, "%s, and the consumer %s has not read its oldest changes",

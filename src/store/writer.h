@@ -41,5 +41,6 @@ bool store_tend(struct store_writer *writer, struct error *err);
 
 /* Any thread may call these two. A reader in this process need not wait for a sync. */
 struct store_end store_written(struct store_writer *writer);
-/* Makes every whole transaction durable, and shows it to all. Once it has failed, it always does. */
+/* Makes every whole transaction durable, and shows it to all. Once it has failed, it always does.
+ */
 bool store_sync(struct store_writer *writer, struct error *err);

@@ -10,6 +10,7 @@
 
 #include <ftw.h>
 #include <stdio.h>
+#include <unistd.h>
 
 enum {
     LEDGER_ROWS = 3,
@@ -153,8 +154,8 @@ static inline void ledger_check(const char *dir, unsigned *first, unsigned *last
 
 static inline char *ledger_make_dir(void)
 {
-    const char *base = getenv("TMPDIR");
-    char *dir = mem_printf("%s/dbweir-store-XXXXXX", base && *base ? base : "/tmp");
+    const char *base = access("/dev/shm", W_OK) == 0 ? "/dev/shm" : "/tmp"; /* Memory is quick. */
+    char *dir = mem_printf("%s/dbweir-store-XXXXXX", base);
     assert_non_null(mkdtemp(dir));
     return dir;
 }

@@ -33,9 +33,9 @@ static struct cell edited(struct batch *batch, const char *text, enum cell_state
 
 static void add_rows(struct batch *batch, const struct txn *txn, const struct table *table)
 {
-    static const uint64_t numbers[] = {0,          1,           255,        256,       UINT64_MAX,
-                                       1ULL << 63, INT64_MAX,   -2ULL,      -256ULL,   0xffULL << 56,
-                                       5ULL << 24, -5ULL << 24, 0x123456789, 1ULL << 56};
+    static const uint64_t numbers[] = {
+        0,     1,       255,           256,        UINT64_MAX,  1ULL << 63,  INT64_MAX,
+        -2ULL, -256ULL, 0xffULL << 56, 5ULL << 24, -5ULL << 24, 0x123456789, 1ULL << 56};
     static const uint32_t lengths[] = {0, 1, 121, 122, 123, 300};
     static const char bytes[300] = "a\0b";
     const struct cell documents[] = {
@@ -61,7 +61,8 @@ static void add_rows(struct batch *batch, const struct txn *txn, const struct ta
         last = row;
     }
     *batch_add(batch, CHANGE_DELETE, txn) = (struct change){CHANGE_DELETE, 0, txn, table, last};
-    *batch_add(batch, CHANGE_READ, NULL) = (struct change){CHANGE_READ, .table = table, .after = last};
+    *batch_add(batch, CHANGE_READ, NULL) =
+        (struct change){CHANGE_READ, .table = table, .after = last};
     batch_add(batch, CHANGE_COPIED, NULL)->table = table;
 }
 
@@ -231,8 +232,9 @@ static int release(void **state)
 static bool unpack(const struct packed *packed, struct batch *out)
 {
     struct table_list tables = {0};
-    bool ok = schemas_unpack(&tables, cursor_over(packed->schemas.data, packed->schemas.len), out) &&
-              codec_unpack(cursor_over(packed->changes.data, packed->changes.len), &tables, out);
+    bool ok =
+        schemas_unpack(&tables, cursor_over(packed->schemas.data, packed->schemas.len), out) &&
+        codec_unpack(cursor_over(packed->changes.data, packed->changes.len), &tables, out);
     schemas_free_list(&tables);
     return ok;
 }

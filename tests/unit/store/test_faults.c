@@ -95,7 +95,8 @@ static void list_folder(const char *folder, struct map *names)
 /* A write that fails may have done part of its work, but never part of a sector of the head. */
 ssize_t pwrite(int fd, const void *bytes, size_t len, off_t offset)
 {
-    if (!fails())
+    bool needs_no_room = disk.failure == ENOSPC && offset + (off_t)len <= lseek(fd, 0, SEEK_END);
+    if (needs_no_room || !fails())
         return syscall(SYS_pwrite64, fd, bytes, len, offset);
     if (offset || len > SECTOR_BYTES)
         syscall(SYS_pwrite64, fd, bytes, len / 2, offset);
@@ -162,10 +163,12 @@ static void leave_file(const char *path, const struct disk_file *file, enum afte
     while (safe < size_min(now.len, file->synced.len) && now.data[safe] == file->synced.data[safe])
         safe++;
     bool is_head = strcmp(strrchr(path, '/'), "/head") == 0;
-    const struct buf *left = aftermath == LOST || (is_head && random_below(2)) ? &file->synced : &now;
+    const struct buf *left =
+        aftermath == LOST || (is_head && random_below(2)) ? &file->synced : &now;
     if (aftermath == CUT && !is_head)
         now.len = safe + random_below(now.len - safe + 1);
-    for (size_t i = safe; aftermath == SCRAMBLED && !is_head && i < now.len; i += 1 + random_below(99))
+    for (size_t i = safe; aftermath == SCRAMBLED && !is_head && i < now.len;
+         i += 1 + random_below(99))
         now.data[i] = (char)random_below(256);
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
     assert_true(file_write_all(fd, left->data, left->len, path, &(struct error){0}));
@@ -200,7 +203,8 @@ struct promises {
 
 static bool append_whole(struct store_writer *writer, unsigned number, struct error *err)
 {
-    if (number % 14 == 7 && (!ledger_append(writer, number, 0, 1, err) || !store_rewind(writer, err)))
+    if (number % 14 == 7 &&
+        (!ledger_append(writer, number, 0, 1, err) || !store_rewind(writer, err)))
         return false;
     if (number % 4)
         return ledger_append(writer, number, 0, LEDGER_ROWS, err);
@@ -291,7 +295,7 @@ static bool count_wait(void *waits, const struct error *why)
 static void a_full_disk_pauses_the_writer(void **state)
 {
     (void)state;
-    for (unsigned call = 2; call < 40; call++) {
+    for (unsigned call = 1; call <= 25; call++) {
         char *dir = ledger_make_dir();
         unsigned waits = 0, first, last;
         struct store_options options = ledger_options(LIMIT_BYTES);
@@ -299,10 +303,10 @@ static void a_full_disk_pauses_the_writer(void **state)
         options.context = &waits;
         struct error err;
         struct store_writer *writer = store_open(dir, &options, &err);
+        disk.failing_call = disk.calls + call;
+        disk.failures = 3;
+        disk.failure = ENOSPC;
         for (unsigned number = 0; number <= 20; number++) {
-            disk.failing_call = call;
-            disk.failures = 1;
-            disk.failure = ENOSPC;
             if (!ledger_append(writer, number, 0, LEDGER_ROWS, &err))
                 fail_msg("call %u: %s", call, err.message);
         }
@@ -311,7 +315,7 @@ static void a_full_disk_pauses_the_writer(void **state)
         store_close(writer);
         ledger_check(dir, &first, &last);
         assert_int_equal(last - first, 20);
-        assert_int_equal(waits, call <= 22 || waits);
+        assert_int_equal(waits, 3);
         forget_disk();
         ledger_remove_dir(dir);
     }
