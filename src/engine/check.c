@@ -66,7 +66,12 @@ static void check_source_table(const struct job *job, const struct table_info *i
     if (table->versioned)
         findings_add(out, "versioning", FINDING_WARNING, object,
                      "only the current rows are carried; the target keeps a history of its own");
-    for (size_t i = 0; job->to && job->spec->streams && i < table->foreign_key_count; i++) {
+}
+
+static void check_parents(const struct job *job, const struct table *table, const char *object,
+                          struct findings *out)
+{
+    for (size_t i = 0; i < table->foreign_key_count; i++) {
         const struct foreign_key *key = &table->foreign_keys[i];
         if (!foreign_key_acts(key) ||
             selection_has_table(&job->spec->stage.selection, key->parent_db, key->parent_table))
@@ -78,6 +83,35 @@ static void check_source_table(const struct job *job, const struct table_info *i
             "changes cascade into it from %s.%s, which is %s, and cascades are not in the log",
             key->parent_db, key->parent_table, parked ? "parked" : "not selected");
         findings_fix(out, parked ? "park this table too" : "select that table too");
+    }
+}
+
+/* `copy` has no need of cascades, so a job that resumes may never have had them checked. */
+static void check_followed(struct job *job, struct findings *out)
+{
+    const struct progress *progress = &job->progress;
+    if (progress->adopts || progress->intent.txn)
+        return;
+    bool parents_checked = progress->must_copy || job->spec->stage.selection.parked.count;
+    for (size_t i = 0; i < progress->tables.count; i++) {
+        const struct job_table *record = progress->tables.entries[i].value;
+        /* As it was at the checkpoint, which is where the target is. */
+        const struct table *table =
+            catalog_find(&progress->catalog, record->source.db, record->source.name);
+        const struct table *target = job_target_table(job, record->target);
+        if (record->state != TABLE_FOLLOWED || !table || !target)
+            continue;
+        char *object = mem_printf("%s.%s", table->db, table->name);
+        if (!parents_checked)
+            check_parents(job, table, object, out);
+        const struct table *source = stage_table(&job->spec->stage, table);
+        struct error problem;
+        if (!record->created &&
+            !(job->spec->recopy.count && job->spec->existing == EXISTING_DROP) &&
+            !binding_check_actions(source, target, &problem))
+            add_failure(out, "target-table", object, &problem);
+        table_unref(source);
+        free(object);
     }
 }
 
@@ -168,12 +202,17 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
         free(text);
         targets[i] = job_target_name(job, name_of(table));
         if (!job->progress.checkpoint || job->progress.must_copy ||
-            spec->stage.selection.parked.count)
+            spec->stage.selection.parked.count) {
             check_source_table(job, &inventory->tables[i], object, out);
+            if (job->to && spec->streams)
+                check_parents(job, table, object, out);
+        }
         if (job->to && check_name(job, targets[i], object, &taken, out))
             ok = check_target_table(job, table, object, out, err);
     }
     map_free(&taken);
+    if (ok && job->to && spec->streams)
+        check_followed(job, out);
     return ok && (!job->to || job->to->describe->check_target(job->target, &request, out, err));
 }
 

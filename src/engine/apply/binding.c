@@ -127,6 +127,16 @@ bool binding_check_actions(const struct table *source, const struct table *targe
             key->parent_db, key->parent_table);
         return error_hint(err, "add it there with the same ON DELETE and ON UPDATE");
     }
+    for (size_t i = 0; i < target->foreign_key_count; i++) {
+        const struct foreign_key *key = &target->foreign_keys[i];
+        if (!foreign_key_acts(key) || has_same_action(target, key, source))
+            continue;
+        error_format(err, ERROR_DRIFT,
+                     "only the target has a foreign key to %s.%s, whose cascades would change rows "
+                     "that the source keeps",
+                     key->parent_db, key->parent_table);
+        return error_hint(err, "drop it there, and add it again at the switch-over");
+    }
     return true;
 }
 

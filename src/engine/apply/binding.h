@@ -30,6 +30,6 @@ static inline bool foreign_key_acts(const struct foreign_key *key)
     return key->on_delete != FK_RESTRICT || key->on_update != FK_RESTRICT;
 }
 
-/* Fails if `target` lacks one of the actions of the foreign keys of `source`. */
+/* Fails unless the foreign keys of both tables have the same actions. */
 bool binding_check_actions(const struct table *source, const struct table *target,
                            struct error *err);
