@@ -33,3 +33,24 @@ def test_cascades_that_would_differ(
         dbweir("copy", *job)
     run = dbweir("sync" if copies_first else "migrate", *job, *UNTIL_CAUGHT_UP, status=NO)
     assert said in run.error
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("TIMESTAMP NULL", "TIMESTAMP NOT NULL DEFAULT NOW()"), ("INT", "INT AUTO_INCREMENT UNIQUE")],
+)
+def test_column_that_would_make_up_a_value_for_null(dbweir, source, target, ours, theirs):
+    source.script(ONE_COLUMN.format(ours) + "INSERT INTO app.t VALUES (1, NULL)")
+    target.script(ONE_COLUMN.format(theirs))
+    assert "NULL" in dbweir("copy", source.url("app"), target.url(), status=NO).error
+
+
+def test_target_that_hides_its_warnings(dbweir, source, target, set_global):
+    source.script(ONE_COLUMN.format("INT") + "INSERT INTO app.t VALUES (1, 7)")
+    target.script(ONE_COLUMN.format("INT NOT NULL"))
+    set_global(target, "max_error_count", 0)
+    job = (source.url("app"), target.url())
+    dbweir("copy", *job)
+    source.query("UPDATE app.t SET c = NULL")
+    assert "id=1" in dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=FAILED).error
+    assert target.value("SELECT c FROM app.t") == 7

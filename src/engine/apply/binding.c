@@ -17,6 +17,15 @@ static bool check_column(const struct column *from, const struct column *to, str
     if (to->generated && !from->generated)
         return error_set(err, ERROR_DRIFT,
                          "column %s is generated on the target, but not on the source", from->name);
+    /* Other columns refuse a NULL or warn of it; these would make up a value. */
+    if (from->nullable && !from->auto_increment &&
+        (to->auto_increment || (!to->nullable && to->type.kind == TYPE_TIMESTAMP))) {
+        error_format(err, ERROR_DRIFT,
+                     "column %s may be NULL on the source, which the target would replace",
+                     from->name);
+        return error_hint(err, "give it the source's definition, or let migrate make the table "
+                               "again with --existing drop");
+    }
     if (type_can_hold(&to->type, &from->type))
         return true;
     struct buf types = {0};

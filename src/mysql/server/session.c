@@ -65,7 +65,13 @@ static bool session_check_warnings(void *conn, const struct table *table, unsign
                                    struct error *err)
 {
     struct result warnings = {0};
+    unsigned count = mysql_warning_count(((struct conn *)conn)->handle);
     bool ok = conn_select(conn, &warnings, err, "SHOW WARNINGS");
+    if (ok && warnings.row_count < count && count != expected) {
+        error_format(err, ERROR_CONFIG,
+                     "the target may have stored another value, and does not show its warnings");
+        ok = error_hint(err, "run SET GLOBAL max_error_count = 1024 there");
+    }
     for (size_t row = 0; ok && row < warnings.row_count; row++) {
         uint64_t code = result_number(&warnings, row, 1);
         const char *message = result_text(&warnings, row, 2);
