@@ -99,6 +99,7 @@ struct check_request {
     const struct name *targets;
     size_t target_count;
     const char *progress_db;
+    const struct catalog *kept; /* Its tables, unless they are to be dropped and made again. */
 };
 
 struct describe_ops {

@@ -193,6 +193,8 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
         .target_count = inventory->table_count,
         .progress_db = spec->progress_db,
     };
+    if (!request.copies || spec->existing != EXISTING_DROP)
+        request.kept = &job->target_catalog;
     bool ok = !job->source || job->from->describe->check_source(job->source, &request, out, err);
     struct map taken = {0};
     for (size_t i = 0; ok && i < inventory->table_count; i++) {

@@ -54,3 +54,22 @@ def test_target_that_hides_its_warnings(dbweir, source, target, set_global):
     source.query("UPDATE app.t SET c = NULL")
     assert "id=1" in dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=FAILED).error
     assert target.value("SELECT c FROM app.t") == 7
+
+
+def test_target_table_that_cannot_roll_back(dbweir, target, app):
+    target.script("CREATE DATABASE app; CREATE TABLE app.log (what VARCHAR(20)) ENGINE=MyISAM")
+    assert "MyISAM" in dbweir("copy", app, target.url(), status=NO).error
+    dbweir("copy", app, target.url(), "--existing", "drop")
+
+
+def test_trigger_that_the_account_may_not_see(dbweir, target, app, account):
+    target.script(APP + "CREATE TRIGGER t BEFORE INSERT ON item FOR EACH ROW SET NEW.fee = 9")
+    account(target, "writer", "SELECT, INSERT, UPDATE, DELETE, CREATE, ALTER, DROP")
+
+    def levels(user):
+        options = ("--existing", "truncate", "--format", "json")
+        run = dbweir("check", app, target.url(user=user), *options, status=(0, NO))
+        return [entry["level"] for entry in run.report["checks"] if entry["id"] == "target-triggers"]
+
+    assert len(levels("writer")) == 1
+    assert levels("root") == ["error"]

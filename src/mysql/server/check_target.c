@@ -1,3 +1,4 @@
+#include "mysql/dialect/quote.h"
 #include "mysql/server/check.h"
 #include "mysql/server/checker.h"
 
@@ -23,7 +24,7 @@ static void check_database(struct checker *checker, const char *db, bool makes_t
     }
     bool for_progress = strcmp(db, checker->request->progress_db) == 0;
     if (missing.len) {
-        buf_str(&missing, makes_tables && !for_progress ? ", INDEX, REFERENCES" : "");
+        buf_str(&missing, makes_tables && !for_progress ? ", INDEX, REFERENCES, TRIGGER" : "");
         checker_lacks(checker, buf_text(&missing), (struct name){db},
                       for_progress
                           ? "to record the job's progress (--progress-db names another database)"
@@ -74,6 +75,65 @@ static void check_triggers(struct checker *checker)
     result_free(&triggers);
 }
 
+/* MySQL lists a trigger only to those who may drop it, and no harmless statement tries that. */
+static bool sees_triggers(const struct result *grants, struct name table)
+{
+    struct buf scopes[3] = {0};
+    buf_str(&scopes[0], "*.*");
+    quote_name(&scopes[1], (struct name){table.db});
+    buf_str(&scopes[1], ".*");
+    quote_name(&scopes[2], table);
+    bool sees = false;
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        for (size_t row = 0; row < grants->row_count; row++) {
+            const char *grant = result_text(grants, row, 0), *on = strstr(grant, " ON ");
+            sees |= on && strncmp(on + 4, scopes[i].data, scopes[i].len) == 0 &&
+                    (memmem(grant, (size_t)(on - grant), " TRIGGER", 8) ||
+                     strncmp(grant, "GRANT ALL ", 10) == 0);
+        }
+        buf_free(&scopes[i]);
+    }
+    return sees;
+}
+
+static void check_kept_tables(struct checker *checker)
+{
+    const struct check_request *request = checker->request;
+    struct result grants = {0};
+    bool hides =
+        !checker->conn->mariadb &&
+        checker_answered(checker, conn_select(checker->conn, &grants, checker->err, "SHOW GRANTS"));
+    for (size_t i = 0; request->kept && i < request->target_count; i++) {
+        struct name name = request->targets[i];
+        const struct table *table = catalog_find(request->kept, name.db, name.name);
+        if (!table)
+            continue;
+        struct buf quoted = {0};
+        quote_name(&quoted, name);
+        char *object = mem_printf("%s.%s", name.db, name.name);
+        if (!engine_is_transactional(table->engine) && !table->sequence) {
+            findings_add(checker->out, "target-table", FINDING_ERROR, object,
+                         "it is a %s table on the target, which cannot roll back, so a change "
+                         "could be applied twice",
+                         table->engine);
+            findings_fix(checker->out, "ALTER TABLE %s ENGINE=InnoDB;", buf_text(&quoted));
+        }
+        if (hides && !sees_triggers(&grants, name)) {
+            hides = false; /* Once is enough. */
+            findings_add(checker->out, "target-triggers", FINDING_WARNING, object,
+                         "%s may not see triggers on the target, and one there would alter rows",
+                         checker->account);
+            quoted.len = 0;
+            quote_name(&quoted, (struct name){name.db});
+            findings_fix(checker->out, "GRANT TRIGGER ON %s.* TO %s;", buf_text(&quoted),
+                         checker->account);
+        }
+        free(object);
+        buf_free(&quoted);
+    }
+    result_free(&grants);
+}
+
 static void check_writable(struct checker *checker)
 {
     if (strcmp(checker_variable(checker, "read_only"), "ON") != 0)
@@ -94,6 +154,7 @@ bool check_target(void *conn, const struct check_request *request, struct findin
         check_writable(&checker);
         check_privileges(&checker);
         check_triggers(&checker);
+        check_kept_tables(&checker);
     }
     return checker_finish(&checker);
 }
