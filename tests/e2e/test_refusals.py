@@ -73,3 +73,21 @@ def test_trigger_that_the_account_may_not_see(dbweir, target, app, account):
 
     assert len(levels("writer")) == 1
     assert levels("root") == ["error"]
+
+
+def test_generated_column_that_depends_on_the_time_zone(dbweir, source, target):
+    source.script(
+        ONE_COLUMN.format("TIMESTAMP NULL, day DATE AS (DATE(c)) STORED, n INT AS (id + 1) STORED")
+        + "SET time_zone = '+09:00'; INSERT INTO app.t (id, c) VALUES (1, '2030-01-01 01:00:00')"
+    )
+    job = (source.url("app"), target.url())
+    said = dbweir("copy", *job).err
+    assert "warning: app.t.day" in said and "app.t.n" not in said
+    dbweir("verify", *job, status=NO)
+
+    target.query("ALTER TABLE app.t MODIFY day DATE")
+    target.query("DROP DATABASE _dbweir")
+    dbweir("copy", *job, "--existing", "truncate")
+    source.script("SET time_zone = '+09:00'; UPDATE app.t SET c = '2030-01-02 01:00:00'")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert target.value("SELECT day FROM app.t") == "2030-01-02"

@@ -1,5 +1,6 @@
 #include "mysql/capture/feed.h"
 #include "mysql/capture/start.h"
+#include "mysql/dialect/quote.h"
 #include "mysql/server/check.h"
 #include "mysql/server/checker.h"
 
@@ -63,7 +64,9 @@ static void check_format(struct checker *checker)
     bool full = !*image || strncmp(image, "FULL", 4) == 0;
     findings_add(checker->out, "row-image", full ? FINDING_OK : FINDING_WARNING, "source",
                  "binlog_row_image is %s%s", *image ? image : "FULL",
-                 full ? "" : ": rows lack columns, and are applied one by one, which is slow");
+                 full ? ""
+                      : ": rows lack columns, and are applied one by one, which is slow; the "
+                        "target fills the gaps from its own rows and defaults, which may differ");
     if (!full)
         fix_setting(checker, "binlog_row_image", "FULL");
 }
@@ -296,6 +299,39 @@ static void check_privileges(struct checker *checker)
                      checker->account);
 }
 
+static bool reads_time_zone(const struct table *table, const char *expression)
+{
+    bool reads =
+        strcasestr(expression, "from_unixtime(") || strcasestr(expression, "unix_timestamp(");
+    for (size_t i = 0; !reads && i < table->column_count; i++) {
+        if (table->columns[i].type.kind != TYPE_TIMESTAMP)
+            continue;
+        struct buf name = {0};
+        quote_name(&name, (struct name){.name = table->columns[i].name});
+        reads = strcasestr(expression, buf_text(&name)) != NULL;
+        buf_free(&name);
+    }
+    return reads;
+}
+
+/* A target computes these itself, and the log does not say in which time zone the source did. */
+static void check_generated(struct checker *checker, const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *column = &table->columns[i];
+        if (column->generated != GENERATED_STORED || !reads_time_zone(table, column->generation))
+            continue;
+        char *object = mem_printf("%s.%s.%s", table->db, table->name, column->name);
+        findings_add(checker->out, "generated", FINDING_WARNING, object,
+                     "the target computes this column in UTC, so it may differ in rows that were "
+                     "written in another time zone");
+        findings_fix(
+            checker->out,
+            "before the copy, create the table on the target with this as an ordinary column");
+        free(object);
+    }
+}
+
 /* Lists what a migration leaves behind, so that nothing is dropped without a word. */
 static void list_objects(struct checker *checker)
 {
@@ -343,6 +379,9 @@ bool check_source(void *conn, const struct check_request *request, struct findin
         check_log(&checker);
         check_privileges(&checker);
     }
+    for (size_t i = 0;
+         (request->copies || !request->checkpoint) && i < request->inventory->table_count; i++)
+        check_generated(&checker, request->inventory->tables[i].table);
     if (request->copies)
         list_objects(&checker);
     return checker_finish(&checker);
