@@ -93,7 +93,7 @@ struct check_request {
     const struct selection *selection;
     const struct inventory *inventory;
     bool copies;
-    const char *checkpoint, *from;
+    const char *checkpoint, *from, *until;
     uint32_t reader_id;
     /* For a target: the tables that will be written, and where progress is kept. */
     const struct name *targets;

@@ -188,6 +188,7 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
                           ? job->progress.checkpoint
                           : NULL,
         .from = job->progress.checkpoint ? NULL : spec->from,
+        .until = spec->until,
         .reader_id = spec->reader_id,
         .targets = targets,
         .target_count = inventory->table_count,

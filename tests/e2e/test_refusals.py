@@ -91,3 +91,8 @@ def test_generated_column_that_depends_on_the_time_zone(dbweir, source, target):
     source.script("SET time_zone = '+09:00'; UPDATE app.t SET c = '2030-01-02 01:00:00'")
     dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     assert target.value("SELECT day FROM app.t") == "2030-01-02"
+
+
+def test_bad_until_is_refused_before_the_copy(dbweir, target, app):
+    assert "soon" in dbweir("migrate", app, target.url(), "--until", "soon", status=USAGE).error
+    assert target.tables("app") == []

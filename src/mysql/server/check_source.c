@@ -1,3 +1,4 @@
+#include "mysql/capture/bound.h"
 #include "mysql/capture/feed.h"
 #include "mysql/capture/start.h"
 #include "mysql/dialect/quote.h"
@@ -372,6 +373,11 @@ static void list_objects(struct checker *checker)
 bool check_source(void *conn, const struct check_request *request, struct findings *out,
                   struct error *err)
 {
+    struct bound until; /* Or a slip in it would show only after the copy. */
+    bool understood = bound_parse(&until, request->until, err);
+    place_free(&until.place);
+    if (!understood)
+        return false;
     struct checker checker = {conn, request, out, .err = err};
     checker_start(&checker);
     if (!checker.lost) {
