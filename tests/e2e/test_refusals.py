@@ -69,7 +69,9 @@ def test_trigger_that_the_account_may_not_see(dbweir, target, app, account):
     def levels(user):
         options = ("--existing", "truncate", "--format", "json")
         run = dbweir("check", app, target.url(user=user), *options, status=(0, NO))
-        return [entry["level"] for entry in run.report["checks"] if entry["id"] == "target-triggers"]
+        return [
+            entry["level"] for entry in run.report["checks"] if entry["id"] == "target-triggers"
+        ]
 
     assert len(levels("writer")) == 1
     assert levels("root") == ["error"]
@@ -96,3 +98,10 @@ def test_generated_column_that_depends_on_the_time_zone(dbweir, source, target):
 def test_bad_until_is_refused_before_the_copy(dbweir, target, app):
     assert "soon" in dbweir("migrate", app, target.url(), "--until", "soon", status=USAGE).error
     assert target.tables("app") == []
+
+
+def test_verify_is_never_equal_by_a_slip(dbweir, source, target, app):
+    target.script(APP)
+    assert "itself" in dbweir("verify", app, source.url(), status=FAILED).error
+    run = dbweir("verify", app, target.url(), "--tables", "item,lgo", status=FAILED)
+    assert "app.lgo" in run.error

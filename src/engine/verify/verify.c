@@ -123,6 +123,40 @@ static bool verify_table(struct job *job, const struct table *table, struct verd
     return ok;
 }
 
+/* "equal" must not come from comparing less than was asked for. */
+static bool check_scope(struct job *job, struct error *err)
+{
+    const struct inventory *inventory = &job->inventory;
+    const struct selection *selection = &job->spec->stage.selection;
+    for (size_t i = 0; i < selection->include.count; i++) {
+        const struct pattern *pattern = &selection->include.items[i];
+        bool found =
+            !pattern->exact_name ||
+            (pattern->exact_db && !selection_has_table(selection, pattern->db, pattern->name));
+        for (size_t at = 0; !found && at < inventory->table_count; at++) {
+            const struct table *table = inventory->tables[at].table;
+            found = pattern_matches(pattern, table->db, table->name, selection->fold);
+        }
+        if (!found) {
+            error_format(err, ERROR_CONFIG, "the source has no table %s.%s", pattern->db,
+                         pattern->name);
+            return error_hint(err, "check its spelling in --tables, and the account's privileges");
+        }
+    }
+    for (size_t i = 0; job_has_one_server(job) && i < inventory->table_count; i++) {
+        const struct table *table = inventory->tables[i].table;
+        struct name target = job_target_name(job, name_of(table));
+        if (strcmp(target.db, table->db) == 0 && strcmp(target.name, table->name) == 0) {
+            error_format(
+                err, ERROR_CONFIG,
+                "source and target are the same server, so %s.%s would be compared with itself",
+                table->db, table->name);
+            return error_hint(err, "check the target's URL");
+        }
+    }
+    return true;
+}
+
 static bool verify_tables(struct job *job, struct verdicts *out, struct error *err)
 {
     const struct inventory *inventory = &job->inventory;
@@ -153,7 +187,7 @@ bool verify_run(struct spec *spec, struct verdicts *out, struct error *err)
     struct job job;
     bool ok = job_open(&job, spec, err) && job_read_inventory(&job, err) &&
               job.from->describe->sizes(job.source, &job.inventory, err) &&
-              job_read_target(&job, err) && verify_tables(&job, out, err);
+              job_read_target(&job, err) && check_scope(&job, err) && verify_tables(&job, out, err);
     job_close(&job);
     return ok;
 }
