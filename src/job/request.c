@@ -5,6 +5,7 @@
 #include "job/url.h"
 
 #include <ctype.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 enum {
@@ -40,6 +41,13 @@ static bool read_server(struct endpoint *endpoint, const char *url, const char *
     return ok;
 }
 
+/* A mistyped URL must not be echoed, password and all, as a file that is missing. */
+static bool is_path(const char *text)
+{
+    const char *colon = strchr(text, ':');
+    return !url_is_url(text) && (!colon || !strchr(colon, '@') || access(text, F_OK) == 0);
+}
+
 static bool read_endpoints(struct spec *spec, struct settings *settings, struct error *err)
 {
     const struct command *command = &commands[settings->command];
@@ -61,7 +69,7 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
         return false;
     bool are_files = command->reads_files;
     for (size_t i = 0; i < count; i++)
-        are_files &= !url_is_url(arguments[i]);
+        are_files &= is_path(arguments[i]);
     if (are_files) {
         spec->source.driver = registry_file_driver();
         spec->source.paths = arguments;

@@ -60,6 +60,8 @@ def test_wrong_password_is_one_clear_error(dbweir, source, target, app, mover, e
         f"mysql://mover:{LETTERS}@127.0.0.1:notaport/app",
         f"mysql://mover:{quote(PASSWORD, safe='')}@127.0.0.1:99999/app",
         f"myqsl://mover:{LETTERS}@127.0.0.1:99999/app",
+        f"mysql:/mover:{LETTERS}@127.0.0.1:99999/app",
+        f"mover:{LETTERS}@127.0.0.1:99999/app",
     ],
 )
 def test_bad_url_is_not_echoed_with_its_password(dbweir, url):
