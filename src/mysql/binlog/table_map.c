@@ -196,10 +196,12 @@ static void set_collation(const struct parse *parse, size_t at, uint64_t id)
     parse->map->columns[at].knows_charset = true;
     type->charset = collation_charset(name);
     type->collation = type->charset ? name : NULL;
-    if (type->kind == TYPE_TEXT && !type->charset)
-        type->kind = TYPE_BINARY;
-    else if (type->kind == TYPE_TEXT)
+    if (type->kind != TYPE_TEXT)
+        return;
+    if (type->charset)
         type->length /= type->charset->max_bytes;
+    else
+        type->kind = TYPE_BINARY;
 }
 
 static struct label read_text(struct arena *arena, struct cursor *value)
