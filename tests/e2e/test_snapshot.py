@@ -1,5 +1,9 @@
 """The lock under which the snapshot is taken."""
 
+import contextlib
+
+import pymysql
+
 from harness import FAILED, SEED, TRY_AGAIN, UNTIL_CAUGHT_UP
 from judge import assert_same
 from testbed.shop import ShopWriter, load_shop
@@ -34,4 +38,16 @@ def test_transaction_open_during_the_snapshot_arrives_once(dbweir, source, targe
         assert_same(source, target, "app")
         writer.commit()
     dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
+def test_flush_during_the_copy_of_locked_tables_does_not_hang(dbweir, source, target):
+    tables = "".join(f"CREATE TABLE app.t{n} (n INT) ENGINE=MyISAM;" for n in range(15))
+    source.script(f"CREATE DATABASE app; {tables}")
+    run = dbweir.start("copy", source.url("app"), target.url(), "--lock-timeout", 1)
+    run.says("took a snapshot")
+    with source.connect() as other, contextlib.suppress(pymysql.OperationalError):
+        other.query("SET lock_wait_timeout = 1")
+        other.query("FLUSH LOCAL TABLES")
+    run.wait()
     assert_same(source, target, "app")

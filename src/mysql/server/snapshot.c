@@ -97,6 +97,9 @@ bool snapshot_take(struct conn *conn, const struct table_info *tables, size_t co
               conn_run(conn, err, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
               lock_out_writers(locker, conn, tables, count, lock_timeout_s, err);
     int64_t locked_ms = clock_steady_ms();
+    /* A FLUSH or an ALTER would wait for the holder, and the reader behind it, for ever. */
+    ok = ok &&
+         (!needs_holder || conn_run(conn, err, "SET lock_wait_timeout=%u", lock_timeout_s + 1));
     ok = ok &&
          (!needs_holder || lock_tables(*holder, conn, tables, count, false, lock_timeout_s, err)) &&
          conn_run(conn, err,
