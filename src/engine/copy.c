@@ -89,6 +89,9 @@ static bool create_table(struct job *job, const struct table *table, struct name
     struct catalog now = {0};
     struct statement *definition = NULL;
     struct buf script = {0};
+    /* A sequence's definition names no collation, and so takes that of its database. */
+    const char *collation = catalog_database_collation(&job->inventory.catalog, table->db);
+    catalog_set_database(&now, table->db, collation);
     bool ok = job->from->describe->table(job->source, name_of(table), &now, &definition, err);
     const struct table *current = catalog_find(&now, table->db, table->name);
     if (ok && (!current || !same_definition(table, current)))
@@ -97,9 +100,7 @@ static bool create_table(struct job *job, const struct table *table, struct name
     if (ok) {
         job->to->dialect->put_ddl(job->target, &script, definition,
                                   &(struct renamer){rename_mention, job});
-        ok = job_ensure_database(job, target.db,
-                                 catalog_database_collation(&job->inventory.catalog, table->db),
-                                 err) &&
+        ok = job_ensure_database(job, target.db, collation, err) &&
              (job->to->session->run_ddl(job->target, &script, err) ||
               error_wrap(err, "create %s.%s", target.db, target.name)) &&
              job_reread_target(job, target, err);
