@@ -34,3 +34,9 @@ def test_sequence_is_copied(dbweir, kind, source, target):
     source.script("CREATE DATABASE app; CREATE SEQUENCE app.s CACHE 2; DO NEXTVAL(app.s);")
     dbweir("copy", source.url("app"), target.url(), "--retry-for", 0)
     assert_same(source, target, "app")
+
+
+def test_minimal_insert_that_omits_a_column_with_no_default(follow):
+    follow("""CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL, s TEXT NOT NULL);
+        SET binlog_row_image = MINIMAL, sql_mode = ''; INSERT INTO t (id) VALUES (1), (2);
+    """)

@@ -61,6 +61,18 @@ static bool is_from_expression(const struct table *table, uint64_t code, const c
             code == ER_WRONG_VALUE_FOR_TYPE || code == ER_DATETIME_FUNCTION_OVERFLOW);
 }
 
+/* A minimal image omits a column that the source, not being strict, gave its type's own zero. */
+static bool is_omitted_by_source(const struct table *table, uint64_t code, const char *message)
+{
+    bool named = false;
+    for (size_t i = 0; code == ER_NO_DEFAULT_FOR_FIELD && !named && i < table->column_count; i++) {
+        char *quoted = mem_printf("'%s'", table->columns[i].name);
+        named = strstr(message, quoted) != NULL;
+        free(quoted);
+    }
+    return named;
+}
+
 static bool session_check_warnings(void *conn, const struct table *table, unsigned expected,
                                    struct error *err)
 {
@@ -75,7 +87,8 @@ static bool session_check_warnings(void *conn, const struct table *table, unsign
     for (size_t row = 0; ok && row < warnings.row_count; row++) {
         uint64_t code = result_number(&warnings, row, 1);
         const char *message = result_text(&warnings, row, 2);
-        if (is_from_expression(table, code, message) || code == ER_BINLOG_UNSAFE_STATEMENT)
+        if (is_from_expression(table, code, message) ||
+            is_omitted_by_source(table, code, message) || code == ER_BINLOG_UNSAFE_STATEMENT)
             continue;
         if (code == WARN_DATA_TRUNCATED && expected) /* An ENUM's empty error value. */
             expected--;
