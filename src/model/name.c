@@ -90,6 +90,29 @@ bool name_equal(const char *a, const char *b)
     return *a == *b;
 }
 
+static bool may_bear_accent(uint32_t code)
+{
+    static const uint16_t ranges[][2] = {
+        {0x00b5, 0x0390}, {0x03ac, 0x03b0}, {0x03c2, 0x03c2}, {0x03ca, 0x03f5},
+        {0x0450, 0x045f}, {0x0476, 0x04f9}, {0x1e00, 0x1fff},
+    };
+    for (size_t i = 0; i < COUNT_OF(ranges); i++) {
+        if (code >= ranges[i][0] && code <= ranges[i][1])
+            return true;
+    }
+    return false;
+}
+
+bool name_resembles(const char *a, const char *b)
+{
+    while (*a && *b) {
+        uint32_t one = next_lower(&a), other = next_lower(&b);
+        if (one != other && !may_bear_accent(one) && !may_bear_accent(other))
+            return false;
+    }
+    return *a == *b;
+}
+
 const char *name_lower(const char *name, struct arena *arena)
 {
     char *result = arena_alloc(arena, strlen(name) + 1); /* No letter grows. */

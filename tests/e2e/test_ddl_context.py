@@ -40,3 +40,25 @@ def test_minimal_insert_that_omits_a_column_with_no_default(follow):
     follow("""CREATE TABLE t (id INT PRIMARY KEY, n INT NOT NULL, s TEXT NOT NULL);
         SET binlog_row_image = MINIMAL, sql_mode = ''; INSERT INTO t (id) VALUES (1), (2);
     """)
+
+
+SAVEPOINTS = """
+    CREATE TABLE t (id INT PRIMARY KEY); CREATE TABLE m (id INT) ENGINE=MyISAM;
+    BEGIN; INSERT INTO t VALUES (1); SAVEPOINT `{}`; INSERT INTO t VALUES (2); SAVEPOINT `{}`;
+    INSERT INTO t VALUES (3); INSERT INTO m VALUES (1); ROLLBACK TO `{}`; COMMIT;
+"""
+
+
+@pytest.mark.parametrize("names", ["жяЖ", "ébE"])
+def test_savepoint_names_ignore_case_and_accents(kind, follow, names):
+    only_if(kind.is_mariadb, "MySQL refuses the mix of engines under GTIDs")
+    follow(SAVEPOINTS.format(*names))
+
+
+def test_savepoint_that_may_have_been_replaced_is_not_guessed(dbweir, kind, source, app):
+    only_if(kind.is_mariadb, "MySQL refuses the mix of engines under GTIDs")
+    start = source.position()
+    source.script(SAVEPOINTS.format(*"aáa"), "app")
+    assert (
+        "savepoint" in dbweir("tail", app, "--from", start, *UNTIL_CAUGHT_UP, status=FAILED).error
+    )

@@ -61,6 +61,7 @@ enum {
     EVENT_HEADER_BYTES = 19,
     EVENT_FIRST_OFFSET = 4, /* After the magic number of a file. */
     EVENT_FLAG_IN_USE = 0x01,
+    EVENT_FLAG_THREAD_SPECIFIC = 0x04, /* Set, among other times, if it used a temporary table. */
     EVENT_FLAG_ARTIFICIAL = 0x20,
     EVENT_FLAG_RELAY_LOG = 0x40,
     EVENT_FLAG_IGNORABLE = 0x80,
@@ -82,7 +83,8 @@ struct event {
     uint8_t type;
     uint8_t fixed_bytes;
     struct cursor body;
-    uint64_t offset; /* Of its start in the file; whoever reads the log sets it. */
+    uint64_t offset;     /* Of its start in the file; whoever reads the log sets it. */
+    bool in_transaction; /* Known only once it has been through a group. */
 };
 
 /* Reads "8.4.2-log" as 80402. */

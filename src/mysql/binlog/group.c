@@ -7,11 +7,10 @@
 #include "mysql/binlog/group.h"
 
 #include "base/clock.h"
+#include "model/name.h"
 #include "mysql/binlog/query.h"
 #include "mysql/binlog/rows.h"
 #include "sql/lexer.h"
-
-#include <strings.h>
 
 struct undone_range {
     uint64_t from, to;
@@ -26,7 +25,8 @@ struct savepoint {
 struct record {
     uint64_t offset;
     uint32_t size, time;
-    uint8_t type, fixed_bytes, padding[6];
+    uint16_t flags;
+    uint8_t type, fixed_bytes, in_transaction, padding[3];
 };
 
 static void body_free(struct group_body *body)
@@ -91,8 +91,10 @@ static bool finish(struct grouper *grouper, const struct event *event)
 
 static bool keep(struct grouper *grouper, const struct event *event, struct error *err)
 {
-    struct record record = {event->offset, (uint32_t)cursor_left(&event->body), event->time,
-                            event->type, event->fixed_bytes};
+    struct record record = {event->offset, (uint32_t)cursor_left(&event->body),
+                            event->time,   event->flags,
+                            event->type,   event->fixed_bytes,
+                            grouper->begun};
     return spill_add(&grouper->group.body.events, &record, sizeof record, event->body.at,
                      record.size, err);
 }
@@ -103,6 +105,26 @@ static void undo_from(struct group_body *body, uint64_t offset)
         body->undone_count--;
     *ARRAY_PUSH(body->undone, body->undone_count) =
         (struct undone_range){offset, spill_size(&body->events)};
+}
+
+/*
+ * Gives the number of savepoints up to the one meant, or 0. Servers ignore accents in these names,
+ * so one that differs only where there is an accent may have replaced an exact match before it.
+ */
+static size_t find_savepoint(const struct grouper *grouper, const char *name)
+{
+    size_t found = 0;
+    for (size_t count = grouper->savepoint_count; count; count--) {
+        const char *other = grouper->savepoints[count - 1].name;
+        if (!name_resembles(other, name))
+            continue;
+        if (!found && name_equal(other, name))
+            return count;
+        if (found && !name_equal(other, grouper->savepoints[found - 1].name))
+            return 0;
+        found = found ? found : count;
+    }
+    return found;
 }
 
 static bool on_savepoint(struct grouper *grouper, const struct lexer *lexer, bool rolls_back,
@@ -116,14 +138,13 @@ static bool on_savepoint(struct grouper *grouper, const struct lexer *lexer, boo
         *ARRAY_PUSH(grouper->savepoints, grouper->savepoint_count) = point;
         return true;
     }
-    size_t count = grouper->savepoint_count;
-    while (count && strcasecmp(grouper->savepoints[count - 1].name, point.name) != 0)
-        count--;
+    size_t count = find_savepoint(grouper, point.name);
     if (count) {
         undo_from(&grouper->group.body, grouper->savepoints[count - 1].offset);
         drop_savepoints(grouper, count);
     } else {
-        error_format(err, ERROR_UNSUPPORTED, "cannot find the savepoint %s", point.name);
+        error_format(err, ERROR_UNSUPPORTED, "cannot tell which savepoint %s is", point.name);
+        error_advise(err, "start after this transaction, and copy its tables again");
     }
     free(point.name);
     return count > 0;
@@ -427,6 +448,8 @@ bool group_next(struct group_body *body, struct group_cursor *at, struct event *
             continue;
         bytes = spill_read(&body->events, body_at, record.size, err);
         *event = (struct event){.time = record.time,
+                                .flags = record.flags,
+                                .in_transaction = record.in_transaction,
                                 .type = record.type,
                                 .fixed_bytes = record.fixed_bytes,
                                 .offset = record.offset,
