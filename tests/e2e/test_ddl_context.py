@@ -29,6 +29,15 @@ def follow(dbweir, source, target):
     return run
 
 
+def test_foreign_keys_that_the_engine_ignores_do_not_cascade(follow):
+    key = "FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE"
+    follow(f"""{ROW}
+        CREATE TABLE a (id INT PRIMARY KEY, {key}) ENGINE=MyISAM;
+        CREATE TABLE b (id INT PRIMARY KEY) ENGINE=MyISAM; ALTER TABLE b ADD {key};
+        INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); DELETE FROM t;
+    """)
+
+
 def test_sequence_is_copied(dbweir, kind, source, target):
     only_if(kind.is_mariadb, "needs sequences")
     source.script("CREATE DATABASE app; CREATE SEQUENCE app.s CACHE 2; DO NEXTVAL(app.s);")

@@ -106,6 +106,26 @@ static bool stop_at(const struct barrier *barrier, const struct job_table *table
                            "the change by hand and pass it with --on-ddl skip");
 }
 
+/* An engine such as MyISAM ignores foreign keys; on the target they would cascade. */
+static bool drop_ignored_keys(struct barrier *barrier, struct name target, struct error *err)
+{
+    const struct statement *statement = barrier->statement;
+    const struct table *source = statement->change_count ? statement->changes[0].after : NULL;
+    const struct table *made = job_target_table(barrier->job, target);
+    if (!source || source->foreign_key_count || !made || !made->foreign_key_count ||
+        !find_mention(statement, MENTION_PARENT))
+        return true;
+    struct buf clauses = {0};
+    for (size_t i = 0; i < made->foreign_key_count; i++) {
+        buf_str(&clauses, i ? ", DROP FOREIGN KEY " : " DROP FOREIGN KEY ");
+        barrier->job->to->dialect->put_name(&clauses,
+                                            (struct name){.name = made->foreign_keys[i].name});
+    }
+    bool ok = barrier_run_own(barrier, "ALTER TABLE ", target, buf_text(&clauses), err);
+    buf_free(&clauses);
+    return ok;
+}
+
 /* Runs the statement as it stands, on the target's names. */
 static bool run_statement(struct barrier *barrier, struct error *err)
 {
@@ -118,6 +138,7 @@ static bool run_statement(struct barrier *barrier, struct error *err)
     struct buf script = {0};
     barrier_render(barrier, (struct name){0}, &script);
     bool ok = barrier_run(barrier, &script, names, partner ? 2 : 1, partner != NULL, err) &&
+              drop_ignored_keys(barrier, names[0], err) &&
               (statement->keeps_columns || rename_reread_children(job, names[0], err));
     buf_free(&script);
     return ok;
@@ -181,8 +202,8 @@ static bool on_alter(struct barrier *barrier, struct error *err)
         return barrier_recopy(barrier,
                               "moves rows from or to a table that the target does not have", err);
     if (is_followed(table) && statement->fill == FILL_ARBITRARY && !barrier->skips)
-        return barrier_recopy(barrier,
-                              "fills a column with values that the target would not repeat", err);
+        return barrier_recopy(barrier, "leaves rows or values that the target would not repeat",
+                              err);
     if (find_mention(statement, MENTION_NEW_NAME))
         return rename_tables(barrier, true, err);
     if (!is_followed(table))
