@@ -38,6 +38,20 @@ def test_foreign_keys_that_the_engine_ignores_do_not_cascade(follow):
     """)
 
 
+@pytest.mark.parametrize(
+    ("ddl", "only_mariadb"),
+    [
+        ("ALTER TABLE t ADD serial INT AUTO_INCREMENT UNIQUE", False),
+        ("ALTER TABLE t MODIFY n INT AUTO_INCREMENT UNIQUE", False),
+        ("ALTER IGNORE TABLE t ADD UNIQUE (n)", True),
+        ("ALTER TABLE t DROP n, ADD n CHAR(36) DEFAULT UUID()", True),
+    ],
+)
+def test_result_that_the_target_would_not_repeat_is_copied(kind, follow, ddl, only_mariadb):
+    only_if(kind.is_mariadb or not only_mariadb, "MySQL refuses it")
+    assert COPYING in follow(UNORDERED, ddl).err
+
+
 def test_sequence_is_copied(dbweir, kind, source, target):
     only_if(kind.is_mariadb, "needs sequences")
     source.script("CREATE DATABASE app; CREATE SEQUENCE app.s CACHE 2; DO NEXTVAL(app.s);")

@@ -1,6 +1,8 @@
 #include "mysql/ddl/fill.h"
 
+#include "model/name.h"
 #include "sql/lexer.h"
+#include "sql/tree.h"
 
 static enum statement_fill fill_of_default(const char *expression)
 {
@@ -20,22 +22,90 @@ static enum statement_fill fill_of_default(const char *expression)
     return fill;
 }
 
+/* The column that an ADD or CHANGE leaves, and in `old` the one that it was made from, if any. */
+static const struct column *column_of(const struct statement *statement,
+                                      const struct action *action, const struct column **old)
+{
+    const struct table *before = statement->changes[0].before, *after = statement->changes[0].after;
+    if (action->kind != ACTION_ADD_COLUMN && action->kind != ACTION_CHANGE_COLUMN)
+        return NULL;
+    const char *name = action->column->column.name;
+    int from = action->kind == ACTION_CHANGE_COLUMN ? table_find_column(before, action->name)
+               : action->conditional                ? table_find_column(before, name)
+                                                    : -1;
+    int at = table_find_column(after, name);
+    *old = from < 0 ? NULL : &before->columns[from];
+    return at < 0 ? NULL : &after->columns[at];
+}
+
+static const struct tree *tree_of_alter(const struct statement *statement)
+{
+    bool known = statement->kind == STATEMENT_ALTER_TABLE && statement->change_count &&
+                 statement->changes[0].before && statement->changes[0].after;
+    return known ? statement->tree : NULL;
+}
+
+/* Only InnoDB keeps rows in an order that another server repeats, and only by a key. */
+static bool has_certain_order(const struct table *table)
+{
+    return table->identity && (!table->engine || name_equal(table->engine, "InnoDB"));
+}
+
+/* At most one of its values is a zero, to be replaced by a number. */
+static bool is_whole_key(const struct table *table, const struct column *column)
+{
+    const struct index *key = table->identity;
+    return key && key->part_count == 1 && key->parts[0].column == column - table->columns;
+}
+
+/* Of rows that come to share a unique key, ALTER IGNORE keeps the first. */
+static bool drops_duplicates(const struct statement *statement)
+{
+    const struct statement_context *context = &statement->context;
+    struct lexer lexer =
+        lexer_over(statement->sql, statement->sql_len,
+                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "TABLE|IGNORE"))
+        lexer_next(&lexer);
+    return lexer_at(&lexer, "IGNORE");
+}
+
 enum statement_fill fill_of(const struct statement *statement)
 {
     enum statement_fill fill = FILL_CONSTANT;
-    if (statement->kind != STATEMENT_ALTER_TABLE || !statement->change_count)
+    const struct tree *tree = tree_of_alter(statement);
+    if (!tree)
         return fill;
-    const struct table *before = statement->changes[0].before, *after = statement->changes[0].after;
-    for (size_t i = 0; before && after && i < after->column_count; i++) {
-        const struct column *column = &after->columns[i];
-        if (table_find_column(before, column->name) >= 0)
+    const struct table *before = statement->changes[0].before;
+    bool follows_order = drops_duplicates(statement);
+    for (size_t i = 0; i < tree->action_count; i++) {
+        const struct column *old, *column = column_of(statement, &tree->actions[i], &old);
+        if (!column)
             continue;
         enum statement_fill own =
-            column->default_value ? fill_of_default(column->default_value) : FILL_CONSTANT;
-        /* Rows are numbered in the order in which they lie, which only a key makes certain. */
-        if (column->auto_increment && !before->identity)
-            own = FILL_ARBITRARY;
+            !old && column->default_value ? fill_of_default(column->default_value) : FILL_CONSTANT;
         fill = own > fill ? own : fill;
+        follows_order |= column->auto_increment &&
+                         (!old || (!old->auto_increment && !is_whole_key(before, old)));
     }
-    return fill;
+    return follows_order && !has_certain_order(before) ? FILL_ARBITRARY : fill;
+}
+
+static bool is_time_literal(const char *expression)
+{
+    return expression && strpbrk(expression, "123456789") &&
+           fill_of_default(expression) == FILL_CONSTANT;
+}
+
+bool fill_depends_on_zone(const struct statement *statement)
+{
+    const struct tree *tree = tree_of_alter(statement);
+    for (size_t i = 0; tree && i < tree->action_count; i++) {
+        const struct column *old, *column = column_of(statement, &tree->actions[i], &old);
+        bool is_instant = column && column->type.kind == TYPE_TIMESTAMP;
+        if (column && (old ? is_instant != (old->type.kind == TYPE_TIMESTAMP)
+                           : is_instant && is_time_literal(column->default_value)))
+            return true;
+    }
+    return false;
 }

@@ -5,3 +5,5 @@
 
 /* Looks at the new columns among the statement's changes. */
 enum statement_fill fill_of(const struct statement *statement);
+/* Whether it converts between instants and local times, other than the time at which it ran. */
+bool fill_depends_on_zone(const struct statement *statement);
