@@ -29,6 +29,16 @@ def follow(dbweir, source, target):
     return run
 
 
+def test_temporary_table_that_hides_a_lasting_one(follow):
+    follow(f"""{ROW} SET binlog_format = STATEMENT;
+        CREATE TEMPORARY TABLE t (n INT); INSERT INTO t VALUES (5);
+        TRUNCATE t; ALTER TABLE t ADD more INT; ALTER TABLE t RENAME u;
+        ALTER TABLE t ADD lasting INT;
+        ALTER TABLE u RENAME t; TRUNCATE t; DROP TABLE t;
+        ALTER TABLE t ADD last INT;
+    """)
+
+
 def test_foreign_keys_that_the_engine_ignores_do_not_cascade(follow):
     key = "FOREIGN KEY (id) REFERENCES t (id) ON DELETE CASCADE"
     follow(f"""{ROW}
@@ -50,6 +60,25 @@ def test_foreign_keys_that_the_engine_ignores_do_not_cascade(follow):
 def test_result_that_the_target_would_not_repeat_is_copied(kind, follow, ddl, only_mariadb):
     only_if(kind.is_mariadb or not only_mariadb, "MySQL refuses it")
     assert COPYING in follow(UNORDERED, ddl).err
+
+
+@pytest.mark.parametrize("zone", ["EAST-03:30", "WEST05SUMMER,M3.2.0,M11.1.0"])
+def test_source_in_another_system_time_zone(dbweir, kind, new_server, target, monkeypatch, zone):
+    monkeypatch.setenv("TZ", zone)
+    source = new_server(kind)
+    source.script("""
+        CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY, a TIMESTAMP NULL, b DATETIME);
+        INSERT INTO app.t VALUES (1, '2020-01-01 10:00:00', '2020-07-01 10:00:00');
+    """)
+    job = ("migrate", source.url("app"), target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+    for ddl, converts in [
+        ("ADD c DATETIME DEFAULT CURRENT_TIMESTAMP", False),
+        ("MODIFY a DATETIME, MODIFY b TIMESTAMP NULL", True),
+    ]:
+        source.script(f"ALTER TABLE app.t {ddl}")
+        assert (COPYING in dbweir(*job).err) == (converts and "SUMMER" in zone)
+        assert_same(source, target, "app")
 
 
 def test_sequence_is_copied(dbweir, kind, source, target):

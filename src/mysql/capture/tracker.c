@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "mysql/binlog/query.h"
 #include "mysql/capture/lookahead.h"
+#include "mysql/capture/temporary.h"
+#include "mysql/capture/zone.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/ddl/fill.h"
 #include "mysql/ddl/script.h"
@@ -68,6 +70,7 @@ void tracker_close(struct tracker *tracker)
     drop_plans(tracker);
     map_free(&tracker->plans);
     map_free(&tracker->touched);
+    map_free(&tracker->temporaries);
     catalog_free(&tracker->catalog);
     catalog_free(&tracker->supplied);
     lookahead_free(tracker->ahead);
@@ -229,6 +232,9 @@ struct statement *tracker_follow(struct tracker *tracker, const struct event *ev
         followed = ddl_parse(statement, &why);
     } while (followed && shows_folding(tracker, statement, batch));
 
+    if (followed && event->flags & EVENT_FLAG_THREAD_SPECIFIC &&
+        temporary_follow(&tracker->temporaries, query.thread_id, statement))
+        return statement;
     if (followed) {
         seed_mentions(tracker, statement, batch);
         followed = ddl_apply(statement, &tracker->catalog, &why);
@@ -242,6 +248,11 @@ struct statement *tracker_follow(struct tracker *tracker, const struct event *ev
         drop_plans(tracker);
     if (statement->kind == STATEMENT_ACCOUNT)
         query_hide_secrets(statement);
+    if (batch && zone_is_unsettled(statement) && !tracker->request->source->path_count &&
+        !(tracker_connect(tracker, err) && zone_settle(tracker->conn, statement, err))) {
+        statement_free(statement);
+        return NULL;
+    }
     return statement;
 }
 

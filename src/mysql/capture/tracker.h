@@ -15,6 +15,7 @@ struct tracker {
     struct catalog catalog;
     struct catalog supplied; /* From --define. */
     struct map touched;      /* Names that DDL has mentioned since the start. */
+    struct map temporaries;  /* Those that connections have logged. */
     struct map plans;        /* By the bytes of their table map. */
     struct lookahead *ahead;
 };
