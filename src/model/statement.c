@@ -14,7 +14,7 @@ struct statement *statement_new(const char *sql, size_t len,
                               &own->server_collation,
                               &own->db_collation,
                               &own->utf8mb4_collation,
-                              &own->client_charset,
+                              &own->literal_charset,
                               &own->time_zone};
     for (size_t i = 0; i < COUNT_OF(strings); i++)
         *strings[i] = arena_strdup(arena, *strings[i]);

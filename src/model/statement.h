@@ -65,7 +65,7 @@ struct statement_context {
     const char *server_collation;  /* The default for a new database; NULL if unknown. */
     const char *db_collation;      /* The default database's, where the log has it. */
     const char *utf8mb4_collation; /* default_collation_for_utf8mb4, or NULL. */
-    const char *client_charset;    /* What the text was typed in, or NULL for UTF-8. */
+    const char *literal_charset;   /* What the server made of strings; NULL for UTF-8. */
     const char *time_zone;         /* NULL unless the statement used it. */
     int64_t time_us;               /* What NOW() gave. */
     unsigned auto_increment_step, auto_increment_offset; /* 0 unless the log has them. */

@@ -53,7 +53,7 @@ static void walk_context(struct walk *walk, struct statement_context *context)
     walk_string(walk, &context->server_collation);
     walk_string(walk, &context->db_collation);
     walk_string(walk, &context->utf8mb4_collation);
-    walk_string(walk, &context->client_charset);
+    walk_string(walk, &context->literal_charset);
     walk_string(walk, &context->time_zone);
     NUMBER(context->time_us, UINT64_MAX);
     NUMBER(context->auto_increment_step, UINT32_MAX);

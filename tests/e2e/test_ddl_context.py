@@ -29,6 +29,50 @@ def follow(dbweir, source, target):
     return run
 
 
+def test_strings_of_a_client_in_another_character_set(follow):
+    script = f"""{ROW} SET NAMES latin1;
+        ALTER TABLE t ADD a VARBINARY(9) DEFAULT 'é', ADD b VARCHAR(9) DEFAULT _latin1'é',
+            ADD c VARCHAR(9) DEFAULT _utf8mb4'Ã©', ADD d VARBINARY(9) DEFAULT _binary'Ã©',
+            ADD e VARCHAR(19) AS (HEX(CONCAT(id, 'é'))) STORED;
+    """
+    follow(script.encode("latin1"))
+
+
+@pytest.mark.parametrize("setting", ["character_set_connection = latin1", "NAMES binary"])
+def test_labels_pass_through_the_character_set_of_the_connection(dbweir, source, follow, setting):
+    start = source.position()
+    follow(f"""SET {setting};
+        CREATE TABLE t (id INT PRIMARY KEY, a ENUM('雪a', 'é'), b ENUM('é') CHARSET latin1,
+            c VARCHAR(9) DEFAULT 'é雪');
+        INSERT INTO t (id, a, b) VALUES (1, 1, 1), (2, 2, 1);
+    """)
+    assert_replays(dbweir.tail(source.url("app"), start).lines, source, "app")
+
+
+def test_definitions_that_the_server_writes_itself(dbweir, kind, source, follow):
+    start = source.position()
+    script = r"""SET NAMES latin1;
+        CREATE TEMPORARY TABLE scratch (`à` ENUM('ñ', 'a\\b'));
+        SET sql_mode = 'NO_BACKSLASH_ESCAPES';
+        CREATE TABLE `ö` LIKE scratch; INSERT INTO `ö` VALUES (1), (2);
+    """
+    if kind.name != "5.7":  # It refuses this under GTIDs.
+        script += "CREATE TABLE `é` SELECT * FROM `ö`;"
+    if kind.is_mysql("8.0"):
+        script += "SET sql_generate_invisible_primary_key = 1;"
+        script += "CREATE TABLE `ü` (`ß` INT); INSERT INTO `ü` VALUES (1);"
+    follow(script.encode("latin1"))
+    assert_replays(dbweir.tail(source.url("app"), start).lines, source, "app")
+
+
+def test_failed_replacement_drops_the_table(kind, source, follow):
+    only_if(kind.is_mariadb, "needs CREATE OR REPLACE")
+    follow(ROW)
+    with pytest.raises(RuntimeError, match="Duplicate column"):
+        source.script("CREATE OR REPLACE TABLE t (a INT, a INT)", "app")
+    follow("DO 0")
+
+
 def test_temporary_table_that_hides_a_lasting_one(follow):
     follow(f"""{ROW} SET binlog_format = STATEMENT;
         CREATE TEMPORARY TABLE t (n INT); INSERT INTO t VALUES (5);
@@ -79,6 +123,13 @@ def test_source_in_another_system_time_zone(dbweir, kind, new_server, target, mo
         source.script(f"ALTER TABLE app.t {ddl}")
         assert (COPYING in dbweir(*job).err) == (converts and "SUMMER" in zone)
         assert_same(source, target, "app")
+
+
+def test_versioned_table_is_altered(kind, follow):
+    only_if(kind.is_mariadb, "needs system versioning")
+    follow(f"""{ROW} SET system_versioning_alter_history = KEEP;
+        ALTER TABLE t ADD SYSTEM VERSIONING; ALTER TABLE t ADD n INT; UPDATE t SET n = 1;
+    """)
 
 
 def test_sequence_is_copied(dbweir, kind, source, target):

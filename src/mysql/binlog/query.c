@@ -102,8 +102,18 @@ static const char *read_collation(struct cursor *value, bool mariadb)
     return collation_name((unsigned)cursor_le(value, 2), mariadb);
 }
 
+/* The name of a collation's character set, which may be "binary". NULL for UTF-8. */
+static const char *read_charset(struct cursor *value, bool mariadb)
+{
+    const char *collation = read_collation(value, mariadb);
+    const struct charset *charset = collation ? collation_charset(collation) : NULL;
+    if (!charset)
+        return collation;
+    return charset->is_utf8 ? NULL : charset->name;
+}
+
 static void read_setting(struct query_var *var, struct statement_context *context,
-                         struct arena *arena)
+                         const char **client, struct arena *arena)
 {
     struct cursor *value = &var->value;
     bool mariadb = context->mariadb;
@@ -123,10 +133,11 @@ static void read_setting(struct query_var *var, struct statement_context *contex
         context->auto_increment_offset = (unsigned)cursor_le(value, 2);
         break;
     case QUERY_CHARSETS: {
-        const char *client = read_collation(value, mariadb);
-        const struct charset *charset = client ? collation_charset(client) : NULL;
-        context->client_charset = charset && !charset->is_utf8 ? charset->name : NULL;
-        cursor_take(value, 2);
+        *client = read_charset(value, mariadb);
+        const char *connection = read_charset(value, mariadb);
+        /* A binary connection keeps the client's bytes. */
+        context->literal_charset =
+            *client && connection && strcmp(connection, "binary") == 0 ? *client : connection;
         context->server_collation = read_collation(value, mariadb);
         break;
     }
@@ -151,6 +162,64 @@ static void read_setting(struct query_var *var, struct statement_context *contex
     }
 }
 
+static bool text_has(const char *text, size_t len, const char *part)
+{
+    return memmem(text, len, part, strlen(part)) != NULL;
+}
+
+/*
+ * For CREATE ... SELECT, a table made LIKE a temporary one, or one that is given a primary key, the
+ * server logs its own SHOW CREATE TABLE. That is UTF-8, whatever the event says of the client.
+ */
+static bool is_server_written(const struct event *event, const char *text, size_t len)
+{
+    struct lexer lexer = lexer_over(text, len, (struct lexer_rules){0});
+    return lexer_at(&lexer, "CREATE TABLE|CREATE OR REPLACE TABLE") &&
+           text_has(text, len, " (\n  ") && charset_is_valid_utf8(text, len) &&
+           (event->in_transaction || event->flags & EVENT_FLAG_THREAD_SPECIFIC ||
+            text_has(text, len, " NOT NULL AUTO_INCREMENT /*!80023 INVISIBLE */,\n"));
+}
+
+static bool at_introducer(const struct lexer *lexer, struct arena *arena)
+{
+    return lexer->token.kind == TOKEN_WORD && lexer->token.text[0] == '_' &&
+           (lexer_at(lexer, "_BINARY") || charset_find(lexer_value(lexer, arena, NULL) + 1));
+}
+
+/* A string such as _latin1'...' stands for the very bytes sent, so it goes into hexadecimal. */
+static void convert_text(const struct charset *client, const char *text, size_t len,
+                         const struct statement_context *context, struct buf *out)
+{
+    struct arena arena = {0};
+    struct buf whole = {0}, bytes = {0};
+    charset_to_utf8(client, text, len, &whole);
+    const char *copied = buf_text(&whole);
+    struct lexer lexer = lexer_over(
+        copied, whole.len, lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    while (lexer.token.kind != TOKEN_END) {
+        bool introduced = at_introducer(&lexer, &arena);
+        lexer_next(&lexer);
+        if (!introduced || lexer.token.kind != TOKEN_STRING)
+            continue;
+        size_t value_len;
+        const char *value = lexer_value(&lexer, &arena, &value_len);
+        bytes.len = 0;
+        charset_from_utf8(client, value, value_len, &bytes);
+        if (bytes.len == value_len && (!value_len || memcmp(bytes.data, value, value_len) == 0))
+            continue;
+        buf_add(out, copied, (size_t)(lexer.token.text - copied));
+        buf_str(out, " x'");
+        for (size_t i = 0; i < bytes.len; i++)
+            buf_printf(out, "%02X", (uint8_t)bytes.data[i]);
+        buf_char(out, '\'');
+        copied = lexer.token.text + lexer.token.len;
+    }
+    buf_add(out, copied, (size_t)(lexer.end - copied));
+    buf_free(&whole);
+    buf_free(&bytes);
+    arena_free(&arena);
+}
+
 struct statement *query_statement(const struct event *event, const struct query *query,
                                   const struct log_format *format, unsigned lower_case_names)
 {
@@ -161,18 +230,24 @@ struct statement *query_statement(const struct event *event, const struct query 
         .mariadb = format->mariadb,
         .version = format->version,
         .lower_case_names = lower_case_names,
+        .failed = query->error_code != 0,
         .explicit_timestamps = !format->mariadb && format->version >= 80000,
         .time_us = (int64_t)event->time * US_PER_SECOND,
     };
+    const char *client = NULL;
     struct query_var var;
     for (struct cursor vars = query->vars; query_next_var(&vars, format->mariadb, &var);)
-        read_setting(&var, &context, &arena);
+        read_setting(&var, &context, &client, &arena);
 
     const char *text = (const char *)query->text.at;
     size_t len = cursor_left(&query->text);
+    context.generated = is_server_written(event, text, len);
+    if (context.generated)
+        context.literal_charset = client = NULL;
+    const struct charset *charset = client ? charset_find(client) : NULL;
     struct buf converted = {0};
-    if (context.client_charset) {
-        charset_to_utf8(charset_find(context.client_charset), text, len, &converted);
+    if (charset) {
+        convert_text(charset, text, len, &context, &converted);
         text = buf_text(&converted);
         len = converted.len;
     }

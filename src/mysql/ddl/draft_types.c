@@ -130,13 +130,15 @@ static struct label decode_label(struct draft *draft, const struct charset *char
 static void store_labels(struct draft *draft, struct type *type, const bool *is_bytes,
                          bool is_binary)
 {
-    const char *client_name = draft->context->client_charset;
+    const char *client_name = draft->context->literal_charset;
     const struct charset *client = charset_find(client_name ? client_name : "utf8mb4");
     const struct charset *charset = type->charset ? type->charset : charset_utf8mb4;
     type->labels = arena_copy(draft->arena, type->labels, type->label_count * sizeof(struct label));
     for (size_t i = 0; i < type->label_count; i++) {
         struct label *label = &type->labels[i];
         bool is_text = !is_bytes[i] && client;
+        if (!is_binary && is_text && !client->is_utf8)
+            *label = decode_label(draft, client, encode_label(draft, client, *label));
         if (!is_binary)
             *label = decode_label(draft, charset,
                                   is_text ? encode_label(draft, charset, *label) : *label);

@@ -116,6 +116,10 @@ static void put_settings(const struct conn *conn, struct buf *out,
     if (conn && conn->utf8mb4_collation && context->utf8mb4_collation &&
         strcmp(conn->utf8mb4_collation, context->utf8mb4_collation) != 0)
         buf_printf(out, "default_collation_for_utf8mb4=%s, ", context->utf8mb4_collation);
+    if (context->literal_charset)
+        buf_printf(out, "character_set_connection=%s, ", context->literal_charset);
+    if (conn && conn->mariadb && conn->version >= 100304) /* The source would have refused. */
+        buf_str(out, "system_versioning_alter_history=KEEP, ");
     put_sql_mode(conn, out, context);
     buf_str(out, ";\n");
 }

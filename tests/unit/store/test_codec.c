@@ -151,7 +151,7 @@ static void check_context(const struct statement_context *a, const struct statem
     SAME_TEXT(server_collation);
     SAME_TEXT(db_collation);
     SAME_TEXT(utf8mb4_collation);
-    SAME_TEXT(client_charset);
+    SAME_TEXT(literal_charset);
     SAME_TEXT(time_zone);
     SAME(time_us);
     SAME(auto_increment_step);

@@ -182,7 +182,7 @@ static void a_binary_label_keeps_the_bytes_that_the_client_sent(void **state)
 {
     (void)state;
     struct catalog catalog = {0};
-    run(&catalog, MYSQL_WITH(.client_charset = "latin1"),
+    run(&catalog, MYSQL_WITH(.literal_charset = "latin1"),
         "CREATE TABLE t (a ENUM('é ') CHARSET binary, b ENUM('é ', x'e8') CHARSET latin1)");
     const struct column *columns = catalog_find(&catalog, "d", "t")->columns;
     assert_string_equal(columns[0].type.labels[0].text, "\xe9 ");
