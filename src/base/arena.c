@@ -1,5 +1,6 @@
 #include "base/arena.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -67,6 +68,26 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t len)
 char *arena_strdup(struct arena *arena, const char *text)
 {
     return text ? arena_copy(arena, text, strlen(text)) : NULL;
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
+{
+    char *text;
+    int len = vasprintf(&text, format, args);
+    if (len < 0)
+        abort();
+    char *copy = arena_copy(arena, text, (size_t)len);
+    free(text);
+    return copy;
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text = arena_vprintf(arena, format, args);
+    va_end(args);
+    return text;
 }
 
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)

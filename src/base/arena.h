@@ -3,6 +3,8 @@
 
 #include "base/mem.h"
 
+#include <stdarg.h>
+
 struct arena {
     struct arena_block *blocks;
     char *at;
@@ -20,6 +22,10 @@ void *arena_copy(struct arena *arena, const void *bytes, size_t len)
     __attribute__((returns_nonnull));
 /* NULL gives NULL. */
 char *arena_strdup(struct arena *arena, const char *text);
+char *arena_printf(struct arena *arena, const char *format, ...) PRINTF_LIKE(2, 3)
+    __attribute__((returns_nonnull));
+char *arena_vprintf(struct arena *arena, const char *format, va_list args) PRINTF_LIKE(2, 0)
+    __attribute__((returns_nonnull));
 void *arena_grow(struct arena *arena, void *items, size_t count, size_t size)
     __attribute__((returns_nonnull));
 

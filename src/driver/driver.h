@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "driver/convert.h"
 #include "driver/endpoint.h"
 #include "model/batch.h"
 #include "model/finding.h"
@@ -258,6 +259,7 @@ struct driver {
     const struct describe_ops *describe;
     const struct scan_ops *scan;
     const struct dialect_ops *dialect;
+    const struct convert_ops *convert;
     const struct session_ops *session;
     const struct sink_ops *sink;
 };

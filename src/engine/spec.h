@@ -19,6 +19,7 @@ enum ddl_policy {
 struct spec {
     struct endpoint source, target; /* A target with no driver was not given. */
     struct stage stage;             /* The engine sets how each side treats letter case. */
+    struct type_rules types;        /* Their tables are named as on the target. */
     bool copies, streams;
     const char *name, *state_dir, *progress_db;
     const char *from, *until;

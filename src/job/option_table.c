@@ -74,6 +74,10 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_RENAME] = {"rename", "FROM=TO", ALL,
                        "Other names on the target: shop.*=archive.* or shop.orders=sales.order_log",
                        .repeats = true},
+    [OPTION_TYPE] = {"type", "WHAT=TYPE", PAIRS,
+                     "Another type on the target, for a column (orders.paid=boolean) or for a type "
+                     "of the source ('bigint unsigned=bigint')",
+                     .repeats = true},
     [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK | EVENTS,
                      "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z or "
                      "a printed pos"},

@@ -133,6 +133,26 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
     return ok;
 }
 
+/* A rule names the source's table, and is matched once the stage has renamed that. */
+static bool read_types(struct spec *spec, struct settings *settings, struct error *err)
+{
+    const struct texts *texts = &settings->values[OPTION_TYPE];
+    for (size_t i = 0; i < texts->count; i++) {
+        if (!type_rules_add(&spec->types, texts->items[i], err))
+            return false;
+        struct pattern *table = &spec->types.items[i].table;
+        const char *db = table->exact_db ? table->db : spec->source.db;
+        if (!table->name || !db)
+            continue;
+        struct name name = {db, table->exact_name ? table->name : NULL};
+        name = stage_rename(&spec->stage, name, &settings->arena);
+        mem_replace(&table->db, name.db);
+        mem_replace(&table->name, name.name ? name.name : table->name);
+        table->exact_db = true;
+    }
+    return true;
+}
+
 /* A policy with no kind leaves alone those that would lose rows, unless it is to stop. */
 static bool read_ddl_rule(struct spec *spec, const char *rule, size_t len, struct error *err)
 {
@@ -221,6 +241,7 @@ static void put_command(struct buf *out, enum command_id command, const struct s
     static const enum option_id carried[] = {OPTION_TABLES,
                                              OPTION_EXCLUDE,
                                              OPTION_RENAME,
+                                             OPTION_TYPE,
                                              OPTION_NAME,
                                              OPTION_PROGRESS_DB,
                                              OPTION_SOURCE_PASSWORD_FILE,
@@ -251,7 +272,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
 {
     int existing = 0;
     if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
-        !read_ddl_rules(spec, settings, err) ||
+        !read_types(spec, settings, err) || !read_ddl_rules(spec, settings, err) ||
         !settings_choice(settings, OPTION_EXISTING, &existing, err) ||
         !settings_size(settings, OPTION_MEMORY, MIB, &spec->memory_bytes, err) ||
         !settings_number(settings, OPTION_LOCK_TIMEOUT, 1, &spec->lock_timeout_s, err) ||
@@ -284,6 +305,7 @@ void request_free(struct spec *spec)
     arena_free(&spec->source.arena);
     arena_free(&spec->target.arena);
     stage_free(&spec->stage);
+    type_rules_free(&spec->types);
     patterns_free(&spec->reread);
     patterns_free(&spec->recopy);
     free(spec->definitions);

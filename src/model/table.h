@@ -34,6 +34,7 @@ struct column {
     const char *default_value;
     const char *on_update;
     const char *comment;
+    uint32_t id; /* Read it through table_column_id. */
 };
 
 enum index_kind {
@@ -81,6 +82,7 @@ struct check_constraint {
     const char *name;
     const char *expression;
     bool of_column; /* MariaDB's kind that belongs to the column whose name it has. */
+    bool not_enforced;
 };
 
 /* MariaDB's application-time period. */
@@ -126,6 +128,12 @@ void table_unref(const struct table *table);
 
 /* Column names ignore letter case. -1 if there is none. */
 int table_find_column(const struct table *table, const char *name);
+
+/* The same before and after a statement for a column that it keeps, even under a new name. */
+static inline uint32_t table_column_id(const struct table *table, size_t column)
+{
+    return table->columns[column].id ? table->columns[column].id : (uint32_t)column + 1;
+}
 
 /* The stored form, for the target's progress tables and the schema history. */
 void table_pack(const struct table *table, struct buf *out);

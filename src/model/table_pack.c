@@ -100,6 +100,7 @@ static void walk_type(struct walk *walk, struct type *type)
     NUMBER(type->length, UINT32_MAX);
     FLAG(type->nonnegative);
     FLAG(type->zerofill);
+    FLAG(type->says_boolean);
     FLAG(type->compressed);
     FLAG(type->legacy_format);
     const char *charset = type->charset ? type->charset->name : NULL;
@@ -117,6 +118,7 @@ static void walk_type(struct walk *walk, struct type *type)
 static void walk_column(struct walk *walk, struct column *column)
 {
     walk_name(walk, &column->name);
+    NUMBER(column->id, UINT32_MAX);
     walk_type(walk, &column->type);
     FLAG(column->nullable);
     FLAG(column->auto_increment);
@@ -170,6 +172,7 @@ static void walk_check(struct walk *walk, struct check_constraint *check)
     walk_string(walk, &check->name);
     walk_string(walk, &check->expression);
     FLAG(check->of_column);
+    FLAG(check->not_enforced);
 }
 
 static void walk_table(struct walk *walk, struct table *table)

@@ -49,8 +49,9 @@ struct type {
     uint32_t length;  /* As above; a DECIMAL's precision; 0 for a FLOAT or DOUBLE without one. */
     bool nonnegative; /* An UNSIGNED DECIMAL, FLOAT or DOUBLE. */
     bool zerofill;
-    bool compressed;               /* MariaDB's COMPRESSED attribute. */
-    bool legacy_format;            /* A time kept in MariaDB's 5.3 format. */
+    bool says_boolean;  /* Declared BOOL or TINYINT(1), which hold any TINYINT all the same. */
+    bool compressed;    /* MariaDB's COMPRESSED attribute. */
+    bool legacy_format; /* A time kept in MariaDB's 5.3 format. */
     const struct charset *charset; /* For TEXT, ENUM and SET; NULL means raw bytes. */
     const char *collation;         /* Set together with `charset`. */
     const char *shape;             /* For GEOMETRY: "point", "geometry" and so on. */

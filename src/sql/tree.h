@@ -71,6 +71,7 @@ enum action_kind {
     ACTION_DROP_FOREIGN_KEY, /* `name`. */
     ACTION_ADD_CHECK,        /* `check`. */
     ACTION_DROP_CHECK,       /* `name`. */
+    ACTION_SET_ENFORCED,     /* `name`, `enforced`. */
     ACTION_DROP_CONSTRAINT,  /* `name`: of a check, a foreign key or a unique index. */
     ACTION_ADD_PERIOD,       /* `period`. */
     ACTION_DROP_PERIOD,      /* `name`. */
@@ -88,7 +89,7 @@ struct action {
         struct period period;
         const char *new_name;
         const char *default_value;
-        bool invisible;
+        bool invisible, enforced;
     };
 };
 

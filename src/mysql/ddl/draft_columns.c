@@ -243,6 +243,17 @@ static void imply_timestamp_defaults(struct draft *draft)
     }
 }
 
+static void number_columns(struct draft *draft)
+{
+    uint32_t last = 0;
+    for (size_t i = 0; i < draft->old->column_count; i++)
+        last = (uint32_t)size_max(last, table_column_id(draft->old, i));
+    for (size_t i = 0; i < draft->table.column_count; i++) {
+        int old = draft->origins[i].old;
+        draft->table.columns[i].id = old < 0 ? ++last : table_column_id(draft->old, (size_t)old);
+    }
+}
+
 bool draft_columns(struct draft *draft)
 {
     size_t most = draft->old->column_count + draft->action_count;
@@ -255,6 +266,7 @@ bool draft_columns(struct draft *draft)
     }
     keep_generated_key_first(draft);
     carry_expressions(draft);
+    number_columns(draft);
     for (size_t i = 0; i < draft->action_count; i++) {
         if (draft->actions[i].name && !adjust_column(draft, &draft->actions[i]))
             return false;

@@ -203,6 +203,8 @@ static void carry_check(struct draft *draft, struct check_constraint check)
              !draft_table_has(draft->old, ACTION_ADD_FOREIGN_KEY, check.name)))
             return;
     }
+    const struct action *toggle = draft_find_action(draft, ACTION_SET_ENFORCED, check.name);
+    check.not_enforced = toggle ? !toggle->enforced : check.not_enforced;
     check.expression = draft_carry_expression(draft, check.expression);
     add_check(draft, check);
 }

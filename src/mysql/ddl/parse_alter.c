@@ -105,10 +105,10 @@ static bool parse_idle_clause(struct parser *parser)
     }
     if (parser_accept(parser, "ENABLE KEYS|DISABLE KEYS|WITH VALIDATION|WITHOUT VALIDATION"))
         return true;
-    if (parser_accept(parser, "ALTER INDEX|ALTER KEY|ALTER CHECK|ALTER CONSTRAINT")) {
+    if (parser_accept(parser, "ALTER INDEX|ALTER KEY")) {
         parser_accept(parser, "IF EXISTS");
         parser_name(parser);
-        parser_expect(parser, "VISIBLE|INVISIBLE|IGNORED|NOT IGNORED|ENFORCED|NOT ENFORCED");
+        parser_expect(parser, "VISIBLE|INVISIBLE|IGNORED|NOT IGNORED");
     } else if (parser_accept(parser, "ORDER BY")) {
         do {
             parse_column_name(parser);
@@ -133,6 +133,10 @@ static void parse_clause(struct parser *parser)
         parse_change(parser, true);
     } else if (parser_accept(parser, "MODIFY COLUMN|MODIFY")) {
         parse_change(parser, false);
+    } else if (parser_accept(parser, "ALTER CHECK|ALTER CONSTRAINT")) {
+        struct action *action = parse_target(parser, ACTION_SET_ENFORCED);
+        action->enforced = parser_at(parser, "ENFORCED");
+        parser_expect(parser, "ENFORCED|NOT ENFORCED");
     } else if (parser_accept(parser, "ALTER COLUMN|ALTER")) {
         parse_alter_column(parser);
     } else if (parser_accept(parser, "RENAME")) {

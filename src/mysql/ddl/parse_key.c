@@ -117,6 +117,7 @@ static void parse_foreign_key(struct parser *parser, const char *constraint, boo
 void parse_check(struct parser *parser, const char *name, bool conditional)
 {
     struct check_constraint check = {name, parse_parenthesized(parser)};
+    check.not_enforced = parser_at(parser, "NOT ENFORCED");
     parser_accept(parser, "ENFORCED|NOT ENFORCED");
     /* Earlier servers read the clause and ignore it. */
     if (parser->context->version >= (parser->context->mariadb ? 100201U : 80016U))

@@ -18,7 +18,8 @@ static const struct spelling {
     {"INT|INTEGER|INT4", {TYPE_INT, .size = 4}},
     {"VARCHAR|VARCHARACTER|VARCHAR2|CHAR VARYING|CHARACTER VARYING", {TYPE_TEXT, FORM_VARYING}},
     {"BIGINT|INT8", {TYPE_INT, .size = 8}},
-    {"TINYINT|INT1|BOOL|BOOLEAN", {TYPE_INT, .size = 1}},
+    {"TINYINT|INT1", {TYPE_INT, .size = 1}},
+    {"BOOL|BOOLEAN", {TYPE_INT, .size = 1, .says_boolean = true}},
     {"SMALLINT|INT2", {TYPE_INT, .size = 2}},
     {"MEDIUMINT|MIDDLEINT|INT3", {TYPE_INT, .size = 3}},
     {"DECIMAL|DEC|NUMERIC|FIXED|NUMBER", {TYPE_DECIMAL}},
@@ -170,7 +171,8 @@ static void parse_dimensions(struct parser *parser, struct type *type)
     if (has_fraction_of_seconds(type)) {
         type->scale = parse_scale(parser);
     } else if (type->kind == TYPE_INT || type->kind == TYPE_YEAR) {
-        parser_number(parser); /* The display width. */
+        uint32_t display_width = parser_number(parser);
+        type->says_boolean = display_width == 1 && type->size == 1;
     } else {
         type->length = parser_number(parser);
         if (parser_accept(parser, ",")) {

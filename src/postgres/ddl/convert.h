@@ -1,0 +1,5 @@
+#pragma once
+
+#include "driver/convert.h"
+
+extern const struct convert_ops convert_to_postgres;
