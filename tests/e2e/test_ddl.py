@@ -178,3 +178,22 @@ def test_gh_ost_becomes_one_alter_across_restarts(dbweir, source, target, app, t
         source.script("\n".join(statements[first : first + 4]), "app")
         dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     assert_one_alter(source, target, start)
+
+
+def test_table_that_is_only_named_like_a_working_copy_keeps_its_rows(dbweir, source, target, app):
+    dbweir("copy", app, target.url())
+    swap = """
+        CREATE TABLE _item_gho (id INT PRIMARY KEY); INSERT INTO _item_gho VALUES (7);
+        CREATE TABLE _log_ghc (id INT PRIMARY KEY); INSERT INTO _log_ghc VALUES (8);
+        RENAME TABLE item TO _item_del, _item_gho TO item;
+    """
+    source.script(swap, "app")
+    dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
+def test_statements_on_other_tables_get_a_warning(dbweir, source, target, app):
+    job = (app, target.url(), "--tables", "app.item")
+    dbweir("copy", *job)
+    source.script("SET binlog_format = STATEMENT; INSERT INTO app.log VALUES ('x')")
+    assert "through a trigger or a view" in dbweir("sync", *job, *UNTIL_CAUGHT_UP).err

@@ -353,6 +353,10 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
                                                                                : NULL,
                        err);
     }
+    if (kind == STATEMENT_DML && !concerns)
+        log_warn_once(
+            "the source logs changes to other tables as statements; what those do to this "
+            "job's tables through a trigger or a view is not carried over");
     barrier->skips = policy == DDL_SKIP;
     if (concerns && !barrier->before_snapshot)
         log_info("%s: %s \"%.*s\"", barrier->txn->pos, barrier->skips ? "skipping" : "applying",

@@ -53,12 +53,15 @@ static bool is_under_way(struct job *job, const struct job_table *model)
     return copy && copy->state == TABLE_SHADOW;
 }
 
-static bool on_create(struct job *job, struct name name)
+/* A name alone proves nothing: gh-ost also signs each statement with a comment. */
+static bool on_create(struct job *job, const struct statement *statement)
 {
+    struct name name = mention_name(statement->mentions);
+    bool is_signed = strstr(statement->sql, "/* gh-ost */") != NULL;
     const struct job_table *placeholder_of = find_model(job, name, "_del");
     bool is_copy = find_model(job, name, "_gho") != NULL;
-    if (is_copy || find_model(job, name, "_ghc") ||
-        (placeholder_of && is_under_way(job, placeholder_of))) {
+    if (is_signed && (is_copy || find_model(job, name, "_ghc") ||
+                      (placeholder_of && is_under_way(job, placeholder_of)))) {
         put_shadow(job, name)->holds = is_copy;
         if (is_copy)
             log_info(
@@ -161,8 +164,7 @@ bool shadow_intercept(struct barrier *barrier, bool *handled, struct error *err)
         return true;
     struct job_table *table = job_find_table(job, mention_name(statement->mentions));
     if (kind == STATEMENT_CREATE_TABLE) {
-        *handled = (!table || table->state != TABLE_FOLLOWED) &&
-                   on_create(job, mention_name(statement->mentions));
+        *handled = (!table || table->state != TABLE_FOLLOWED) && on_create(job, statement);
         return true;
     }
     bool alters = kind == STATEMENT_ALTER_TABLE || kind == STATEMENT_INDEX ||
