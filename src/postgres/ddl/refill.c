@@ -100,7 +100,7 @@ const char *refill_new_column(const struct statement *statement, const struct la
         return clock_value(context, after, at, node);
     /* Text that the column's character set lacks is stored as '?', and bytes are as typed. */
     const struct charset *typed =
-        context->client_charset ? charset_find(context->client_charset) : charset_utf8mb4;
+        context->literal_charset ? charset_find(context->literal_charset) : charset_utf8mb4;
     if (!is_ascii(node) && (typed != charset_utf8mb4 ||
                             (column->type.charset && column->type.charset != charset_utf8mb4)))
         return NULL;
