@@ -44,7 +44,7 @@ static bool is_doubtful(const struct token *token)
  * Consumes a token, or a list of labels or a default. If those are in doubt, gives where they
  * start, and in `rows` the values that would bring them out.
  */
-static const char *find_doubt(struct lexer *lexer, struct buf *rows)
+static const char *find_doubt(const struct conn *conn, struct lexer *lexer, struct buf *rows)
 {
     bool is_set = lexer_at(lexer, "SET"), doubtful = false;
     const char *start = NULL;
@@ -61,7 +61,7 @@ static const char *find_doubt(struct lexer *lexer, struct buf *rows)
         }
     } else if (lexer_accept(lexer, "DEFAULT") && lexer->token.kind == TOKEN_STRING) {
         start = lexer->token.text;
-        doubtful = lexer->rules.mariadb && is_doubtful(&lexer->token);
+        doubtful = (conn->mariadb || conn->version < 80000) && is_doubtful(&lexer->token);
         lexer_next(lexer);
     } else {
         lexer_next(lexer);
@@ -83,7 +83,7 @@ bool mend_definition(struct conn *conn, struct name table, const struct field *d
         if (lexer.token.kind == TOKEN_NAME &&
             memchr(lexer.consumed, '\n', (size_t)(lexer.token.text - lexer.consumed)))
             column = lexer_value(&lexer, &arena, NULL); /* Each starts a line. */
-        const char *start = find_doubt(&lexer, &rows);
+        const char *start = find_doubt(conn, &lexer, &rows);
         if (!start || !column)
             continue;
         buf_add(out, copied, (size_t)(start - copied));
