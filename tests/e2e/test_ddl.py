@@ -96,10 +96,14 @@ ROUND = """
 """
 
 
-def test_ddl_runs_exactly_once_across_kills(dbweir, source, target, app):
+def test_ddl_runs_exactly_once_across_kills(dbweir, kind, source, target, app):
+    # MySQL 5.7 refuses CREATE ... SELECT under GTIDs.
+    one = (
+        ROUND.replace("(PRIMARY KEY (id)) SELECT id FROM", "LIKE") if kind.name == "5.7" else ROUND
+    )
     source.script("CREATE TABLE a (n INT); CREATE TABLE b (n INT);", "app")
     dbweir("copy", app, target.url())
-    source.script("".join(ROUND.format(n=n) for n in range(15)), "app")
+    source.script("".join(one.format(n=n) for n in range(15)), "app")
     chance = random.Random(SEED)
     for _ in range(12):
         job, events = dbweir.start("sync", app, target.url()), chance.randint(1, 6)
@@ -121,7 +125,8 @@ def test_ddl_runs_exactly_once_across_kills(dbweir, source, target, app):
 def test_ddl_whose_result_depends_on_more_than_its_text(
     dbweir, source, target, app, ddl, copies_again
 ):
-    source.script("CREATE DATABASE other; CREATE TABLE other.outside SELECT 1 AS n;")
+    source.script("CREATE DATABASE other; CREATE TABLE other.outside (n INT);")
+    source.query("INSERT INTO other.outside VALUES (1)")
     dbweir("copy", app, target.url())
     source.script(f"{ddl}; UPDATE item SET fee = 5; DELETE FROM log WHERE what IS NULL;", "app")
     run = dbweir("migrate", app, target.url(), *UNTIL_CAUGHT_UP)

@@ -97,9 +97,24 @@ static void put_sql_mode(const struct conn *conn, struct buf *out,
     buf_char(out, '\'');
 }
 
-static void put_settings(const struct conn *conn, struct buf *out,
-                         const struct statement_context *context)
+/* MySQL 5.7 cuts a generated column's strings short unless client and connection agree. */
+static bool spoils_literals(const struct conn *conn, const struct statement *statement)
 {
+    if (!conn || conn->mariadb || conn->version >= 80000)
+        return false;
+    const struct statement_context *context = &statement->context;
+    struct lexer lexer =
+        lexer_over(statement->sql, statement->body_len,
+                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "AS ("))
+        lexer_next(&lexer);
+    return lexer.token.kind != TOKEN_END;
+}
+
+static void put_settings(const struct conn *conn, struct buf *out,
+                         const struct statement *statement)
+{
+    const struct statement_context *context = &statement->context;
     buf_str(out, "SET NAMES utf8mb4, time_zone=");
     const char *zone = context->time_zone ? context->time_zone : "+00:00";
     quote_bytes(out, zone, strlen(zone));
@@ -116,7 +131,7 @@ static void put_settings(const struct conn *conn, struct buf *out,
     if (conn && conn->utf8mb4_collation && context->utf8mb4_collation &&
         strcmp(conn->utf8mb4_collation, context->utf8mb4_collation) != 0)
         buf_printf(out, "default_collation_for_utf8mb4=%s, ", context->utf8mb4_collation);
-    if (context->literal_charset)
+    if (context->literal_charset && !spoils_literals(conn, statement))
         buf_printf(out, "character_set_connection=%s, ", context->literal_charset);
     if (conn && conn->mariadb && conn->version >= 100304) /* The source would have refused. */
         buf_str(out, "system_versioning_alter_history=KEEP, ");
@@ -187,7 +202,7 @@ static void put_text(const struct conn *conn, struct buf *out, const char *text,
 void rewrite_put_ddl(void *conn, struct buf *out, const struct statement *statement,
                      const struct renamer *renamer)
 {
-    put_settings(conn, out, &statement->context);
+    put_settings(conn, out, statement);
     const struct table *made = statement->change_count ? statement->changes[0].after : NULL;
     size_t options_at = made && made->collation ? find_table_options(statement) : 0, copied = 0;
     bool engine_replaced = false;
