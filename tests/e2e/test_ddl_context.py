@@ -29,11 +29,12 @@ def follow(dbweir, source, target):
     return run
 
 
-def test_strings_of_a_client_in_another_character_set(follow):
+def test_strings_of_a_client_in_another_character_set(kind, follow):
+    shown = "CONCAT" if kind.name == "5.7" else "HEX"  # There the bytes are those of UTF-8.
     script = f"""{ROW} SET NAMES latin1;
         ALTER TABLE t ADD a VARBINARY(9) DEFAULT 'é', ADD b VARCHAR(9) DEFAULT _latin1'é',
-            ADD c VARCHAR(9) DEFAULT _utf8mb4'Ã©', ADD d VARBINARY(9) DEFAULT _binary'Ã©',
-            ADD e VARCHAR(19) AS (HEX(CONCAT(id, 'é'))) STORED;
+            ADD c VARCHAR(9) DEFAULT _utf8mb4'Ã©', ADD d VARBINARY(9) DEFAULT _binary'Ã©';
+        ALTER TABLE t ADD e VARCHAR(19) AS ({shown}(CONCAT(id, 'é'))) STORED;
     """
     follow(script.encode("latin1"))
 
@@ -90,6 +91,10 @@ def test_foreign_keys_that_the_engine_ignores_do_not_cascade(follow):
         CREATE TABLE b (id INT PRIMARY KEY) ENGINE=MyISAM; ALTER TABLE b ADD {key};
         INSERT INTO a VALUES (1); INSERT INTO b VALUES (1); DELETE FROM t;
     """)
+
+
+def test_ignored_foreign_key_that_the_target_refuses(follow):
+    follow(UNORDERED, "ALTER TABLE t ADD FOREIGN KEY (id) REFERENCES t (n) ON DELETE SET NULL")
 
 
 @pytest.mark.parametrize(

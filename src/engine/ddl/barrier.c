@@ -107,13 +107,16 @@ static bool stop_at(const struct barrier *barrier, const struct job_table *table
 }
 
 /* An engine such as MyISAM ignores foreign keys; on the target they would cascade. */
+static bool has_ignored_keys(const struct statement *statement)
+{
+    const struct table *source = statement->change_count ? statement->changes[0].after : NULL;
+    return source && !source->foreign_key_count && find_mention(statement, MENTION_PARENT);
+}
+
 static bool drop_ignored_keys(struct barrier *barrier, struct name target, struct error *err)
 {
-    const struct statement *statement = barrier->statement;
-    const struct table *source = statement->change_count ? statement->changes[0].after : NULL;
     const struct table *made = job_target_table(barrier->job, target);
-    if (!source || source->foreign_key_count || !made || !made->foreign_key_count ||
-        !find_mention(statement, MENTION_PARENT))
+    if (!has_ignored_keys(barrier->statement) || !made || !made->foreign_key_count)
         return true;
     struct buf clauses = {0};
     for (size_t i = 0; i < made->foreign_key_count; i++) {
@@ -137,11 +140,14 @@ static bool run_statement(struct barrier *barrier, struct error *err)
                                    : (struct name){0}};
     struct buf script = {0};
     barrier_render(barrier, (struct name){0}, &script);
-    bool ok = barrier_run(barrier, &script, names, partner ? 2 : 1, partner != NULL, err) &&
-              drop_ignored_keys(barrier, names[0], err) &&
-              (statement->keeps_columns || rename_reread_children(job, names[0], err));
+    bool ok = barrier_run(barrier, &script, names, partner ? 2 : 1, partner != NULL, err);
     buf_free(&script);
-    return ok;
+    if (!ok && has_ignored_keys(statement) &&
+        (err->kind == ERROR_CONFIG || err->kind == ERROR_DRIFT))
+        return barrier_recopy(
+            barrier, "has a foreign key that the source ignored and the target refuses", err);
+    return ok && drop_ignored_keys(barrier, names[0], err) &&
+           (statement->keeps_columns || rename_reread_children(job, names[0], err));
 }
 
 static bool on_create(struct barrier *barrier, struct error *err)
