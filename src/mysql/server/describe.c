@@ -102,11 +102,14 @@ bool describe_sizes(void *self, struct inventory *inventory, struct error *err)
 {
     struct result sizes = {0};
     struct map by_name = {0};
+    bool locks = false;
     for (size_t i = 0; i < inventory->table_count; i++) {
         const struct table *table = inventory->tables[i].table;
+        locks |= !inventory->tables[i].transactional;
         *map_slot_named(&by_name, table->db, table->name) = &inventory->tables[i];
     }
-    bool ok = true;
+    /* A copy follows. A FLUSH would wait for its locks, and SHOW CREATE TABLE behind the FLUSH. */
+    bool ok = !locks || conn_run(self, err, "SET lock_wait_timeout=3");
     for (size_t i = 0; ok && i < inventory->catalog.databases.count; i++) {
         const char *db = inventory->catalog.databases.entries[i].key;
         ok = conn_select(self, &sizes, err,
