@@ -124,3 +124,9 @@ def test_failover_by_gtid(dbweir, kind, new_server, target):
     new.script("INSERT INTO app.log VALUES ('after', 2)")
     dbweir(*sync)
     assert_same(new, target, "app")
+
+
+def test_file_from_a_server_that_folds_letters_beyond_ascii(dbweir, kind, new_server):
+    source = new_server(kind, init_options=["--lower-case-table-names=1"])
+    source.script("CREATE DATABASE app; CREATE TABLE app.`ÉТ` (n INT); INSERT app.`ÉТ` VALUES (1)")
+    assert [row["after"] for row in dbweir("tail", source.rotate()).rows] == [{"n": 1}]

@@ -1,6 +1,7 @@
 #include "mysql/capture/tracker.h"
 
 #include "base/log.h"
+#include "model/name.h"
 #include "mysql/binlog/query.h"
 #include "mysql/capture/lookahead.h"
 #include "mysql/capture/temporary.h"
@@ -9,9 +10,6 @@
 #include "mysql/ddl/fill.h"
 #include "mysql/ddl/script.h"
 #include "mysql/server/describe.h"
-
-#include <ctype.h>
-#include <strings.h>
 
 enum {
     MOST_PLANS = 50000,
@@ -148,7 +146,7 @@ static bool notice_folding(struct tracker *tracker, struct name name, struct bat
         return false;
     const struct table *table;
     for (size_t at = 0; (table = catalog_next(catalog, &at));) {
-        if (strcasecmp(table->name, name.name) == 0 && strcasecmp(table->db, name.db) == 0)
+        if (name_equal(table->name, name.name) && name_equal(table->db, name.db))
             break;
     }
     if (!table)
@@ -159,14 +157,10 @@ static bool notice_folding(struct tracker *tracker, struct name name, struct bat
     tracker->lower_case_names = 1;
     for (size_t at = 0, count = catalog->tables.count;
          (table = catalog_next(catalog, &at)) && at <= count;) {
-        char *parts[] = {mem_strdup(table->db), mem_strdup(table->name)};
-        for (size_t i = 0; i < COUNT_OF(parts); i++) {
-            for (char *letter = parts[i]; *letter; letter++)
-                *letter = (char)tolower((unsigned char)*letter);
-        }
-        adopt(tracker, table, (struct name){parts[0], parts[1]}, batch);
-        free(parts[0]);
-        free(parts[1]);
+        struct arena names = {0};
+        adopt(tracker, table,
+              (struct name){name_lower(table->db, &names), name_lower(table->name, &names)}, batch);
+        arena_free(&names);
     }
     return true;
 }
