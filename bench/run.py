@@ -5,10 +5,12 @@ import os
 
 import apply
 import decode
+import huge
+import store
 from measure import Settings
 
 # A benchmark is a module with a one-line summary and run(settings).
-PARTS = {"decode": decode, "apply": apply}
+PARTS = {"decode": decode, "apply": apply, "store": store, "huge": huge}
 
 
 def summary(part: str) -> str:

@@ -49,6 +49,28 @@ void log_put_count(struct buf *out, uint64_t count)
     buf_printf(out, ",%03u", (unsigned)(count % 1000));
 }
 
+void log_put_size(struct buf *out, uint64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB"};
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && bytes >> 10 * (unit + 1))
+        unit++;
+    buf_printf(out, "%.*f %s", unit > 0, (double)bytes / (double)(1ULL << 10 * unit), units[unit]);
+}
+
+void log_put_duration(struct buf *out, int64_t seconds)
+{
+    static const struct {
+        const char *name;
+        int64_t seconds;
+    } units[] = {{"days", 86400}, {"h", 3600}, {"min", 60}, {"s", 1}};
+    size_t unit = 0;
+    while (unit + 1 < COUNT_OF(units) && seconds < 2 * units[unit].seconds)
+        unit++;
+    buf_i64(out, seconds / units[unit].seconds);
+    buf_printf(out, " %s", units[unit].name);
+}
+
 /* Writes `line` above the footer, and replaces the footer if `footer` is set. */
 static void emit(const char *line, const char *footer)
 {

@@ -20,3 +20,6 @@ void log_footer(const char *lines);
 void log_put_printable(struct buf *out, const char *text, size_t len);
 /* Appends a count with separators, as 1,234,567. */
 void log_put_count(struct buf *out, uint64_t count);
+/* Appends a size as 12.5 MiB, or a time as 3 h, in the largest unit that suits. */
+void log_put_size(struct buf *out, uint64_t bytes);
+void log_put_duration(struct buf *out, int64_t seconds);

@@ -32,7 +32,7 @@ static void put_wrapped(struct buf *out, const char *text, int indent)
 static const char *arguments_of(const struct command *command)
 {
     static const char *const forms[] = {"SOURCE", "SOURCE [TARGET]", "SOURCE TARGET"};
-    return forms[command->target];
+    return command->arguments ? command->arguments : forms[command->target];
 }
 
 void help_put_overview(struct buf *out)
@@ -41,7 +41,7 @@ void help_put_overview(struct buf *out)
                  "proves the copy equal.\n\n"
                  "Usage: dbweir COMMAND ARGUMENTS [OPTIONS]\n\nCommands:\n");
     for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++)
-        buf_printf(out, "  %-8s %-16s %s\n", command->name, arguments_of(command),
+        buf_printf(out, "  %-8s %-21s %s\n", command->name, arguments_of(command),
                    command->summary);
     buf_printf(out,
                "\n%s\nExample:\n  %.*s\n\ndbweir COMMAND --help shows a command's options, with "
@@ -67,11 +67,15 @@ void help_put_command(struct buf *out, enum command_id id)
     const struct command *command = &commands[id];
     buf_printf(out, "Usage: dbweir %s %s [OPTIONS]\n\n", command->name, arguments_of(command));
     put_wrapped(out, command->about, 0);
-    buf_printf(out, "\n%s", addresses);
+    if (!command->arguments)
+        buf_printf(out, "\n%s", addresses);
     if (command->reads_files)
         buf_str(
             out,
             "SOURCE may also be binlog files (plain, gzip or zstd), or - for standard input.\n");
+    if (id == COMMAND_SYNC || id == COMMAND_TAIL)
+        buf_str(out,
+                "store:DIR is a change store, which sync writes and which sync and tail read.\n");
     buf_str(out, "\nOptions:\n");
     for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
         if (option->commands >> id & 1)

@@ -3,9 +3,11 @@
 #include "base/log.h"
 #include "cli/display.h"
 #include "cli/report.h"
+#include "cli/store.h"
 #include "engine/check.h"
 #include "engine/migrate.h"
 #include "engine/script/undo.h"
+#include "engine/store/record.h"
 #include "engine/tail.h"
 #include "file/stream.h"
 #include "job/registry.h"
@@ -44,7 +46,8 @@ static bool run_migrate(struct run *run, struct error *err)
 {
     struct migrate_hooks hooks = {report_log_findings,
                                   has(run, OPTION_DRY_RUN) ? &run->report : NULL};
-    return migrate_run(&run->spec, &hooks, &run->refused, err);
+    return (run->spec.target.store ? record_run : migrate_run)(&run->spec, &hooks, &run->refused,
+                                                               err);
 }
 
 static bool run_verify(struct run *run, struct error *err)
@@ -126,12 +129,19 @@ static bool run_tail(struct run *run, struct error *err)
     return ok;
 }
 
+static bool run_store(struct run *run, struct error *err)
+{
+    bool json;
+    return wants_json(run, &json, err) &&
+           store_command_run(run->settings, json, &run->report, &run->refused, err);
+}
+
 bool run_command(struct settings *settings, bool *refused, struct error *err)
 {
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
         [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate, [COMMAND_SYNC] = run_migrate,
         [COMMAND_VERIFY] = run_verify,   [COMMAND_CHECK] = run_check,  [COMMAND_TAIL] = run_tail,
-        [COMMAND_EVENTS] = run_events,
+        [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
     };
     struct run run = {settings};
     bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);
@@ -139,7 +149,8 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
     struct display *display = quiet || commands[settings->command].target != TARGET_REQUIRED
                                   ? NULL
                                   : display_start(terminal);
-    bool ok = request_build(&run.spec, settings, err) && runners[settings->command](&run, err);
+    bool ok = (commands[settings->command].arguments || request_build(&run.spec, settings, err)) &&
+              runners[settings->command](&run, err);
     display_stop(display);
     ok = ok && stream_to_stdout.write(NULL, run.report.data, run.report.len, err);
     *refused = run.refused;

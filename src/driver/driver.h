@@ -34,6 +34,17 @@ struct capture_request {
     /* For tables whose rows do not fit the history: which to read again, and the user's DDL. */
     const struct patterns *reread;
     const char *definitions;
+    /* The name under which a source that can do so keeps its log for this reader, or NULL. */
+    const char *consumer;
+    bool consumer_resumes; /* The place that it has for that name wins over `from`. */
+};
+
+/* What a source says of a log that it purges by itself. */
+struct log_outlook {
+    uint64_t bytes; /* That it has now, */
+    int64_t span_s; /* and the time in which they were written. */
+    bool expires;   /* The part that is asked about has been closed, and so has begun to age. */
+    int64_t closed_s, kept_s;
 };
 
 struct events_output {
@@ -52,6 +63,10 @@ struct capture_ops {
      */
     bool (*read)(void *self, struct batch *out, struct error *err);
     void (*close)(void *self);
+    /* Any thread may call these two, and either may be NULL. This makes `read` fail soon, */
+    void (*interrupt)(void *self);
+    /* and this says that the consumer will not ask again for what `checkpoint` has. */
+    void (*confirm)(void *self, const char *checkpoint);
 
     /* The checkpoint of all that the source has committed by now. The caller frees it. */
     char *(*log_end)(void *conn, struct error *err);
@@ -61,6 +76,16 @@ struct capture_ops {
     bool (*contains)(const char *checkpoint, const char *mark);
     /* Appends the short form that people see and can give to --from. */
     void (*put_pos)(struct buf *out, const char *checkpoint);
+    /*
+     * For a store, which has checkpoints only between batches. `near` is one from the same log,
+     * shortly before. The first gives the mark of a pos or a set of ids; the last, `checkpoint`
+     * with `txn` added. The caller frees both.
+     */
+    char *(*read_place)(const char *text, const char *near, struct error *err);
+    bool (*has_txn)(const char *mark, const char *near, const struct txn *txn);
+    char *(*advance)(const char *checkpoint, const char *near, const struct txn *txn);
+    /* Of the part after `checkpoint`, or with NULL of the whole. NULL if the log is kept for us. */
+    bool (*outlook)(void *conn, const char *checkpoint, struct log_outlook *out, struct error *err);
     /* Writes the raw log, an event at a time, as JSON lines or as text. */
     bool (*events)(const struct capture_request *request, const struct events_output *output,
                    struct error *err);
@@ -252,6 +277,7 @@ struct sink_ops {
 };
 
 struct driver {
+    const char *name; /* Its first scheme, by which a store remembers it. */
     /* NULL on failure. Borrows the endpoint until `disconnect`, which accepts NULL. */
     void *(*connect)(const struct endpoint *endpoint, struct error *err);
     void (*disconnect)(void *conn);

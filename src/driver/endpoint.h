@@ -22,4 +22,5 @@ struct endpoint {
     const char *tls_ca, *tls_cert, *tls_key;
     const char **paths; /* Files, instead of a server. */
     size_t path_count;
+    const char *store; /* The DIR of store:DIR. As a target it has no driver. */
 };

@@ -1,6 +1,9 @@
 #include "engine/check.h"
 
 #include "engine/apply/binding.h"
+#include "engine/store/label.h"
+#include "engine/store/relay.h"
+#include "engine/store/watch.h"
 
 /* Whether the job will read the log from its checkpoint, rather than copy everything afresh. */
 static bool needs_old_log(const struct job *job)
@@ -53,7 +56,7 @@ static void check_source_table(const struct job *job, const struct table_info *i
                                const char *object, struct findings *out)
 {
     const struct table *table = info->table;
-    if (!table->identity && !table->sequence && job->spec->streams) {
+    if (!table->identity && !table->sequence && job->spec->streams && !job->spec->target.store) {
         findings_add(out, "no-key", FINDING_NOTE, object,
                      "the table has no key, so each update or delete scans it on the target");
         findings_fix(out, "if it is large and changes often, give it a primary key");
@@ -174,6 +177,26 @@ static bool check_name(struct job *job, struct name name, const char *object, st
     return false;
 }
 
+/* The source may have purged as much of the log as the job's own store holds. */
+static bool check_source(struct job *job, struct check_request request, struct findings *out,
+                         struct error *err)
+{
+    const struct spec *spec = job->spec;
+    char *stored_to = NULL;
+    if (job->to && !relay_reach(spec, request.checkpoint, &stored_to, err))
+        return false;
+    request.checkpoint = stored_to ? stored_to : request.checkpoint;
+    char *dir = spec->target.store                 ? mem_strdup(spec->target.store)
+                : job->to && relay_is_wanted(spec) ? relay_dir(spec)
+                                                   : NULL;
+    bool ok = job->from->describe->check_source(job->source, &request, out, err) &&
+              (!dir || !spec->streams || !job->from->capture->outlook ||
+               watch_check_room(spec, job->source, dir, out, err));
+    free(dir);
+    free(stored_to);
+    return ok;
+}
+
 bool check_job(struct job *job, struct findings *out, struct error *err)
 {
     const struct spec *spec = job->spec;
@@ -196,7 +219,7 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
     };
     if (!request.copies || spec->existing != EXISTING_DROP)
         request.kept = &job->target_catalog;
-    bool ok = !job->source || job->from->describe->check_source(job->source, &request, out, err);
+    bool ok = !job->source || check_source(job, request, out, err);
     struct map taken = {0};
     for (size_t i = 0; ok && i < inventory->table_count; i++) {
         const struct table *table = inventory->tables[i].table;
@@ -219,6 +242,27 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
     return ok && (!job->to || job->to->describe->check_target(job->target, &request, out, err));
 }
 
+/* A store's progress is its own end. */
+static bool check_store_target(struct job *job, struct findings *out, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    struct store_survey survey;
+    bool ok = store_survey(spec->target.store, NULL, &survey, err);
+    struct store_label wanted = label_of(spec, &survey.arena);
+    wanted.aids = NULL;
+    if (ok && survey.last && !label_serves(&survey.label, &wanted)) {
+        const struct store_label *held = &survey.label;
+        findings_add(out, "job", FINDING_ERROR, spec->target.display,
+                     "the store holds other tables: %s%s%s of %s",
+                     held->tables ? held->tables : "*.*", held->exclude ? " less " : "",
+                     held->exclude ? held->exclude : "", held->source);
+        findings_fix(out, "repeat those arguments to carry it on, or use another directory");
+    }
+    job->progress.checkpoint = mem_strdup(survey.last);
+    arena_free(&survey.arena);
+    return ok;
+}
+
 bool check_run(struct spec *spec, struct findings *out, struct error *err)
 {
     struct job job;
@@ -232,7 +276,8 @@ bool check_run(struct spec *spec, struct findings *out, struct error *err)
         }
         ok = ok && job_read_target(&job, err);
     }
-    ok = ok && check_job(&job, out, err);
+    ok = ok && (!spec->target.store || check_store_target(&job, out, err)) &&
+         check_job(&job, out, err);
     job_close(&job);
     return ok;
 }

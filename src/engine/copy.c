@@ -6,6 +6,7 @@
 #include "engine/copy_order.h"
 #include "engine/pump.h"
 #include "engine/status.h"
+#include "engine/store/relay.h"
 #include "engine/stream.h"
 
 #define COMMIT_BYTES (8 * MIB)
@@ -318,7 +319,8 @@ bool copy_tables(struct job *job, struct error *err)
                                                              inventory->table_count,
                                                              job->spec->lock_timeout_s, err)
                                  : NULL;
-    ok = snapshot && check_inventory(job, snapshot, err) && stream_up_to(job, snapshot, err);
+    ok = snapshot && check_inventory(job, snapshot, err) && stream_up_to(job, snapshot, err) &&
+         relay_capture_snapshot(job, snapshot, err);
     if (ok) {
         list_wanted(&copy);
         ok = prepare_target(&copy, snapshot, err) && load_tables(&copy, err);

@@ -2,6 +2,13 @@
 
 #include "engine/apply/binding.h"
 
+/* From the second attempt on, the capture thread may be reading it. */
+static void settle_flag(bool *flag, bool value)
+{
+    if (*flag != value)
+        *flag = value;
+}
+
 bool job_open(struct job *job, struct spec *spec, struct error *err)
 {
     *job = (struct job){spec, spec->source.driver, spec->target.driver};
@@ -9,14 +16,15 @@ bool job_open(struct job *job, struct spec *spec, struct error *err)
         job->source = job->from->connect(&spec->source, err);
         if (!job->source)
             return false;
-        spec->stage.selection.fold = job->from->describe->profile(job->source)->folds_names;
+        settle_flag(&spec->stage.selection.fold,
+                    job->from->describe->profile(job->source)->folds_names);
     }
     if (!job->to)
         return true;
     job->target = job->to->connect(&spec->target, err);
     if (!job->target)
         return false;
-    spec->stage.lowers_names = job->to->describe->profile(job->target)->folds_names;
+    settle_flag(&spec->stage.lowers_names, job->to->describe->profile(job->target)->folds_names);
     job->writer = (struct writer){job->to, job->target};
     job->progress = (struct progress){&job->writer, spec->progress_db, spec->name};
     return true;

@@ -20,6 +20,8 @@ struct job {
     unsigned target_version; /* Rises whenever that changes. */
 
     struct retry *retry;
+    struct relay *relay; /* The job's own store, or NULL. */
+    bool recopies; /* By --recopy, which may be meant to cure what the store was decoded with. */
     bool restarts; /* The failure only asks for a new attempt, which will copy some tables. */
 };
 

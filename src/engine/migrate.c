@@ -4,6 +4,7 @@
 #include "engine/check.h"
 #include "engine/copy.h"
 #include "engine/status.h"
+#include "engine/store/relay.h"
 #include "engine/stream.h"
 #include "state/lock.h"
 
@@ -15,6 +16,7 @@ struct run {
     const struct migrate_hooks *hooks;
     struct retry retry;
     struct goal goal;
+    struct relay *relay;
     uint64_t epoch; /* 0 until the job has been claimed. */
     bool refused, steered;
 };
@@ -176,6 +178,8 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     if (run->refused || run->hooks->plan)
         return true;
     job->retry = &run->retry;
+    job->relay = run->relay;
+    job->recopies = spec->recopy.count && !relay_is_capturing(run->relay);
     bool fresh = first && !job->progress.exists;
     struct buf mapping = {0};
     stage_describe(&spec->stage, &mapping);
@@ -211,14 +215,18 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     int lock = hooks->plan ? -1 : lock_state_dir(spec->state_dir, err);
     if (lock < 0 && !hooks->plan)
         return false;
-    struct run run = {spec, hooks, {spec->retry_for_s}};
+    struct run run = {spec, hooks, {spec->retry_for_s}, .relay = relay_new(spec)};
     bool ok, again;
     do {
         struct job job;
         ok = attempt(&run, &job, err);
         again = job.restarts;
         job_close(&job);
+        if (!ok && err->kind == ERROR_TRANSIENT && spec->outwaits_target &&
+            relay_is_capturing(run.relay))
+            retry_extend(&run.retry);
     } while (!ok && (again || retry_again(&run.retry, err)));
+    relay_free(run.relay);
     /* A copy that was cut short is unfinished work, even in a job that would have had no end. */
     if (!ok && err->kind == ERROR_STOPPED && status_get().stage == STATUS_STREAMING &&
         spec_is_endless(spec))

@@ -8,6 +8,11 @@ enum {
     LONGEST_PAUSE_MS = 5000,
 };
 
+void retry_extend(struct retry *retry)
+{
+    retry->first_failure_ms = clock_steady_ms();
+}
+
 bool retry_again(struct retry *retry, struct error *err)
 {
     if (!error_is_passing(err) || !retry->armed)

@@ -18,5 +18,8 @@ static inline void retry_note_success(struct retry *retry)
     retry->failures = 0;
 }
 
+/* The time that has been spent trying so far does not count. */
+void retry_extend(struct retry *retry);
+
 /* True, after a pause, if the failure may pass. Otherwise `err` is what to report. */
 bool retry_again(struct retry *retry, struct error *err);

@@ -32,6 +32,13 @@ struct spec {
     uint32_t reader_id;
     size_t memory_bytes;
     bool follow;
+    size_t store_limit_bytes; /* 0 leaves it to the room on the disk. */
+    int64_t store_keep_s;     /* Negative if not given. */
+    bool store_compresses, no_store;
+    bool outwaits_target; /* While its own store captures, the job does not give up on it. */
+    const struct store_label *source_label; /* If the source is a store, */
+    const char *consumer;                   /* and as whom it is read; or NULL. */
+    bool consumer_resumes;
     const char *next_steps; /* What to run once the job has caught up. */
 };
 
@@ -58,5 +65,7 @@ static inline struct capture_request spec_capture_request(const struct spec *spe
         .reader_id = spec->reader_id,
         .reread = &spec->reread,
         .definitions = spec->definitions,
+        .consumer = spec->consumer,
+        .consumer_resumes = spec->consumer_resumes,
     };
 }

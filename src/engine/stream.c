@@ -6,6 +6,10 @@
 #include "engine/ddl/barrier.h"
 #include "engine/pump.h"
 #include "engine/status.h"
+#include "engine/store/relay.h"
+#include "engine/suggest.h"
+
+#include <strings.h>
 
 /* More rows to a commit mean fewer syncs and more to merge, but a longer wait for the first. */
 #define ROUND_BYTES (16 * MIB)
@@ -18,10 +22,11 @@ enum {
 struct stream {
     struct job *job;
     struct goal *goal; /* NULL before a snapshot. */
+    const struct capture_ops *ops;
+    void *capture;
     struct pump *pump;
     struct applier applier;
-    struct catalog target_at_start; /* For `suggest`, on the capture thread. */
-    struct batch **round;           /* Read, and not yet written. */
+    struct batch **round; /* Read, and not yet written. */
     size_t round_count, round_bytes;
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
     int64_t time_us; /* Of the last commit or heartbeat read. */
@@ -29,17 +34,6 @@ struct stream {
     uint64_t statements; /* Of the current transaction. */
     int64_t saved_ms, idle_save_ms;
 };
-
-/* With --from, the user vouches that the target is as the source was at that place. */
-static const struct table *suggest(void *context, const char *db, const char *name)
-{
-    struct stream *stream = context;
-    struct arena arena = {0};
-    struct name target = stage_rename(&stream->job->spec->stage, (struct name){db, name}, &arena);
-    const struct table *table = catalog_find(&stream->target_at_start, target.db, target.name);
-    arena_free(&arena);
-    return table;
-}
 
 static void log_at(const struct stream *stream, const char *before, const char *checkpoint,
                    const char *after)
@@ -84,6 +78,8 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
         (moved && due)) {
         if (!progress_commit(progress, stream->reached, err))
             return false;
+        if (stream->ops->confirm)
+            stream->ops->confirm(stream->capture, progress->checkpoint);
         stream->saved_ms = clock_steady_ms();
         retry_note_success(stream->job->retry);
     }
@@ -229,22 +225,25 @@ static bool consume(struct stream *stream, struct error *err)
     return true;
 }
 
-static bool run(struct stream *stream, struct capture_request *request, struct error *err)
+/* Reads the job's own store if `stored`, and otherwise the source. */
+static bool run(struct stream *stream, struct capture_request request, bool stored,
+                struct error *err)
 {
     struct job *job = stream->job;
-    const struct capture_ops *ops = job->from->capture;
-    request->checkpoint = job->progress.checkpoint;
-    request->catalog = &job->progress.catalog;
-    request->context = stream;
-    if (job->progress.adopts) {
-        catalog_merge(&stream->target_at_start, &job->target_catalog);
-        request->suggest = suggest;
+    const struct capture_ops *ops = stream->ops = stored ? &relay_ops : job->from->capture;
+    struct suggestions suggestions = {0};
+    request.checkpoint = job->progress.checkpoint;
+    request.catalog = &job->progress.catalog;
+    if (job->progress.adopts && !stored) {
+        suggestions_take(&suggestions, job);
+        suggestions_offer(&suggestions, &request);
     }
     stream->idle_save_ms = job_has_one_server(job) ? SAME_SERVER_IDLE_SAVE_MS : IDLE_SAVE_MS;
     stream->saved_ms = clock_steady_ms();
     stream->applier.job = job;
 
-    void *capture = ops->open(request, err);
+    void *capture = stream->capture =
+        stored ? relay_open(job->relay, &request, err) : ops->open(&request, err);
     bool ok = capture != NULL;
     if (ok) {
         stream->pump = pump_start((struct pump_source){ops->read, NULL, capture}, &job->spec->stage,
@@ -257,7 +256,7 @@ static bool run(struct stream *stream, struct capture_request *request, struct e
     free(stream->round);
     free(stream->reached);
     applier_free(&stream->applier);
-    catalog_free(&stream->target_at_start);
+    catalog_free(&suggestions.tables);
     return ok;
 }
 
@@ -269,12 +268,17 @@ bool stream_follow(struct job *job, struct goal *goal, struct error *err)
             return false;
     }
     struct capture_request request = spec_capture_request(job->spec);
-    if (spec_ends_when_caught_up(job->spec))
+    if (spec_ends_when_caught_up(job->spec) ||
+        (request.until && strcasecmp(request.until, "now") == 0))
         request.until_checkpoint = goal->mark;
     if (status_get().stage != STATUS_STREAMING)
         status_begin(STATUS_STREAMING, 0, 0);
     struct stream stream = {job, goal};
-    bool ok = run(&stream, &request, err);
+    if (!relay_capture(job, err))
+        return false;
+    bool ok = run(&stream, request, job->relay != NULL, err);
+    if (!ok && relay_failure(job->relay) == ERROR_TRANSIENT)
+        job->retry->armed = false; /* Capture has already tried for as long as it may. */
     if ((ok || err->kind == ERROR_STOPPED) && job->progress.checkpoint &&
         !job->progress.in_transaction) {
         struct buf count = {0};
@@ -305,7 +309,13 @@ bool stream_up_to(struct job *job, const char *snapshot, struct error *err)
         struct capture_request request = spec_capture_request(job->spec);
         request.selection = &selection;
         request.until_checkpoint = snapshot;
-        ok = run(&(struct stream){job}, &request, err);
+        /* The store may have log that the source has purged. The source has the rest. */
+        bool stored;
+        ok = relay_reuse(job, job->spec->streams && !job->recopies, &stored, err) &&
+             run(&(struct stream){job}, request, stored, err);
+        if (!ok && stored && relay_failure(job->relay) && !stop_requested() &&
+            !job->progress.in_transaction && err->kind == relay_failure(job->relay))
+            ok = run(&(struct stream){job}, request, false, err);
     }
     map_free(&followed);
     return ok;

@@ -125,7 +125,7 @@ static bool deliver(struct tail *tail, const struct batch *batch, uint64_t *repe
     return tail->output->sink->commit(tail->output->sink_self, tail->checkpoint, err);
 }
 
-static bool consume(struct tail *tail, struct pump *pump, struct error *err)
+static bool consume(struct tail *tail, void *capture, struct pump *pump, struct error *err)
 {
     uint64_t repeated = tail->written;
     for (bool ended = false; !ended;) {
@@ -139,6 +139,8 @@ static bool consume(struct tail *tail, struct pump *pump, struct error *err)
         batch_unref(batch);
         if (!ok)
             return false;
+        if (tail->capture->confirm)
+            tail->capture->confirm(capture, tail->checkpoint);
     }
     return true;
 }
@@ -156,7 +158,7 @@ static bool attempt(struct tail *tail, struct error *err)
     if (ok) {
         struct pump *pump = pump_start((struct pump_source){tail->capture->read, NULL, capture},
                                        &tail->spec->stage, QUEUE_BYTES);
-        ok = consume(tail, pump, err);
+        ok = consume(tail, capture, pump, err);
         pump_stop(pump);
         tail->capture->close(capture);
     }
@@ -177,11 +179,13 @@ static bool ask_server(struct tail *tail, struct error *err)
         ok = tail->until_checkpoint != NULL;
     }
     driver->disconnect(conn);
+    if (!ok || spec->source.store) /* A store is its own history. */
+        return ok;
     struct error no_history;
-    tail->history = ok ? history_open(spec->state_dir, &no_history) : NULL;
-    if (ok && !tail->history)
+    tail->history = history_open(spec->state_dir, &no_history);
+    if (!tail->history)
         lose_history(tail, &no_history);
-    return ok;
+    return true;
 }
 
 bool tail_run(struct spec *spec, const struct tail_output *output, struct error *err)

@@ -22,6 +22,7 @@ const struct command commands[COMMAND_COUNT] = {
          "a TARGET that was filled in another way needs --from.",
          "dbweir sync mysql://app@old-db/shop mysql://app@new-db\n"
          "dbweir sync mysql://app@old-db/shop mysql://app@new-db --from binlog.000026:197\n"
+         "dbweir sync mysql://app@old-db/shop store:/var/lib/changes\n"
          "dbweir sync binlog.000026 binlog.000027 mysql://app@new-db --tables 'shop.*'\n"},
     [COMMAND_VERIFY] = {"verify", TARGET_REQUIRED, false, "Compare every field",
                         "Compares every field of every row, and exits with 1 if any differs. Run "
@@ -37,9 +38,10 @@ const struct command commands[COMMAND_COUNT] = {
                        "dbweir check mysql://app@old-db/shop mysql://app@new-db --format json\n"},
     [COMMAND_TAIL] =
         {"tail", TARGET_NONE, true, "Print committed changes",
-         "Prints each committed change of a server or of binlog files, in commit order.",
+         "Prints each committed change of a server, a store or binlog files, in commit order.",
          "dbweir tail mysql://app@db/shop\n"
          "dbweir tail mysql://app@db/shop --tables orders --from earliest --until caught-up\n"
+         "dbweir tail store:/var/lib/changes --tables shop.orders --key id=7\n"
          "dbweir tail binlog.000026 binlog.000027.gz --format json\n"
          "dbweir tail mysql://app@db/shop --from binlog.000026:197 --undo > undo.sql\n"},
     [COMMAND_EVENTS] =
@@ -49,6 +51,16 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir events mysql://app@db\n"
          "dbweir events mysql://app@db --from binlog.000026:197 --until caught-up\n"
          "dbweir events binlog.000026 --format json\n"},
+    [COMMAND_STORE] =
+        {"store", TARGET_NONE, false, "Look after a change store",
+         "info shows what a store holds and how far each consumer has read. verify reads every "
+         "byte, builds lost indexes again, and exits with 1 if anything is damaged. trim removes "
+         "old segments that every consumer has read: all of them, or as --store-keep and "
+         "--store-limit say.",
+         "dbweir store info /var/lib/changes\n"
+         "dbweir store verify /var/lib/changes --format json\n"
+         "dbweir store trim /var/lib/changes --store-keep 7d --forget old-report\n",
+         "info|verify|trim DIR"},
 };
 
 enum {
@@ -59,6 +71,7 @@ enum {
     CHECK = 1 << COMMAND_CHECK,
     TAIL = 1 << COMMAND_TAIL,
     EVENTS = 1 << COMMAND_EVENTS,
+    STORE = 1 << COMMAND_STORE,
     COPIERS = MIGRATE | COPY,
     WRITERS = COPIERS | SYNC,
     FOLLOWERS = MIGRATE | SYNC | TAIL,
@@ -78,6 +91,10 @@ const struct option options[OPTION_COUNT] = {
                      "Another type on the target, for a column (orders.paid=boolean) or for a type "
                      "of the source ('bigint unsigned=bigint')",
                      .repeats = true},
+    [OPTION_KEY] = {"key", "COLUMN=VALUE", TAIL,
+                    "Only the rows that have or had these values, separated by commas. From a "
+                    "store, it prints their history and ends",
+                    .repeats = true},
     [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK | EVENTS,
                      "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z or "
                      "a printed pos"},
@@ -86,7 +103,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
                        "At the end of the last file, wait for more"},
     [OPTION_FORMAT] =
-        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL,
+        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STORE,
          "json or text, and for tail also sql; by default text on a terminal and for reports"},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
@@ -116,18 +133,33 @@ const struct option options[OPTION_COUNT] = {
         {"define", "FILE", FOLLOWERS,
          "CREATE TABLE statements for tables whose definition is not known or does not fit"},
     [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL,
-                     "The job's name; by default that of the source's database"},
+                     "The job's name; by default that of the source's database. A store keeps "
+                     "the place of a reader that has one"},
     [OPTION_STATE] = {"state", "DIR", ALL,
                       "The job's directory; by default under $XDG_STATE_HOME/dbweir"},
     [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK,
                             "The target's database in which progress is kept", "_dbweir"},
+    [OPTION_STORE_LIMIT] = {"store-limit", "SIZE", MIGRATE | SYNC | CHECK | STORE,
+                            "Past this size the store drops what all have read, or else capture "
+                            "pauses; by default half the room on its disk"},
+    [OPTION_STORE_KEEP] = {"store-keep", "TIME", MIGRATE | SYNC | STORE,
+                           "Drop changes that all have read once they are this old, such as 7d; by "
+                           "default at once in a job's own store, and otherwise at the size limit"},
+    [OPTION_STORE_ZSTD] = {"store-zstd", NULL, MIGRATE | SYNC | CHECK, "Compress the store"},
+    [OPTION_NO_STORE] = {"no-store", NULL, MIGRATE | SYNC | CHECK,
+                         "Keep no store in the job's directory: the source must then keep its log"},
+    [OPTION_FORGET] = {"forget", "CONSUMER", STORE, "Stop keeping changes for this consumer",
+                       .repeats = true},
     [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL, "Ceiling for buffered rows",
                        "256MiB"},
     [OPTION_LOCK_TIMEOUT] = {"lock-timeout", "SECONDS", COPIERS,
                              "The longest that the snapshot may keep the source's writers waiting",
                              "10"},
-    [OPTION_RETRY_FOR] = {"retry-for", "SECONDS", WRITERS | TAIL,
-                          "How long to keep trying after a connection is lost", "600"},
+    [OPTION_RETRY_FOR] =
+        {"retry-for", "SECONDS", WRITERS | TAIL,
+         "How long to keep trying after a connection is lost. Unless it is given, a "
+         "job waits for its target for as long as its store captures",
+         "600"},
     [OPTION_SERVER_ID] = {"server-id", "NUMBER", WRITERS | CHECK | TAIL | EVENTS,
                           "How to appear to the source as a replica; by default a free id"},
     [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL | EVENTS,

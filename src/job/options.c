@@ -131,6 +131,24 @@ bool settings_size(const struct settings *settings, enum option_id id, size_t le
     return true;
 }
 
+bool settings_duration(const struct settings *settings, enum option_id id, int64_t *seconds,
+                       struct error *err)
+{
+    static const int64_t lengths_s[] = {1, 60, 3600, 86400};
+    const char *text = settings_text(settings, id);
+    if (!text)
+        return true;
+    size_t digits = strspn(text, "0123456789");
+    int unit = choice_find("s|m|h|d", text + digits, strlen(text + digits));
+    uint64_t value;
+    if (!number_parse_u64(text, digits, &value) || value > UINT_MAX ||
+        (unit < 0 && strcmp(text, "0") != 0))
+        return error_set(err, ERROR_USAGE, "--%s %s is not a time such as 90s, 30m, 12h or 7d",
+                         options[id].name, text);
+    *seconds = unit < 0 ? 0 : (int64_t)value * lengths_s[unit];
+    return true;
+}
+
 int choice_find(const char *choices, const char *word, size_t len)
 {
     for (int place = 0;; place++) {

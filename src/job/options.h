@@ -12,6 +12,7 @@ enum command_id {
     COMMAND_CHECK,
     COMMAND_TAIL,
     COMMAND_EVENTS,
+    COMMAND_STORE,
     COMMAND_COUNT,
 };
 
@@ -26,6 +27,7 @@ struct command {
     enum target_need target;
     bool reads_files; /* SOURCE may be files. */
     const char *summary, *about, *examples;
+    const char *arguments; /* For help, if they are not a source and a target. */
 };
 
 enum option_id {
@@ -33,6 +35,7 @@ enum option_id {
     OPTION_EXCLUDE,
     OPTION_RENAME,
     OPTION_TYPE,
+    OPTION_KEY,
     OPTION_FROM,
     OPTION_UNTIL,
     OPTION_FOLLOW,
@@ -51,6 +54,11 @@ enum option_id {
     OPTION_NAME,
     OPTION_STATE,
     OPTION_PROGRESS_DB,
+    OPTION_STORE_LIMIT,
+    OPTION_STORE_KEEP,
+    OPTION_STORE_ZSTD,
+    OPTION_NO_STORE,
+    OPTION_FORGET,
     OPTION_MEMORY,
     OPTION_LOCK_TIMEOUT,
     OPTION_RETRY_FOR,
@@ -103,6 +111,8 @@ bool settings_number(const struct settings *settings, enum option_id id, unsigne
                      unsigned *number, struct error *err);
 bool settings_size(const struct settings *settings, enum option_id id, size_t least, size_t *bytes,
                    struct error *err);
+bool settings_duration(const struct settings *settings, enum option_id id, int64_t *seconds,
+                       struct error *err);
 
 /* The place of `word` among `choices`, which are separated by |, in any letter case; or -1. */
 int choice_find(const char *choices, const char *word, size_t len);

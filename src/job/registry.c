@@ -52,3 +52,19 @@ struct encoder *registry_open_encoder(const char *format, const struct encoder_o
     }
     return NULL;
 }
+
+const char *registry_store_dir(const char *text)
+{
+    static const char scheme[] = "store:";
+    return strncasecmp(text, scheme, strlen(scheme)) == 0 ? text + strlen(scheme) : NULL;
+}
+
+const struct driver *registry_find_origin(const struct store_label *label, struct error *err)
+{
+    const struct driver *driver = registry_find_driver(label->driver, strlen(label->driver), err);
+    if (driver && driver->capture)
+        return driver;
+    error_format(err, ERROR_UNSUPPORTED,
+                 "the store holds the log of %s, which this dbweir cannot read", label->source);
+    return NULL;
+}

@@ -3,6 +3,7 @@
 
 #include "driver/driver.h"
 #include "format/encoder.h"
+#include "store/store.h"
 
 /* For a URL's scheme, in any letter case. NULL, with an error that lists the others, if none. */
 const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err);
@@ -11,3 +12,8 @@ const struct driver *registry_file_driver(void);
 /* NULL, with such an error, if there is no format of that name. */
 struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
                                       struct error *err);
+
+/* The DIR of store:DIR; NULL for any other text. */
+const char *registry_store_dir(const char *text);
+/* The driver of the source that a store has captured. */
+const struct driver *registry_find_origin(const struct store_label *label, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "job/registry.h"
+#include "job/store_request.h"
 #include "job/url.h"
 
 #include <ctype.h>
@@ -63,13 +64,17 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
     count -= has_target;
     spec->source.role = "source";
     spec->target.role = "target";
-    if (has_target && !read_server(&spec->target, arguments[count],
-                                   settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
-                                   "DBWEIR_TARGET_PASSWORD", err))
+    if (has_target && registry_store_dir(arguments[count])) {
+        if (!store_request_endpoint(spec, &spec->target, settings, arguments[count], err))
+            return false;
+    } else if (has_target && !read_server(&spec->target, arguments[count],
+                                          settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
+                                          "DBWEIR_TARGET_PASSWORD", err)) {
         return false;
+    }
     bool are_files = command->reads_files;
     for (size_t i = 0; i < count; i++)
-        are_files &= is_path(arguments[i]);
+        are_files &= is_path(arguments[i]) && !registry_store_dir(arguments[i]);
     if (are_files) {
         spec->source.driver = registry_file_driver();
         spec->source.paths = arguments;
@@ -81,6 +86,8 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
         error_format(err, ERROR_USAGE, "%s has more arguments than it takes", command->name);
         return error_hint(err, "put quotes round a URL or a pattern that has a space or a *");
     }
+    if (registry_store_dir(arguments[0]))
+        return store_request_endpoint(spec, &spec->source, settings, arguments[0], err);
     return read_server(&spec->source, arguments[0],
                        settings_text(settings, OPTION_SOURCE_PASSWORD_FILE),
                        "DBWEIR_SOURCE_PASSWORD", err);
@@ -126,7 +133,11 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
               read_patterns(&selection->parked, settings, OPTION_PARK, db, err) &&
               read_patterns(&spec->reread, settings, OPTION_REREAD, db, err) &&
               read_patterns(&spec->recopy, settings, OPTION_RECOPY, db, err) &&
-              (!db || confine(&selection->include, db, err));
+              (!db || (spec->source.store && !selection->include.count) ||
+               confine(&selection->include, db, err));
+    const struct texts *keys = &settings->values[OPTION_KEY];
+    for (size_t i = 0; ok && i < keys->count; i++)
+        ok = row_key_parse(&spec->stage.key, keys->items[i], err);
     const struct texts *renames = &settings->values[OPTION_RENAME];
     for (size_t i = 0; ok && i < renames->count; i++)
         ok = stage_add_rename(&spec->stage, renames->items[i], db, err);
@@ -247,7 +258,8 @@ static void put_command(struct buf *out, enum command_id command, const struct s
                                              OPTION_SOURCE_PASSWORD_FILE,
                                              OPTION_TARGET_PASSWORD_FILE};
     buf_printf(out, "dbweir %s", commands[command].name);
-    put_shell_word(out, spec->source.path_count ? "SOURCE" : spec->source.display);
+    put_shell_word(out,
+                   spec->source.path_count || spec->source.store ? "SOURCE" : spec->source.display);
     put_shell_word(out, spec->target.display);
     for (size_t i = 0; i < COUNT_OF(carried); i++) {
         const struct texts *values = &settings->values[carried[i]];
@@ -297,7 +309,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
         spec->state_dir = default_state_dir(spec, settings);
     if (spec->target.driver)
         spec->next_steps = next_steps(spec, settings);
-    return true;
+    return store_request_options(spec, settings, err);
 }
 
 void request_free(struct spec *spec)

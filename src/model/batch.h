@@ -1,7 +1,8 @@
 /*
  * What travels from a source to a sink. A batch is bounded in bytes: it holds many small
  * transactions, or part of a huge one. It is built by one thread, and does not change once it has
- * been handed on. A transaction that has statements shares no batch with another.
+ * been handed on. A transaction that has statements shares no batch with another. store/codec.c
+ * writes every member of a change and of a transaction: add a new one there too.
  */
 #pragma once
 

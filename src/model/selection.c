@@ -1,7 +1,5 @@
 #include "model/selection.h"
 
-#include "base/buf.h"
-
 #include <ctype.h>
 
 static bool same_letter(char a, char b, bool fold)
@@ -94,6 +92,26 @@ bool patterns_parse(struct patterns *patterns, const char *list, const char *def
         }
         if (!*at)
             return true;
+    }
+}
+
+static void put_name(struct buf *out, const char *name, bool exact)
+{
+    bool quoted = exact && strpbrk(name, ".,*` ");
+    buf_str(out, quoted ? "`" : "");
+    for (; *name; name++)
+        buf_add(out, quoted && *name == '`' ? "``" : name, quoted && *name == '`' ? 2 : 1);
+    buf_str(out, quoted ? "`" : "");
+}
+
+void patterns_put(struct buf *out, const struct patterns *patterns)
+{
+    for (size_t i = 0; i < patterns->count; i++) {
+        const struct pattern *pattern = &patterns->items[i];
+        buf_str(out, i ? "," : "");
+        put_name(out, pattern->db, pattern->exact_db);
+        buf_char(out, '.');
+        put_name(out, pattern->name, pattern->exact_name);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Which tables a job is about. Once built, any thread may ask. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/error.h"
 #include "base/map.h"
 
@@ -29,6 +30,8 @@ struct patterns {
  */
 bool patterns_parse(struct patterns *patterns, const char *list, const char *default_db,
                     struct error *err);
+/* Appends the list as patterns_parse reads it. */
+void patterns_put(struct buf *out, const struct patterns *patterns);
 /* Adds every table of one database. */
 void patterns_add_database(struct patterns *patterns, const char *db);
 bool patterns_match(const struct patterns *patterns, const char *db, const char *name, bool fold);

@@ -1,6 +1,7 @@
 /*
  * A statement that the source logged as text, or the definition of a table, together with what
- * the layers above the parser need to know about it.
+ * the layers above the parser need to know about it. A new member must be added to
+ * store/codec_statement.c too, or it will not reach a target.
  */
 #pragma once
 

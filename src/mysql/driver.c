@@ -51,6 +51,7 @@ static const struct dialect_ops dialect = {
 };
 
 const struct driver driver_for_mysql = {
+    .name = "mysql",
     .connect = open_conn,
     .disconnect = close_conn,
     .capture = &capture_binlog,

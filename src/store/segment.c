@@ -4,8 +4,8 @@
 #include <sys/stat.h>
 
 #define STRINGS_OF(label)                                                                          \
-    &(label)->driver, &(label)->source, &(label)->db, &(label)->tables, &(label)->exclude,         \
-        &(label)->parked, &(label)->aids
+    &(label)->driver, &(label)->source, &(label)->identity, &(label)->db, &(label)->tables,        \
+        &(label)->exclude, &(label)->parked, &(label)->aids
 
 void segment_put_label(struct buf *body, const struct store_label *label, int64_t born_us,
                        int64_t made_us)

@@ -1,7 +1,7 @@
 /*
  * One segment, open for reading. Its first frame is a LABEL, whose body is
  *
- *     born_us:8 made_us:8 folds_names:1 driver source db tables exclude parked aids
+ *     born_us:8 made_us:8 folds_names:1 driver source identity db tables exclude parked aids
  */
 #pragma once
 

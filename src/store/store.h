@@ -18,7 +18,7 @@ typedef bool store_contains(const char *checkpoint, const char *mark);
 
 /* What was captured, and how. Any string but the first two may be NULL. */
 struct store_label {
-    const char *driver, *source, *db;
+    const char *driver, *source, *identity, *db;
     const char *tables, *exclude, *parked; /* As patterns_parse reads them. */
     const char *aids;                      /* Stands for the definitions that the user supplied. */
     bool folds_names;

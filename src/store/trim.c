@@ -75,10 +75,15 @@ struct store_disk store_measure_disk(const char *dir)
                                (uint64_t)disk.f_blocks * disk.f_frsize};
 }
 
-uint64_t store_default_limit(const char *dir)
+uint64_t store_measure(const char *dir)
 {
     uint64_t first, last;
     struct error unreadable; /* Opening the store will say so. */
     store_list(dir, &first, &last, &unreadable);
-    return size_max((store_measure_disk(dir).free_bytes + measure(dir, first, last)) / 2, MIB);
+    return measure(dir, first, last);
+}
+
+uint64_t store_default_limit(const char *dir)
+{
+    return size_max((store_measure_disk(dir).free_bytes + store_measure(dir)) / 2, MIB);
 }

@@ -26,5 +26,7 @@ struct store_disk {
 
 /* Of the disk that `dir` is on, or would be on. */
 struct store_disk store_measure_disk(const char *dir);
+/* The size of the store's segments and indexes. */
+uint64_t store_measure(const char *dir);
 /* Half of the room that the store has to grow into, counting what it has taken. */
 uint64_t store_default_limit(const char *dir);

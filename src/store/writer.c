@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define SEGMENT_BYTES (32 * MIB)
@@ -196,6 +197,9 @@ static bool trim(struct store_writer *writer, uint64_t limit_bytes, struct store
 
 bool store_tend(struct store_writer *writer, struct error *err)
 {
+    struct stat head;
+    if (fstat(writer->head_fd, &head) == 0 && !head.st_nlink)
+        return error_set(err, ERROR_CORRUPT, "the store %s has been deleted", writer->dir);
     struct store_trimmed trimmed = {0};
     bool ok = writer->options->retention.keep_s < 0 || trim(writer, UINT64_MAX, &trimmed, err);
     free(trimmed.holder);

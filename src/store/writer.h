@@ -36,7 +36,7 @@ bool store_append(struct store_writer *writer, const struct batch *batch, struct
 bool store_rewind(struct store_writer *writer, struct error *err);
 /* Records that the source had nothing newer at that time. */
 void store_note_idle(struct store_writer *writer, int64_t time_us);
-/* Trims by age. Size is looked after by store_append. */
+/* Call it now and then: it trims by age, and notices a store that has been deleted. */
 bool store_tend(struct store_writer *writer, struct error *err);
 
 /* Any thread may call these two. A reader in this process need not wait for a sync. */

@@ -59,6 +59,7 @@ void stage_free(struct stage *stage)
         free(stage->renames[i].name);
     }
     free(stage->renames);
+    arena_free(&stage->key.arena);
     selection_free(&stage->selection);
 }
 
@@ -200,8 +201,18 @@ static void forget_tables(struct stage_pass *pass)
     map_clear(&pass->tables);
 }
 
+static bool has_key(void *pass, const struct change *row)
+{
+    return row_key_matches(&((struct stage_pass *)pass)->stage->key, row);
+}
+
 void stage_run(struct stage_pass *pass, struct batch *batch)
 {
+    if (pass->stage->key.count) {
+        pass->sieve.keeps = has_key;
+        pass->sieve.context = pass;
+        sieve_run(&pass->sieve, batch);
+    }
     if (!renames_anything(pass->stage))
         return;
     if (pass->tables.count > MOST_CACHED_TABLES)

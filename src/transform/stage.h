@@ -6,6 +6,8 @@
 
 #include "model/batch.h"
 #include "model/selection.h"
+#include "transform/row_key.h"
+#include "transform/sieve.h"
 
 struct rename {
     struct pattern from;
@@ -20,6 +22,7 @@ struct stage {
     size_t rename_count;
     const char *target_db; /* Where the selected databases go, unless renamed. May be NULL. */
     bool lowers_names;     /* The target stores names in lower case. */
+    struct row_key key;    /* If it has parts, only the rows that match pass. */
 };
 
 /* Adds FROM=TO. A FROM with no database takes `default_db`, or else any. */
@@ -42,6 +45,7 @@ bool stage_concerns(const struct stage *stage, const struct statement *statement
 struct stage_pass {
     const struct stage *stage;
     struct map tables; /* What stage_table gave, by the serial of the source's table. */
+    struct sieve sieve;
 };
 
 /* Rewrites a batch that has not been handed on. The source has already left out unselected rows. */

@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "mysql/capture/decode.h"
+#include "mysql/capture/marks.h"
+#include "mysql/capture/outlook.h"
 #include "mysql/events/events.h"
 #include "mysql/server/log.h"
 
@@ -221,6 +223,13 @@ static bool capture_read(void *handle, struct batch *out, struct error *err)
     return true;
 }
 
+static void capture_interrupt(void *handle)
+{
+    struct feed *feed = ((struct capture *)handle)->reader.feed;
+    if (feed->interrupt)
+        feed->interrupt(feed);
+}
+
 static char *capture_log_end(void *conn, struct error *err)
 {
     struct place end = {0};
@@ -265,9 +274,14 @@ const struct capture_ops capture_binlog = {
     .open = capture_open,
     .read = capture_read,
     .close = capture_close,
+    .interrupt = capture_interrupt,
     .log_end = capture_log_end,
     .can_resume = capture_can_resume,
     .contains = capture_contains,
     .put_pos = capture_put_pos,
+    .read_place = marks_read_place,
+    .has_txn = marks_has_txn,
+    .advance = marks_advance,
+    .outlook = outlook_of_log,
     .events = events_print,
 };

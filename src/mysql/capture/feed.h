@@ -17,6 +17,8 @@ struct feed {
     /* Whether `next` has something without waiting. May err towards false. */
     bool (*ready)(const struct feed *feed);
     void (*close)(struct feed *feed);
+    /* Makes `next` on another thread fail. May be NULL. */
+    void (*interrupt)(struct feed *feed);
 
     struct log_format format;
     struct log_pos at; /* Where the last event ends; after a rotation, the start of the new file. */

@@ -132,6 +132,11 @@ static bool server_ready(const struct feed *feed)
     return poll(&(struct pollfd){.fd = self->conn->fd, .events = POLLIN}, 1, 0) > 0;
 }
 
+static void server_interrupt(struct feed *feed)
+{
+    conn_abort(((struct server_feed *)feed)->conn);
+}
+
 static void server_close(struct feed *feed)
 {
     struct server_feed *self = (struct server_feed *)feed;
@@ -206,11 +211,11 @@ struct feed *feed_open_server(const struct endpoint *endpoint, const struct plac
     struct server_feed *self = mem_alloc(1, sizeof *self);
     struct buf start = {0};
     place_put_pos(&start, from);
-    *self = (struct server_feed){
-        {server_next, server_ready, server_close, .counts_gtids = conn->has_gtids},
-        conn,
-        buf_take(&start),
-        options.to_the_end};
+    *self = (struct server_feed){{server_next, server_ready, server_close, server_interrupt,
+                                  .counts_gtids = conn->has_gtids},
+                                 conn,
+                                 buf_take(&start),
+                                 options.to_the_end};
     memcpy(self->base.server, conn->log_owner, sizeof self->base.server);
     return &self->base;
 }

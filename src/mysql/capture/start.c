@@ -62,8 +62,8 @@ static bool find_offset(struct conn *conn, const struct result *files, struct bo
                       oldest, newest);
 }
 
-static bool read_creation_time(struct conn *conn, const char *file, int64_t *time_us,
-                               struct error *err)
+bool start_read_creation_time(struct conn *conn, const char *file, int64_t *time_us,
+                              struct error *err)
 {
     struct reader reader;
     struct start top = start_of_file(conn, file);
@@ -90,7 +90,7 @@ static bool find_time(struct conn *conn, const struct result *files, const struc
     int64_t created_us = 0;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (!read_creation_time(conn, result_text(files, middle, 0), &created_us, err))
+        if (!start_read_creation_time(conn, result_text(files, middle, 0), &created_us, err))
             return false;
         if (created_us + US_PER_SECOND <= bound->time_us)
             low = middle + 1;

@@ -17,6 +17,10 @@ bool start_find(struct conn *conn, const char *checkpoint, const char *from, str
 bool start_look(struct reader *reader, const struct conn *conn, const struct start *from,
                 enum group_filter filter, struct error *err);
 
+/* When a file of this server was begun, to the second. */
+bool start_read_creation_time(struct conn *conn, const char *file, int64_t *time_us,
+                              struct error *err);
+
 /* The top of a file of this server. */
 struct start start_of_file(const struct conn *conn, const char *file);
 

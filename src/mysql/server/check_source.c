@@ -4,6 +4,7 @@
 #include "mysql/dialect/quote.h"
 #include "mysql/server/check.h"
 #include "mysql/server/checker.h"
+#include "mysql/server/log.h"
 
 enum {
     ADVISED_RETENTION_HOURS = 24
@@ -74,25 +75,11 @@ static void check_format(struct checker *checker)
 
 static void check_retention(struct checker *checker)
 {
-    double hours = strtod(checker_variable(checker, "binlog_expire_logs_seconds"), NULL) / 3600;
-    if (hours == 0)
-        hours = strtod(checker_variable(checker, "expire_logs_days"), NULL) * 24;
-    bool forever = hours == 0 ||
-                   strcmp(checker_variable(checker, "binlog_expire_logs_auto_purge"), "OFF") == 0;
-
-    /* RDS and Aurora ignore those variables. With no hours set, they purge as soon as they can. */
-    struct result setting = {0};
-    bool managed = checker_answered(
-        checker,
-        conn_select(
-            checker->conn, &setting, checker->err,
-            "SELECT value FROM mysql.rds_configuration WHERE name = 'binlog retention hours'"));
-    bool unreadable = !managed && is_rds(checker);
-    if (managed || unreadable) {
-        hours = (double)result_number(&setting, 0, 0);
-        forever = false;
-    }
-    result_free(&setting);
+    struct log_retention retention;
+    checker_answered(checker, log_read_retention(checker->conn, &retention, checker->err));
+    bool managed = retention.managed, unreadable = !managed && is_rds(checker);
+    bool forever = !retention.seconds && !managed && !unreadable;
+    double hours = unreadable ? 0 : (double)retention.seconds / 3600;
 
     bool enough = forever || hours >= ADVISED_RETENTION_HOURS;
     if (forever)

@@ -13,6 +13,7 @@
 #include <strings.h>
 #include <sys/socket.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 /* Numbers that the client library's own list lacks. */
 enum {
@@ -216,10 +217,12 @@ static void read_profile(struct conn *conn, const struct result *variables)
              (int)strcspn(version, "-"), version);
     snprintf(conn->log_owner, sizeof conn->log_owner, "%s",
              variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
-    /* A cloned server keeps its uuid, and MariaDB has none. */
-    snprintf(conn->identity, sizeof conn->identity, "%s %s:%s %s", conn->log_owner,
-             variable(variables, "hostname"), variable(variables, "port"),
-             variable(variables, "datadir"));
+    /* A cloned server keeps its uuid, and MariaDB has none. Stores keep this, so it is a hash. */
+    char *place = mem_printf("%s:%s %s", variable(variables, "hostname"),
+                             variable(variables, "port"), variable(variables, "datadir"));
+    snprintf(conn->identity, sizeof conn->identity, "%s %016llx", conn->log_owner,
+             (unsigned long long)XXH3_64bits(place, strlen(place)));
+    free(place);
     conn->profile =
         (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
                                 strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};

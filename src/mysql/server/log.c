@@ -156,3 +156,29 @@ bool log_check_place(struct conn *conn, const struct place *place, struct error 
     place_free(&end);
     return ok;
 }
+
+static double setting(const struct result *variables, const char *name)
+{
+    const char *value = result_lookup(variables, name);
+    return value ? strtod(value, NULL) : 0;
+}
+
+bool log_read_retention(struct conn *conn, struct log_retention *out, struct error *err)
+{
+    struct result variables = {0}, managed = {0};
+    bool ok = conn_select(conn, &variables, err, "SHOW GLOBAL VARIABLES LIKE %q", "%expire_logs%");
+    const char *purges = result_lookup(&variables, "binlog_expire_logs_auto_purge");
+    out->seconds = (int64_t)setting(&variables, "binlog_expire_logs_seconds");
+    if (!out->seconds)
+        out->seconds = (int64_t)(setting(&variables, "expire_logs_days") * 86400);
+    if (purges && strcmp(purges, "OFF") == 0)
+        out->seconds = 0;
+    out->managed = ok && conn_select(conn, &managed, err,
+                                     "SELECT value FROM mysql.rds_configuration "
+                                     "WHERE name = 'binlog retention hours'");
+    if (out->managed)
+        out->seconds = (int64_t)result_number(&managed, 0, 0) * 3600;
+    result_free(&variables);
+    result_free(&managed);
+    return ok && (out->managed || conn_was_refused(err));
+}

@@ -14,3 +14,10 @@ bool log_find_gtids(struct conn *conn, struct place *place, struct error *err);
 
 /* Fails unless `place` is in this server's log, or the server has every transaction before it. */
 bool log_check_place(struct conn *conn, const struct place *place, struct error *err);
+
+struct log_retention {
+    int64_t seconds; /* 0 for ever, unless it is managed. */
+    bool managed;    /* By RDS or Aurora, which with no hours set purge as soon as they can. */
+};
+
+bool log_read_retention(struct conn *conn, struct log_retention *out, struct error *err);

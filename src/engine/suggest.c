@@ -1,0 +1,23 @@
+#include "engine/suggest.h"
+
+static const struct table *suggest(void *context, const char *db, const char *name)
+{
+    const struct suggestions *suggestions = context;
+    struct arena arena = {0};
+    struct name target = stage_rename(suggestions->stage, (struct name){db, name}, &arena);
+    const struct table *table = catalog_find(&suggestions->tables, target.db, target.name);
+    arena_free(&arena);
+    return table;
+}
+
+void suggestions_take(struct suggestions *suggestions, const struct job *job)
+{
+    suggestions->stage = &job->spec->stage;
+    catalog_merge(&suggestions->tables, &job->target_catalog);
+}
+
+void suggestions_offer(struct suggestions *suggestions, struct capture_request *request)
+{
+    request->suggest = suggest;
+    request->context = suggestions;
+}
