@@ -41,6 +41,10 @@ static void put_finding_json(struct buf *out, const struct finding *finding)
     put_member(out, ",", "object", finding->object);
     put_member(out, ",", "message", finding->message);
     put_member(out, ",", "fix", finding->fix);
+    if (finding->rows) {
+        buf_printf(out, ",\"rows\":%" PRIu64, finding->rows);
+        put_member(out, ",", "lossy", finding->lossy);
+    }
     buf_char(out, '}');
 }
 

@@ -146,3 +146,41 @@ void conversion_note(struct conversion *out, enum fidelity fidelity, const char 
     else if (fidelity == fate->fidelity && !strstr(fate->note, note))
         fate->note = arena_printf(&out->arena, "%s; %s", fate->note, note);
 }
+
+struct type convert_held_type(const struct target_column *column, const char *native)
+{
+    static const enum type_kind kinds[] = {
+        [HOLDER_INTEGER] = TYPE_INT,       [HOLDER_DECIMAL] = TYPE_DECIMAL,
+        [HOLDER_FLOAT] = TYPE_DOUBLE,      [HOLDER_BOOLEAN] = TYPE_BIT,
+        [HOLDER_BITS] = TYPE_BIT,          [HOLDER_DATE] = TYPE_DATE,
+        [HOLDER_DATETIME] = TYPE_DATETIME, [HOLDER_INSTANT] = TYPE_DATETIME,
+        [HOLDER_DURATION] = TYPE_TIME,     [HOLDER_TIME_OF_DAY] = TYPE_TIME,
+        [HOLDER_TEXT] = TYPE_TEXT,         [HOLDER_BYTES] = TYPE_BINARY,
+        [HOLDER_JSON] = TYPE_JSON,         [HOLDER_JSON_TEXT] = TYPE_TEXT,
+        [HOLDER_UUID] = TYPE_UUID,         [HOLDER_ADDRESS] = TYPE_INET6,
+        [HOLDER_OTHER] = TYPE_TEXT,
+    };
+    struct type type = {kinds[column->holder],
+                        .size = column->size,
+                        .scale = column->scale,
+                        .length = column->length,
+                        .nonnegative = column->holder == HOLDER_TIME_OF_DAY,
+                        .native = native};
+    if (column->holder == HOLDER_BOOLEAN)
+        type.length = 1;
+    if (type.kind == TYPE_DOUBLE && type.size == 4)
+        type.kind = TYPE_FLOAT;
+    if (type.kind == TYPE_DECIMAL && !type.length)
+        type = (struct type){TYPE_DECIMAL, .scale = DECIMAL_ANY_SCALE, .length = UINT16_MAX,
+                             .native = native};
+    if ((type.kind == TYPE_BIT && type.length > 64) ||
+        (type.kind == TYPE_DECIMAL && type.scale > type.length))
+        type = (struct type){TYPE_TEXT, .native = native};
+    if (type.kind == TYPE_TEXT)
+        type.charset = charset_utf8mb4;
+    if ((type.kind == TYPE_TEXT || type.kind == TYPE_BINARY) && !type.length) {
+        type.form = FORM_LARGE;
+        type.size = 4;
+    }
+    return type;
+}

@@ -85,6 +85,9 @@ struct target_column {
     bool overridden; /* By --type, so that it may not hold every value. */
 };
 
+/* The type of the cells that such a column holds. It must not be HOLDER_LIKE_SOURCE. */
+struct type convert_held_type(const struct target_column *column, const char *native);
+
 /* Each phase needs those before it to have run, for every table. */
 enum step_phase {
     STEP_TABLE,       /* Before the load. */
@@ -138,6 +141,8 @@ struct conversion {
 struct convert_ops {
     /* The target's name for a table, or with a NULL `name` for a database. */
     struct name (*name)(struct name name, struct arena *arena);
+    /* The same for a column or a foreign key. */
+    const char *(*column_name)(const char *name, struct arena *arena);
     /* Fails only if the target cannot have the table at all, or a --type does not suit it. */
     bool (*table)(const struct convert_target *target, const struct table *table,
                   struct conversion *out, struct error *err);

@@ -98,6 +98,8 @@ struct server_profile {
     const char *identity; /* Equal for two connections only if they reach the same server. */
     bool folds_names;     /* It ignores the letter case of table names. */
     size_t max_statement_bytes;
+    const char *dialect; /* With `version`, as for a convert_target. */
+    unsigned version;
 };
 
 struct table_info {
@@ -141,6 +143,8 @@ struct describe_ops {
      */
     bool (*table)(void *conn, struct name name, struct catalog *catalog,
                   struct statement **definition, struct error *err);
+    /* The number that the table would give its next row; 0 if it does not say. */
+    bool (*counter)(void *conn, struct name name, uint64_t *next, struct error *err);
     /* Problems are findings; these fail only if the server cannot be asked. */
     bool (*check_source)(void *conn, const struct check_request *request, struct findings *out,
                          struct error *err);
@@ -149,6 +153,17 @@ struct describe_ops {
 };
 
 /* Scan: reading rows, on sources and targets alike. */
+
+/* Rows that only the server can find. */
+struct row_search {
+    const struct table *table;
+    /* Those that have no parent by this key; with `exactly`, none with the very same bytes. */
+    const struct foreign_key *orphans_of;
+    bool exactly;
+    /* Or those that share a key of `as`, whose columns are the table's in other collations. */
+    const struct index *key;
+    const struct table *as;
+};
 
 struct scan_ops {
     /*
@@ -160,6 +175,7 @@ struct scan_ops {
                       unsigned lock_timeout_s, struct error *err);
     /* Starts on the given columns of a table, which it borrows until the last `read`. */
     bool (*open)(void *conn, const struct table *table, struct error *err);
+    bool (*open_search)(void *conn, const struct row_search *search, struct error *err);
     /* Fills an empty batch with CHANGE_READ rows; the last ends with CHANGE_COPIED. */
     bool (*read)(void *conn, struct batch *out, struct error *err);
     /* Makes a `read` on another thread fail soon. The connection is of no use afterwards. */
@@ -197,7 +213,10 @@ struct renamer {
 
 struct dialect_ops {
     void (*put_name)(struct buf *out, struct name name); /* `db` or `name` may be NULL. */
+    void (*put_text)(struct buf *out, const char *text, size_t len);
     void (*put_bytes)(struct buf *out, const void *bytes, size_t len);
+    /* Needed only where there is no put_foreign_keys. */
+    void (*put_value)(struct buf *out, const struct type *type, const struct cell *cell);
     /*
      * One statement for the first rows of `bulk`: as many as keep it near `max_bytes`, and at
      * least one. Gives their number, and in `expected` the outcome that proves it right.
@@ -207,7 +226,7 @@ struct dialect_ops {
     /* One statement for one row of `table`, whatever cells it lacks and with or without a key. */
     void (*put_change)(struct buf *out, const struct table *table, const struct change *change,
                        struct outcome *expected);
-    /* The statement that turns the actions and checks of foreign keys on or off. */
+    /* The statement that turns the actions and checks of foreign keys on or off. May be NULL. */
     void (*put_foreign_keys)(struct buf *out, bool on);
 
     /* The statements that set a connection up for all of the above. */
@@ -224,8 +243,9 @@ struct dialect_ops {
     /* Renames all at once: `names` holds pairs of old and new. */
     void (*put_renames)(struct buf *out, const struct name *names, size_t pair_count);
 
-    /* For our own tables: a short binary key, a value of any size, and what ends their DDL. */
-    const char *key_type, *blob_type, *table_options;
+    const char *drop_database; /* What comes before the name. */
+    /* For our own tables: a short key, text and bytes of any size, and what ends their DDL. */
+    const char *key_type, *text_type, *blob_type, *table_options;
 };
 
 /* Session: writing to a database. Foreign keys are off unless a statement turns them on. */
@@ -262,7 +282,10 @@ struct session_ops {
                            struct error *err);
     /* Becomes the only connection that holds `name`, ending the one that does and awaiting it. */
     bool (*fence)(void *conn, const char *name, struct error *err);
-    /* Appends text that differs after any DDL on the table that is unsafe to run twice. */
+    /*
+     * Appends text that differs after any DDL on the table that is unsafe to run twice. NULL where
+     * DDL is part of a transaction.
+     */
     bool (*fingerprint)(void *conn, struct name name, bool with_rows, struct buf *out,
                         struct error *err);
 };
@@ -281,6 +304,7 @@ struct driver {
     /* NULL on failure. Borrows the endpoint until `disconnect`, which accepts NULL. */
     void *(*connect)(const struct endpoint *endpoint, struct error *err);
     void (*disconnect)(void *conn);
+    bool has_schemas; /* The URL's database holds them, and a source's database becomes one. */
     const struct capture_ops *capture;
     const struct describe_ops *describe;
     const struct scan_ops *scan;

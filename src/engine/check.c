@@ -4,6 +4,8 @@
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/store/watch.h"
+#include "engine/ddl/translated.h"
+#include "engine/values.h"
 
 /* Whether the job will read the log from its checkpoint, rather than copy everything afresh. */
 static bool needs_old_log(const struct job *job)
@@ -109,7 +111,7 @@ static void check_followed(struct job *job, struct findings *out)
             check_parents(job, table, object, out);
         const struct table *source = stage_table(&job->spec->stage, table);
         struct error problem;
-        if (!record->created &&
+        if (!record->created && !job_translates(job) &&
             !(job->spec->recopy.count && job->spec->existing == EXISTING_DROP) &&
             !binding_check_actions(source, target, &problem))
             add_failure(out, "target-table", object, &problem);
@@ -134,9 +136,17 @@ static bool check_target_table(struct job *job, const struct table *table, const
     const struct table *source = stage_table(&spec->stage, table);
     struct error problem;
     /* For sync, today's columns need not be those of the place that it starts from. */
-    struct binding *binding = will_copy ? binding_new(source, target, NULL, 0, &problem) : NULL;
+    struct binding_rules rules = job_binding_rules(job, name_of(table));
+    struct binding *binding = will_copy ? binding_new(source, target, &rules, &problem) : NULL;
+    if (binding && binding->fits && !job_translates(job)) {
+        findings_add(
+            out, "target-table", FINDING_WARNING, object,
+            "a column on the target may not hold every value; the job stops at one that it cannot");
+        findings_fix(
+            out, "`dbweir check --values` lists them, and --existing drop makes the table again");
+    }
     if ((will_copy && !binding) ||
-        (spec->streams && !binding_check_actions(source, target, &problem)))
+        (spec->streams && !job_translates(job) && !binding_check_actions(source, target, &problem)))
         add_failure(out, "target-table", object, &problem);
     binding_free(binding);
     table_unref(source);
@@ -237,6 +247,8 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
             ok = check_target_table(job, table, object, out, err);
     }
     map_free(&taken);
+    if (ok && request.copies && job_translates(job))
+        translated_check(job, out);
     if (ok && job->to && spec->streams)
         check_followed(job, out);
     return ok && (!job->to || job->to->describe->check_target(job->target, &request, out, err));
@@ -277,7 +289,7 @@ bool check_run(struct spec *spec, struct findings *out, struct error *err)
         ok = ok && job_read_target(&job, err);
     }
     ok = ok && (!spec->target.store || check_store_target(&job, out, err)) &&
-         check_job(&job, out, err);
+         check_job(&job, out, err) && (!spec->checks_values || values_check(&job, out, err));
     job_close(&job);
     return ok;
 }

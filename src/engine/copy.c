@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/apply/apply.h"
 #include "engine/copy_order.h"
+#include "engine/ddl/translated.h"
 #include "engine/pump.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
@@ -99,10 +100,12 @@ static bool create_table(struct job *job, const struct table *table, struct name
         ok = error_set(err, ERROR_RETRY, "%s.%s was altered after the snapshot", table->db,
                        table->name);
     if (ok) {
-        job->to->dialect->put_ddl(job->target, &script, definition,
-                                  &(struct renamer){rename_mention, job});
+        if (!job_translates(job))
+            job->to->dialect->put_ddl(job->target, &script, definition,
+                                      &(struct renamer){rename_mention, job});
         ok = job_ensure_database(job, target.db, collation, err) &&
-             (job->to->session->run_ddl(job->target, &script, err) ||
+             ((job_translates(job) ? translated_create(job, table, err)
+                                   : job->to->session->run_ddl(job->target, &script, err)) ||
               error_wrap(err, "create %s.%s", target.db, target.name)) &&
              job_reread_target(job, target, err);
     }
@@ -157,7 +160,7 @@ static bool claim_table(struct job *job, const struct table *table, struct error
     }
     progress_put(&job->progress, target, name_of(table), TABLE_COPYING)->created =
         !exists || job->spec->existing == EXISTING_DROP;
-    return true;
+    return !job_translates(job) || translated_release(job, table, target, err);
 }
 
 /* Tables are recorded as ours before they are made or emptied, so that a crash leaves no stranger.
@@ -263,6 +266,7 @@ static bool load_tables(struct copy *copy, struct error *err)
         log_info("copying %s.%s", info->table->db, info->table->name);
         status_begin_table(info->table->db, info->table->name, info->rows);
         ok = load_table(job, pump, &applier, err);
+        ok = ok && (!job_translates(job) || translated_complete(job, info->table, err));
         status_end_table();
         if (!ok || !copy->items[i].ends_group)
             continue;

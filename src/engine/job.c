@@ -1,6 +1,6 @@
 #include "engine/job.h"
 
-#include "engine/apply/binding.h"
+#include "engine/apply/altered.h"
 
 /* From the second attempt on, the capture thread may be reading it. */
 static void settle_flag(bool *flag, bool value)
@@ -25,6 +25,8 @@ bool job_open(struct job *job, struct spec *spec, struct error *err)
     if (!job->target)
         return false;
     settle_flag(&spec->stage.lowers_names, job->to->describe->profile(job->target)->folds_names);
+    if (job->to->convert && job->to->convert->name && !spec->stage.fit_name)
+        spec->stage.fit_name = job->to->convert->name;
     job->writer = (struct writer){job->to, job->target};
     job->progress = (struct progress){&job->writer, spec->progress_db, spec->name};
     return true;
@@ -168,11 +170,12 @@ bool job_wipe_unfollowed(struct job *job, struct error *err)
         bool has_rows = false;
         if (table->state != TABLE_COPYING || !job_target_table(job, table->target))
             continue;
+        altered_forget(job, table->target);
         if (table->created || job->spec->existing == EXISTING_DROP)
             ok = job_run_ddl(job, "DROP TABLE IF EXISTS %t", table->target, err);
         else
             ok = job->to->scan->has_rows(job->target, table->target, &has_rows, err) &&
                  (!has_rows || job_run_ddl(job, "TRUNCATE TABLE %t", table->target, err));
     }
-    return ok;
+    return ok && writer_flush(&job->writer, err);
 }

@@ -1,6 +1,7 @@
 /* One attempt at a job into a database: its connections, and what it knows of both sides. */
 #pragma once
 
+#include "engine/apply/binding.h"
 #include "engine/progress.h"
 #include "engine/retry.h"
 #include "engine/spec.h"
@@ -44,6 +45,12 @@ static inline struct name name_of(const struct table *table)
 
 struct name job_target_name(struct job *job, struct name source);
 const struct table *job_target_table(const struct job *job, struct name target);
+static inline struct binding_rules job_binding_rules(const struct job *job, struct name source)
+{
+    return (struct binding_rules){source, &job->spec->stage.lossy,
+                                  job->to->convert ? job->to->convert->column_name : NULL};
+}
+
 /* The record for a table of the source, if it has one; a job begun by sync makes them on sight. */
 struct job_table *job_find_table(struct job *job, struct name source);
 

@@ -1,8 +1,10 @@
 #include "engine/migrate.h"
 
 #include "base/log.h"
+#include "engine/apply/altered.h"
 #include "engine/check.h"
 #include "engine/copy.h"
+#include "engine/ddl/translated.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
 #include "engine/stream.h"
@@ -168,6 +170,20 @@ static bool steer(struct run *run, struct job *job, struct error *err)
     return ok;
 }
 
+/* A request to stop also leaves the target ready for use. */
+static bool follow(struct run *run, struct job *job, struct error *err)
+{
+    if (stream_follow(job, &run->goal, err))
+        return translated_close(job, err);
+    struct error problem;
+    if (err->kind == ERROR_STOPPED && !job->progress.in_transaction &&
+        !translated_close(job, &problem))
+        log_warn("%s; %s", problem.message,
+                 problem.hint[0] ? problem.hint
+                                 : "the next run adds the foreign keys when it ends");
+    return false;
+}
+
 static bool attempt(struct run *run, struct job *job, struct error *err)
 {
     struct spec *spec = run->spec;
@@ -190,7 +206,8 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     run->epoch = job->progress.epoch;
     run->retry.armed = true;
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
-    if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err))
+    if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err) ||
+        !altered_prepare(job, err) || !translated_open(job, err))
         return false;
     if (must_copy(job)) {
         if ((!first && !job_read_inventory(job, err)) || !copy_tables(job, err))
@@ -201,7 +218,9 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
         log_info("job %s has already copied its tables; --recopy TABLES does so again", spec->name);
     }
     if (spec->streams)
-        return stream_follow(job, &run->goal, err);
+        return follow(run, job, err);
+    if (!translated_close(job, err))
+        return false;
     struct buf pos = {0};
     job->from->capture->put_pos(&pos, job->progress.checkpoint);
     log_info("the target is as the source was at %s; %s", buf_text(&pos), spec->next_steps);

@@ -162,7 +162,7 @@ static bool create_tables(struct progress *progress, struct error *err)
 {
     struct writer *writer = progress->writer;
     const struct dialect_ops *dialect = writer->driver->dialect;
-    const char *key = dialect->key_type, *blob = dialect->blob_type,
+    const char *key = dialect->key_type, *blob = dialect->blob_type, *text = dialect->text_type,
                *options = dialect->table_options;
     dialect->put_database(writer->conn, writer_add(writer, ""), progress->db, NULL, false);
     writer_add(writer,
@@ -174,13 +174,13 @@ static bool create_tables(struct progress *progress, struct error *err)
         writer,
         "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, seq BIGINT NOT NULL, worker INT NOT NULL, "
         "checkpoint %s NOT NULL, PRIMARY KEY (job, seq))%s",
-        OWN("ledger"), key, blob, options);
+        OWN("ledger"), key, text, options);
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "source_db %s NOT NULL, source_name %s NOT NULL, state INT NOT NULL, created INT "
                "NOT NULL, read_at %s, held %s, "
                "PRIMARY KEY (job, db, name))%s",
-               OWN("tables"), key, key, key, key, key, blob, blob, options);
+               OWN("tables"), key, key, key, key, key, text, blob, options);
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "definition %s NOT NULL, PRIMARY KEY (job, db, name))%s",
@@ -190,7 +190,7 @@ static bool create_tables(struct progress *progress, struct error *err)
                "epoch BIGINT NOT NULL, mapping %s NOT NULL, checkpoint %s, ledger_seq BIGINT, "
                "must_copy INT, adopts INT, parked %s, "
                "ddl_txn %s, ddl_step BIGINT, ddl_fingerprint %s)%s",
-               OWN("jobs"), key, blob, blob, blob, blob, blob, options);
+               OWN("jobs"), key, text, text, text, text, text, options);
     return writer_flush(writer, err);
 }
 
@@ -258,6 +258,7 @@ static bool add_edit(struct progress *progress, const struct catalog_edit *edit,
     if (definition.len)
         writer_add(progress->writer, "INSERT INTO %t VALUES (%q, %q, %q, %b)", OWN("catalog"),
                    progress->job, edit->db, name, &definition);
+    progress->catalog_version++;
     catalog_edit_replay(&progress->catalog, edit->db, edit->name, definition.data, definition.len);
     buf_free(&definition);
     return writer_flush_if_full(progress->writer, err);

@@ -58,6 +58,7 @@ struct progress {
     struct job_table **dirty;
     size_t dirty_count;
     struct catalog catalog;
+    unsigned catalog_version; /* Rises whenever that changes. */
     bool in_transaction, header_dirty;
 };
 

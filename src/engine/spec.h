@@ -20,7 +20,7 @@ struct spec {
     struct endpoint source, target; /* A target with no driver was not given. */
     struct stage stage;             /* The engine sets how each side treats letter case. */
     struct type_rules types;        /* Their tables are named as on the target. */
-    bool copies, streams;
+    bool copies, streams, checks_values;
     const char *name, *state_dir, *progress_db;
     const char *from, *until;
     enum existing existing;

@@ -159,7 +159,8 @@ static bool write_statements(struct stream *stream, const struct batch *batch, s
         if (i == batch->change_count)
             break;
         from = i + 1;
-        if (job->progress.in_transaction && runs_on_target(change->statement))
+        if (job->progress.in_transaction && runs_on_target(change->statement) &&
+            job->to->session->fingerprint)
             return error_set(err, ERROR_UNSUPPORTED, "%s: a transaction has DDL after rows: %.300s",
                              change->txn->pos, change->statement->sql);
         struct barrier barrier = {job,

@@ -117,6 +117,14 @@ const struct option options[OPTION_COUNT] = {
                         "Run the checks and print the plan, but write nothing"},
     [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
                          "When a target table holds rows that are not this job's", "refuse"},
+    [OPTION_LOSSY] =
+        {"lossy", "[TABLE.COLUMN:]KIND=POLICY", PAIRS,
+         "What to do with a value that the target cannot hold, such as zero-date=null or "
+         "nul=strip. By default the job stops. Each altered value is recorded with its key",
+         .repeats = true},
+    [OPTION_VALUES] =
+        {"values", NULL, CHECK,
+         "Also scan the rows for values that will not survive, and propose a --lossy for each"},
     [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
                        "apply, stop or skip schema changes, or those of one KIND: create-database, "
                        "alter-database, drop-database, create-table, "

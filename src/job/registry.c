@@ -2,6 +2,7 @@
 
 #include "engine/script/replay.h"
 #include "mysql/driver.h"
+#include "postgres/driver.h"
 
 #include <strings.h>
 
@@ -11,6 +12,8 @@ static const struct {
 } drivers[] = {
     {"mysql", &driver_for_mysql},
     {"mariadb", &driver_for_mysql},
+    {"postgres", &driver_for_postgres},
+    {"postgresql", &driver_for_postgres},
 };
 
 static const struct {

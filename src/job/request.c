@@ -29,6 +29,9 @@ static bool read_server(struct endpoint *endpoint, const char *url, const char *
     }
     if (!url_parse(endpoint, url, err))
         return false;
+    if (strcmp(endpoint->role, "source") == 0 && !endpoint->driver->capture)
+        return error_set(err, ERROR_USAGE, "%s can be a target, but not a source",
+                         endpoint->display);
     struct buf text = {0};
     bool ok = !password_file || file_read_whole(password_file, MIB, &text, err);
     if (!ok)
@@ -126,7 +129,8 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
 {
     struct selection *selection = &spec->stage.selection;
     const char *db = spec->source.db;
-    spec->stage.target_db = spec->target.db;
+    spec->stage.target_db =
+        spec->target.driver && spec->target.driver->has_schemas ? NULL : spec->target.db;
     spec->parked = settings_text(settings, OPTION_PARK);
     bool ok = read_patterns(&selection->include, settings, OPTION_TABLES, db, err) &&
               read_patterns(&selection->exclude, settings, OPTION_EXCLUDE, db, err) &&
@@ -141,6 +145,9 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
     const struct texts *renames = &settings->values[OPTION_RENAME];
     for (size_t i = 0; ok && i < renames->count; i++)
         ok = stage_add_rename(&spec->stage, renames->items[i], db, err);
+    const struct texts *policies = &settings->values[OPTION_LOSSY];
+    for (size_t i = 0; ok && i < policies->count; i++)
+        ok = lossy_add(&spec->stage.lossy, policies->items[i], err);
     return ok;
 }
 
@@ -230,6 +237,8 @@ static const char *default_state_dir(const struct spec *spec, struct settings *s
                : peer->host ? peer->host
                             : "",
                peer->port);
+    if (peer->driver->has_schemas && peer->db)
+        buf_str(&key, peer->db);
     buf_printf(&path, "-%08x", (unsigned)XXH3_64bits(key.data, key.len));
     buf_free(&key);
     return keep(settings, &path);
@@ -253,6 +262,7 @@ static void put_command(struct buf *out, enum command_id command, const struct s
                                              OPTION_EXCLUDE,
                                              OPTION_RENAME,
                                              OPTION_TYPE,
+                                             OPTION_LOSSY,
                                              OPTION_NAME,
                                              OPTION_PROGRESS_DB,
                                              OPTION_SOURCE_PASSWORD_FILE,
@@ -297,6 +307,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     spec->copies =
         settings->command != COMMAND_SYNC && (settings->command != COMMAND_CHECK || !spec->from);
     spec->streams = settings->command != COMMAND_COPY;
+    spec->checks_values = settings_text(settings, OPTION_VALUES) != NULL;
     spec->follow = settings_text(settings, OPTION_FOLLOW) != NULL;
     spec->progress_db = settings_text(settings, OPTION_PROGRESS_DB);
     spec->name = settings_text(settings, OPTION_NAME);

@@ -14,7 +14,9 @@ struct finding {
     const char *id; /* A stable name for the kind of check. */
     enum finding_level level;
     const char *object, *message;
-    const char *fix; /* NULL if there is nothing to do. */
+    const char *fix;   /* NULL if there is nothing to do. */
+    uint64_t rows;     /* For a finding about values: how many rows have them, */
+    const char *lossy; /* and the --lossy rule that would settle them, or NULL. */
 };
 
 struct findings {

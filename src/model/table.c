@@ -22,6 +22,8 @@ struct table *table_clone(const struct table *table)
     struct cursor cur = cursor_over(packed.data, packed.len);
     struct table *copy = table_unpack(&cur);
     assert(copy);
+    for (size_t i = 0; i < table->column_count; i++)
+        copy->columns[i].type.native = arena_strdup(&copy->arena, table->columns[i].type.native);
     buf_free(&packed);
     return copy;
 }
@@ -84,4 +86,22 @@ int table_find_column(const struct table *table, const char *name)
             return (int)i;
     }
     return -1;
+}
+
+bool index_has_column(const struct index *index, size_t column)
+{
+    for (size_t i = 0; index && i < index->part_count; i++) {
+        if (index->parts[i].column == (int)column)
+            return true;
+    }
+    return false;
+}
+
+bool table_row_has_key(const struct table *table, const struct cell *row)
+{
+    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
+        if (row[table->identity->parts[i].column].state != CELL_VALUE)
+            return false;
+    }
+    return table->identity != NULL;
 }

@@ -6,6 +6,7 @@
 
 #include "base/arena.h"
 #include "base/cursor.h"
+#include "model/cell.h"
 #include "model/type.h"
 
 #include <stdatomic.h>
@@ -134,6 +135,10 @@ static inline uint32_t table_column_id(const struct table *table, size_t column)
 {
     return table->columns[column].id ? table->columns[column].id : (uint32_t)column + 1;
 }
+
+bool index_has_column(const struct index *index, size_t column); /* Accepts NULL. */
+/* Whether the table has an identity, and the row a value for all of it. */
+bool table_row_has_key(const struct table *table, const struct cell *row);
 
 /* The stored form, for the target's progress tables and the schema history. */
 void table_pack(const struct table *table, struct buf *out);

@@ -55,12 +55,18 @@ struct type {
     const struct charset *charset; /* For TEXT, ENUM and SET; NULL means raw bytes. */
     const char *collation;         /* Set together with `charset`. */
     const char *shape;             /* For GEOMETRY: "point", "geometry" and so on. */
+    /*
+     * On a target of another family, its own name for the type; this is never stored. Such a
+     * column takes only real dates, and only well-formed text without NUL.
+     */
+    const char *native;
     struct label *labels;
     size_t label_count;
 };
 
 enum {
-    DECIMAL_NARROW_DIGITS = 18
+    DECIMAL_NARROW_DIGITS = 18,
+    DECIMAL_ANY_SCALE = UINT8_MAX, /* The `scale` of a target's type that keeps each value's own. */
 };
 
 /* Whether cells of this type use `bytes` and `len` rather than a number. */

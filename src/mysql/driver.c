@@ -25,17 +25,24 @@ static const struct server_profile *profile(void *conn)
     return &((struct conn *)conn)->profile;
 }
 
+static void put_text(struct buf *out, const char *text, size_t len)
+{
+    quote_bytes(out, text, len);
+}
+
 static const struct describe_ops describe = {
     .profile = profile,
     .inventory = describe_inventory,
     .sizes = describe_sizes,
     .table = describe_table,
+    .counter = describe_counter,
     .check_source = check_source,
     .check_target = check_target,
 };
 
 static const struct dialect_ops dialect = {
     .put_name = quote_name,
+    .put_text = put_text,
     .put_bytes = quote_bytes,
     .put_bulk = dml_put_bulk,
     .put_change = dml_put_change,
@@ -45,6 +52,8 @@ static const struct dialect_ops dialect = {
     .put_script_ddl = client_put_ddl,
     .put_database = rewrite_put_database,
     .put_renames = rewrite_put_renames,
+    .drop_database = "DROP DATABASE IF EXISTS ",
+    .text_type = "LONGBLOB",
     .key_type = "VARBINARY(256)",
     .blob_type = "LONGBLOB",
     .table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC",

@@ -60,6 +60,7 @@ void stage_free(struct stage *stage)
     }
     free(stage->renames);
     arena_free(&stage->key.arena);
+    lossy_free(&stage->lossy);
     selection_free(&stage->selection);
 }
 
@@ -87,7 +88,7 @@ static const char *keep(const struct stage *stage, const char *text, struct aren
     return text && stage->lowers_names ? name_lower(text, arena) : arena_strdup(arena, text);
 }
 
-struct name stage_rename(const struct stage *stage, struct name name, struct arena *arena)
+static struct name apply_rules(const struct stage *stage, struct name name, struct arena *arena)
 {
     const struct rename *rule = find_rule(stage, name);
     const char *db = name.db;
@@ -108,9 +109,15 @@ struct name stage_rename(const struct stage *stage, struct name name, struct are
     return renamed;
 }
 
+struct name stage_rename(const struct stage *stage, struct name name, struct arena *arena)
+{
+    name = apply_rules(stage, name, arena);
+    return stage->fit_name ? stage->fit_name(name, arena) : name;
+}
+
 static bool renames_anything(const struct stage *stage)
 {
-    return stage->rename_count || stage->target_db || stage->lowers_names;
+    return stage->rename_count || stage->target_db || stage->lowers_names || stage->fit_name;
 }
 
 const struct table *stage_table(const struct stage *stage, const struct table *table)
@@ -146,7 +153,10 @@ void stage_target_scope(const struct stage *stage, struct selection *scope)
     }
     for (size_t i = 0; i < stage->rename_count; i++) {
         if (stage->renames[i].db)
-            patterns_add_database(out, stage->renames[i].db);
+            patterns_add_database(
+                out, stage->fit_name
+                         ? stage->fit_name((struct name){stage->renames[i].db}, &arena).db
+                         : stage->renames[i].db);
     }
     arena_free(&arena);
 }

@@ -8,6 +8,7 @@
 #include "model/selection.h"
 #include "transform/row_key.h"
 #include "transform/sieve.h"
+#include "transform/lossy.h"
 
 struct rename {
     struct pattern from;
@@ -23,6 +24,9 @@ struct stage {
     const char *target_db; /* Where the selected databases go, unless renamed. May be NULL. */
     bool lowers_names;     /* The target stores names in lower case. */
     struct row_key key;    /* If it has parts, only the rows that match pass. */
+    /* What the target makes of a name that it cannot have. May be NULL. */
+    struct name (*fit_name)(struct name name, struct arena *arena);
+    struct lossy lossy;
 };
 
 /* Adds FROM=TO. A FROM with no database takes `default_db`, or else any. */

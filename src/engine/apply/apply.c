@@ -1,7 +1,11 @@
 #include "engine/apply/apply.h"
 
+#include "engine/apply/cascade.h"
 #include "engine/apply/merge.h"
+#include "engine/ddl/translated.h"
 #include "model/value.h"
+
+#include <strings.h>
 
 enum {
     MOST_ROUTES = 50000
@@ -11,7 +15,8 @@ struct route {
     const struct job_table *record;
     struct binding *binding; /* NULL if the table's rows are not wanted. */
     struct merge merge;
-    bool pending;
+    const struct table *source; /* A reference. */
+    bool pending, inserted;
 };
 
 static void drop_routes(struct applier *applier)
@@ -20,10 +25,13 @@ static void drop_routes(struct applier *applier)
         struct route *route = applier->routes.entries[i].value;
         merge_free(&route->merge);
         binding_free(route->binding);
+        table_unref(route->source);
         free(route);
     }
+    while (applier->child_count)
+        table_unref(applier->children[--applier->child_count]);
     map_clear(&applier->routes);
-    applier->pending_count = applier->child_count = 0;
+    applier->pending_count = 0;
 }
 
 void applier_free(struct applier *applier)
@@ -32,22 +40,31 @@ void applier_free(struct applier *applier)
     map_free(&applier->routes);
     free(applier->children);
     free(applier->pending);
+    altered_free(&applier->altered);
 }
 
+/* Cascades are the target's own, unless it has no foreign keys while the job runs. */
 static void refresh(struct applier *applier)
 {
-    const struct job *job = applier->job;
-    if (applier->target_version == job->target_version && applier->routes.count < MOST_ROUTES)
+    struct job *job = applier->job;
+    bool imitates = job_translates(job);
+    unsigned version = job->target_version + (imitates ? job->progress.catalog_version : 0);
+    if (applier->version == version && applier->routes.count < MOST_ROUTES)
         return;
     drop_routes(applier);
-    applier->target_version = job->target_version;
+    applier->version = version;
+    applier->altered.job = job;
     const struct table *table;
-    for (size_t at = 0; (table = catalog_next(&job->target_catalog, &at));) {
+    for (size_t at = 0;
+         (table = catalog_next(imitates ? &job->progress.catalog : &job->target_catalog, &at));) {
         bool acts = false;
         for (size_t i = 0; i < table->foreign_key_count; i++)
             acts |= foreign_key_acts(&table->foreign_keys[i]);
-        if (acts)
-            *ARRAY_PUSH(applier->children, applier->child_count) = table;
+        const struct job_table *record =
+            acts && imitates ? job_find_table(job, name_of(table)) : NULL;
+        if (imitates ? record && record->state == TABLE_FOLLOWED : acts)
+            *ARRAY_PUSH(applier->children, applier->child_count) =
+                imitates ? stage_table(&job->spec->stage, table) : table_ref(table);
     }
 }
 
@@ -67,7 +84,18 @@ static bool bind(struct applier *applier, const struct change *change, struct ro
             err,
             "migrate copies it if given --recopy TABLE, and --park TABLE carries on without it");
     }
-    route->binding = binding_new(source, target, applier->children, applier->child_count, err);
+    if (job_translates(job) && target->foreign_key_count) {
+        error_format(err, ERROR_CONFIG,
+                     "only the target has the foreign key %s, which could refuse or change rows",
+                     target->foreign_keys->name);
+        return error_hint(err, "drop it there, and add it again at the switch-over");
+    }
+    struct binding_rules rules =
+        job_binding_rules(job, route->record ? route->record->source : name_of(source));
+    rules.children = applier->children;
+    rules.child_count = applier->child_count;
+    route->binding = binding_new(source, target, &rules, err);
+    route->source = route->binding ? table_ref(source) : NULL;
     route->merge.binding = route->binding;
     return route->binding != NULL;
 }
@@ -118,6 +146,14 @@ static bool flush_all(struct applier *applier, struct error *err)
     return ok;
 }
 
+static bool imitate_cascade(struct applier *applier, const struct route *route,
+                            const struct change *change, struct error *err)
+{
+    return !job_translates(applier->job) ||
+           cascade_run(&(struct cascade){applier->job, applier->children, applier->child_count},
+                       route->binding, change, err);
+}
+
 /*
  * The source has already checked its foreign keys, so they stay off and order does not matter;
  * except for a change that cascades, which must find every table just as it did on the source.
@@ -142,7 +178,8 @@ static bool write_merged(struct applier *applier, struct route *route, const str
     if (!(cascades ? flush_all(applier, err) : flush_route(applier, route, err)))
         return false;
     writer_set_foreign_keys(writer, cascades);
-    return writer_add_change(writer, route->binding->table, change, err);
+    return writer_add_change(writer, route->binding->table, change, err) &&
+           (!cascades || imitate_cascade(applier, route, change, err));
 }
 
 static bool write_alone(struct applier *applier, struct route *route, const struct change *change,
@@ -151,8 +188,10 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
     static const char *const verbs[] = {"insert into", "update of", "delete from", "copy into"};
     struct writer *writer = &applier->job->writer;
     const struct table *table = route->binding->table;
-    writer_set_foreign_keys(writer, binding_cascades(route->binding, change));
-    if (writer_run_change(writer, table, change, err))
+    bool cascades = binding_cascades(route->binding, change);
+    writer_set_foreign_keys(writer, cascades);
+    if (writer_run_change(writer, table, change, err) &&
+        (!cascades || (imitate_cascade(applier, route, change, err) && writer_flush(writer, err))))
         return true;
     if (err->kind == ERROR_DRIFT && change->txn)
         error_advise(
@@ -168,16 +207,29 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
     return false;
 }
 
-/* A document that the log has only as edits can be written only where the target can make them. */
+/* Whether the target would give a column that an insert leaves out what the source gave it. */
+static bool fills_alike(const struct column *from, const struct column *to)
+{
+    bool has_default = from->default_value && strcasecmp(from->default_value, "NULL") != 0;
+    return !to->type.native || to->generated ||
+           (!from->generated && (!has_default || to->default_value));
+}
+
+/* What the log leaves out, or has only as edits, the target must be able to supply. */
 static bool check_partial(const struct route *route, const struct change *change, struct error *err)
 {
     const struct table *table = route->binding->table;
     for (size_t i = 0; change->after && i < table->column_count; i++) {
-        if (change->after[i].state == CELL_PARTIAL && table->columns[i].type.kind != TYPE_JSON) {
-            error_format(
-                err, ERROR_UNSUPPORTED,
-                "%s: the log has only a partial update of %s.%s.%s, which is text on the target",
-                change->txn->pos, table->db, table->name, table->columns[i].name);
+        const struct column *column = &table->columns[i];
+        enum cell_state state = change->after[i].state;
+        if ((state == CELL_PARTIAL && column->type.kind != TYPE_JSON) ||
+            (state == CELL_ABSENT && !change->before &&
+             !fills_alike(&change->table->columns[i], column))) {
+            error_format(err, ERROR_UNSUPPORTED, "%s: the log %s %s.%s.%s, which %s on the target",
+                         change->txn->pos,
+                         state == CELL_PARTIAL ? "has only a partial update of" : "leaves out",
+                         table->db, table->name, column->name,
+                         state == CELL_PARTIAL ? "is text" : "would get another value");
             return error_hint(err, "set binlog_row_image=FULL on the source, and have migrate copy "
                                    "the table again with --recopy TABLE");
         }
@@ -185,11 +237,38 @@ static bool check_partial(const struct route *route, const struct change *change
     return true;
 }
 
+static bool write_change(struct applier *applier, struct route *route, struct change change,
+                         bool alone, struct error *err)
+{
+    progress_begin(&applier->job->progress);
+    applier->rows++;
+    route->inserted |= change.kind == CHANGE_INSERT;
+    return (!(change.flags & CHANGE_PARTIAL) || check_partial(route, &change, err)) &&
+           (!route->binding->fits ||
+            altered_fit(&applier->altered, route->binding, &change, err)) &&
+           (alone ? write_alone : write_merged)(applier, route, &change, err);
+}
+
+/* A row that brings its own id does not move such a target's counter. */
+static void advance_counters(struct applier *applier)
+{
+    struct buf sql = {0};
+    for (size_t i = 0; job_translates(applier->job) && i < applier->routes.count; i++) {
+        struct route *route = applier->routes.entries[i].value;
+        sql.len = 0;
+        if (route->inserted && applier->job->to->convert->put_counter(&sql, route->source, 0))
+            writer_add(&applier->job->writer, "%s", buf_text(&sql));
+        route->inserted = false;
+    }
+    buf_free(&sql);
+}
+
 static bool write_spans(struct applier *applier, const struct span *spans, size_t span_count,
                         bool alone, struct error *err)
 {
     struct route *route = NULL;
     const struct table *routed = NULL;
+    altered_reset(&applier->altered);
     for (const struct span *span = spans; span < spans + span_count; span++) {
         for (const struct change *change = span->changes; change < span->changes + span->count;
              change++) {
@@ -201,17 +280,13 @@ static bool write_spans(struct applier *applier, const struct span *spans, size_
                 if (!route)
                     return false;
             }
-            if (!route->binding)
-                continue;
-            progress_begin(&applier->job->progress);
-            applier->rows++;
-            if ((change->flags & CHANGE_PARTIAL && !check_partial(route, change, err)) ||
-                !(alone ? write_alone : write_merged)(applier, route, change, err))
+            if (route->binding && !write_change(applier, route, *change, alone, err))
                 return false;
         }
     }
-    if (!flush_all(applier, err))
+    if (!flush_all(applier, err) || !altered_flush(&applier->altered, err))
         return false;
+    advance_counters(applier);
     writer_set_foreign_keys(&applier->job->writer, false);
     return writer_flush(&applier->job->writer, err);
 }

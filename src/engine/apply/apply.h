@@ -5,18 +5,20 @@
  */
 #pragma once
 
+#include "engine/apply/altered.h"
 #include "engine/apply/binding.h"
 #include "engine/job.h"
 
 /* Zero all but `job`. */
 struct applier {
     struct job *job;
-    struct map routes; /* By the serial of a table that has passed the stage. */
-    unsigned target_version;
-    const struct table **children; /* The target's tables whose foreign keys have actions. */
+    struct map routes;             /* By the serial of a table that has passed the stage. */
+    unsigned version;              /* Of the schemas that the routes were made for. */
+    const struct table **children; /* References to the tables whose foreign keys have actions. */
     size_t child_count;
     struct route **pending; /* Those with merged rows that have not been written. */
     size_t pending_count;
+    struct altered altered;
     uint64_t rows; /* Written so far. */
 };
 

@@ -26,7 +26,7 @@ static bool check_column(const struct column *from, const struct column *to, str
         return error_hint(err, "give it the source's definition, or let migrate make the table "
                                "again with --existing drop");
     }
-    if (type_can_hold(&to->type, &from->type))
+    if (fit_exists(&from->type, &to->type))
         return true;
     struct buf types = {0};
     type_describe(&to->type, &types);
@@ -39,7 +39,8 @@ static bool check_column(const struct column *from, const struct column *to, str
 }
 
 /* Puts the columns into the source's order. `places` gets each old column's new place, or -1. */
-static bool reorder(struct table *table, const struct table *source, int *places, struct error *err)
+static bool reorder(struct table *table, const struct table *source,
+                    const struct binding_rules *rules, int *places, struct error *err)
 {
     struct column *columns = NULL;
     size_t count = 0;
@@ -47,6 +48,7 @@ static bool reorder(struct table *table, const struct table *source, int *places
         places[i] = -1;
     for (size_t i = 0; i < source->column_count; i++) {
         const char *name = source->columns[i].name;
+        name = rules->column_name ? rules->column_name(name, &table->arena) : name;
         int at = i < table->column_count && strcmp(table->columns[i].name, name) == 0
                      ? (int)i
                      : table_find_column(table, name);
@@ -88,9 +90,9 @@ static void mark_unique(struct binding *binding)
     }
 }
 
-static void mark_cascades(struct binding *binding, const struct table *child)
+static void mark_cascades(struct binding *binding, const struct table *table,
+                          const struct table *child)
 {
-    const struct table *table = binding->table;
     for (size_t i = 0; i < child->foreign_key_count; i++) {
         const struct foreign_key *key = &child->foreign_keys[i];
         if (strcasecmp(key->parent_table, table->name) != 0 ||
@@ -149,13 +151,31 @@ bool binding_check_actions(const struct table *source, const struct table *targe
     return true;
 }
 
+static void plan_fits(struct binding *binding, struct table *table, const struct table *source,
+                      const struct lossy *lossy)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        const struct column *from = &source->columns[i], *to = &table->columns[i];
+        binding->doubtful[i] = from->generated && !to->generated && !table->identity;
+        bool is_free = fit_is_free(&from->type, &to->type);
+        if (!binding->fits && (!is_free || binding->doubtful[i]))
+            binding->fits =
+                arena_zalloc(&table->arena, table->column_count * sizeof *binding->fits);
+        if (is_free)
+            continue;
+        binding->fits[i] = (struct fit){&from->type, &to->type};
+        for (enum loss kind = 0; lossy && kind < LOSS_COUNT; kind++)
+            binding->fits[i].policies[kind] =
+                (uint8_t)lossy_policy(lossy, binding->source, from->name, kind);
+    }
+}
+
 struct binding *binding_new(const struct table *source, const struct table *target,
-                            const struct table *const *children, size_t child_count,
-                            struct error *err)
+                            const struct binding_rules *rules, struct error *err)
 {
     struct table *table = table_clone(target);
     int *places = mem_alloc(table->column_count, sizeof *places);
-    bool ok = reorder(table, source, places, err);
+    bool ok = reorder(table, source, rules, places, err);
     free(places);
     if (!ok) {
         table_unref(table);
@@ -169,8 +189,12 @@ struct binding *binding_new(const struct table *source, const struct table *targ
     binding->merges = table->identity && table->column_count == target->column_count &&
                       !table->versioned && !table->sequence;
     mark_unique(binding);
-    for (size_t i = 0; i < child_count; i++)
-        mark_cascades(binding, children[i]);
+    for (size_t i = 0; i < rules->child_count; i++)
+        mark_cascades(binding, source, rules->children[i]);
+    binding->source = (struct name){arena_strdup(&table->arena, rules->source.db),
+                                    arena_strdup(&table->arena, rules->source.name)};
+    binding->doubtful = arena_zalloc(&table->arena, table->column_count);
+    plan_fits(binding, table, source, rules->lossy);
     return binding;
 }
 
@@ -179,6 +203,31 @@ void binding_free(struct binding *binding)
     if (binding)
         table_unref(binding->table);
     free(binding);
+}
+
+const struct cell *binding_fit(const struct binding *binding, const struct cell *row, bool is_old,
+                               struct arena *arena, const uint8_t **losses)
+{
+    size_t count = binding->table->column_count;
+    struct cell *cells = memcpy(arena_alloc(arena, count * sizeof *row), row, count * sizeof *row);
+    uint8_t *found = NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (is_old && binding->doubtful[i])
+            cells[i].state = CELL_ABSENT;
+        unsigned lost = binding->fits[i].from ? fit_value(&binding->fits[i], &cells[i], arena) : 0;
+        if (lost && !found)
+            *losses = found = arena_zalloc(arena, count);
+        if (lost)
+            found[i] = (uint8_t)lost;
+    }
+    return cells;
+}
+
+bool binding_stops_at(const struct binding *binding, size_t column, enum loss kind)
+{
+    enum loss_policy policy = binding->fits[column].policies[kind];
+    return policy == LOSS_STOP ||
+           (policy == LOSS_TO_NULL && !binding->table->columns[column].nullable);
 }
 
 bool binding_cascades(const struct binding *binding, const struct change *change)

@@ -3,8 +3,14 @@
 
 #include "base/error.h"
 #include "model/batch.h"
+#include "transform/fit.h"
 
 struct binding {
+    struct name source; /* As the source calls the table. */
+    /* For each column; one with no `from` needs none. NULL if no column does. */
+    struct fit *fits;
+    bool *doubtful; /* For each column: an old row's value may not be what was written. */
+
     /* The target's table and keys, but with the source's columns in the source's order. */
     const struct table *table;
     bool merges;           /* Changes to one row may be collapsed, and rows reordered. */
@@ -13,14 +19,29 @@ struct binding {
     bool *unique;          /* For each column: changing it can change a unique key. */
 };
 
-/*
- * `source` has already passed the stage. Fails, saying why, if `target` could not hold its rows
- * exactly. `children` are the target's tables that have foreign keys with actions.
- */
+/* All may be left zero. */
+struct binding_rules {
+    struct name source;
+    const struct lossy *lossy;
+    const char *(*column_name)(const char *name, struct arena *arena);
+    const struct table *const *children; /* The tables that have foreign keys with actions. */
+    size_t child_count;
+};
+
+/* `source` has passed the stage, and is borrowed. Fails, saying why, if `target` cannot hold its
+ * rows. */
 struct binding *binding_new(const struct table *source, const struct table *target,
-                            const struct table *const *children, size_t child_count,
-                            struct error *err);
+                            const struct binding_rules *rules, struct error *err);
 void binding_free(struct binding *binding); /* Accepts NULL. */
+
+/*
+ * The row as the target holds it, for a binding with `fits`. If that alters any value, `*losses`
+ * gets the result of fit_value for each column.
+ */
+const struct cell *binding_fit(const struct binding *binding, const struct cell *row, bool is_old,
+                               struct arena *arena, const uint8_t **losses);
+/* Whether no policy settles that loss. */
+bool binding_stops_at(const struct binding *binding, size_t column, enum loss kind);
 
 /* Whether the source's foreign keys acted on other rows for this change, which its log omits. */
 bool binding_cascades(const struct binding *binding, const struct change *change);

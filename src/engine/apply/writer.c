@@ -52,7 +52,7 @@ struct buf *writer_add(struct writer *writer, const char *format, ...)
         } else {
             const char *text = va_arg(args, const char *);
             if (*at == 'q' && text)
-                dialect->put_bytes(sql, text, strlen(text));
+                dialect->put_text(sql, text, strlen(text));
             else
                 buf_str(sql, text ? text : "NULL");
         }
@@ -175,7 +175,7 @@ bool writer_query(struct writer *writer, struct result *result, struct error *er
 
 void writer_set_foreign_keys(struct writer *writer, bool on)
 {
-    if (on != writer->foreign_keys)
+    if (on != writer->foreign_keys && writer->driver->dialect->put_foreign_keys)
         writer->driver->dialect->put_foreign_keys(writer_add(writer, ""), on);
     writer->foreign_keys = on;
 }

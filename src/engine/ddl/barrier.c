@@ -139,8 +139,9 @@ static bool run_statement(struct barrier *barrier, struct error *err)
                            partner ? job_target_name(job, mention_name(partner))
                                    : (struct name){0}};
     struct buf script = {0};
-    barrier_render(barrier, (struct name){0}, &script);
-    bool ok = barrier_run(barrier, &script, names, partner ? 2 : 1, partner != NULL, err);
+    const char *why = barrier_render(barrier, (struct name){0}, &script);
+    bool ok = (!why || barrier->skips || barrier_recopy(barrier, why, err)) &&
+              barrier_run(barrier, &script, names, partner ? 2 : 1, partner != NULL, err);
     buf_free(&script);
     if (!ok && has_ignored_keys(statement) &&
         (err->kind == ERROR_CONFIG || err->kind == ERROR_DRIFT))
@@ -275,7 +276,8 @@ static bool on_database(struct barrier *barrier, struct error *err)
             strcmp(db, job->spec->progress_db) == 0)
             return true;
         catalog_set_database(&job->target_catalog, db, NULL);
-        return barrier_run_own(barrier, "DROP DATABASE IF EXISTS ", (struct name){db}, "", err);
+        return barrier_run_own(barrier, job->to->dialect->drop_database, (struct name){db}, "",
+                               err);
     }
     const char *collation = catalog_database_collation(&job->progress.catalog, source_db);
     bool exists = catalog_database_collation(&job->target_catalog, db) != NULL;

@@ -40,9 +40,11 @@ bool barrier_run_own(struct barrier *barrier, const char *verb, struct name name
                      struct error *err);
 /* Fails, having arranged for the statement's selected tables to be copied again if this job can. */
 bool barrier_recopy(struct barrier *barrier, const char *why, struct error *err);
-/* Appends the statement as the target should run it. Its subject is `subject`, if that has a name.
+/*
+ * Appends the statement as the target should run it, or gives why it cannot. Its subject is
+ * `subject`, if that has a name.
  */
-void barrier_render(struct barrier *barrier, struct name subject, struct buf *script);
+const char *barrier_render(struct barrier *barrier, struct name subject, struct buf *script);
 
 static inline struct name mention_name(const struct mention *mention)
 {

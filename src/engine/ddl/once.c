@@ -1,5 +1,6 @@
 /* The steps that a statement becomes on the target. */
 #include "engine/ddl/barrier.h"
+#include "engine/ddl/translated.h"
 
 #include "base/log.h"
 
@@ -35,7 +36,9 @@ static bool run_announced(struct barrier *barrier, uint64_t step, const struct b
                           const char *fingerprint, struct error *err)
 {
     struct job *job = barrier->job;
-    if (!announce(barrier, step, fingerprint, err))
+    if (!fingerprint) /* It commits with the checkpoint, or not at all. */
+        progress_begin(&job->progress);
+    if (fingerprint ? !announce(barrier, step, fingerprint, err) : !writer_flush(&job->writer, err))
         return false;
     if (job->to->session->run_ddl(job->target, script, err))
         return true;
@@ -43,7 +46,8 @@ static bool run_announced(struct barrier *barrier, uint64_t step, const struct b
         return false;
     /* It is known not to have run, so that a change made by hand will not be taken for it. */
     struct error unheard;
-    announce(barrier, step, NULL, &unheard);
+    if (fingerprint)
+        announce(barrier, step, NULL, &unheard);
     if (err->kind != ERROR_RETRY)
         error_advise(
             err,
@@ -61,7 +65,9 @@ bool barrier_run(struct barrier *barrier, const struct buf *script, const struct
     uint64_t step = barrier->step++;
     bool resumed = intent->txn && strcmp(intent->txn, barrier->txn->id) == 0;
     bool ok = true;
-    if (!barrier->skips && !(resumed && intent->step > step)) {
+    if (!job->to->session->fingerprint) {
+        ok = barrier->skips || !script->len || run_announced(barrier, step, script, NULL, err);
+    } else if (!barrier->skips && !(resumed && intent->step > step)) {
         char *fingerprint = take_fingerprint(job, names, count, with_rows, err);
         bool ran = fingerprint && resumed && intent->step == step && intent->fingerprint &&
                    strcmp(intent->fingerprint, fingerprint) != 0;
@@ -120,9 +126,40 @@ static struct name rename_mention(void *context, const struct mention *mention)
     return job_target_name(rendering->job, mention_name(mention));
 }
 
-void barrier_render(struct barrier *barrier, struct name subject, struct buf *script)
+static const char *translate(struct barrier *barrier, struct name subject, struct buf *script)
 {
     struct job *job = barrier->job;
+    const struct statement *statement = barrier->statement;
+    if (!statement->change_count &&
+        !catalog_find(&job->progress.catalog, statement->mentions->db, statement->mentions->name))
+        return "is about a table whose definition is not known";
+    struct placed_change *changes = NULL;
+    size_t count = 0;
+    for (const struct table_change *change = statement->changes;
+         change < statement->changes + statement->change_count; change++) {
+        struct name source = name_of(change->before ? change->before : change->after);
+        const struct job_table *record = job_find_table(job, source);
+        bool is_ours = change->before ? record && record->state == TABLE_FOLLOWED
+                                      : selection_has_table(&job->spec->stage.selection, source.db,
+                                                            source.name);
+        if (subject.name && record && record->holds)
+            *ARRAY_PUSH(changes, count) = (struct placed_change){change, subject, subject};
+        else if (!subject.name && is_ours)
+            *ARRAY_PUSH(changes, count) = (struct placed_change){
+                change, job_target_name(job, source),
+                job_target_name(job, change->after ? name_of(change->after) : source)};
+    }
+    const char *why = translated_statement(job, statement, changes, count, script);
+    free(changes);
+    return why;
+}
+
+const char *barrier_render(struct barrier *barrier, struct name subject, struct buf *script)
+{
+    struct job *job = barrier->job;
+    if (job_translates(job))
+        return translate(barrier, subject, script);
     struct renamer renamer = {rename_mention, &(struct rendering){job, subject}};
     job->to->dialect->put_ddl(job->target, script, barrier->statement, &renamer);
+    return NULL;
 }

@@ -1,6 +1,7 @@
 #include "engine/ddl/rename.h"
 
 #include "base/log.h"
+#include "engine/ddl/translated.h"
 
 #include <xxhash.h>
 
@@ -18,6 +19,8 @@ struct moves {
     size_t mover_count;
     struct name *pairs; /* For the target: old, new, old, new... */
     size_t name_count;
+    struct placed_change *changes; /* For each pair that the catalogue knows of. */
+    size_t change_count;
 };
 
 static bool same_name(struct name a, struct name b)
@@ -60,20 +63,40 @@ static struct name new_target(struct job *job, const struct mover *mover, struct
     return name;
 }
 
+/* The statement's next change that moves a table between those names, or NULL. */
+static const struct table_change *find_move(const struct statement *statement, size_t *at,
+                                            struct name from, struct name to)
+{
+    while (*at < statement->change_count) {
+        const struct table_change *change = &statement->changes[(*at)++];
+        if (change->before && change->after && same_name(name_of(change->before), from) &&
+            same_name(name_of(change->after), to))
+            return change;
+    }
+    return NULL;
+}
+
 static void plan_moves(struct job *job, const struct statement *statement, struct moves *moves)
 {
     struct mover *mover = NULL;
+    size_t next_change = 0;
     for (size_t i = 0; i < statement->mention_count; i++) {
         const struct mention *mention = &statement->mentions[i];
         if (mention->role == MENTION_SUBJECT)
             mover = find_mover(job, moves, mention_name(mention));
         if (mention->role != MENTION_NEW_NAME || !mover)
             continue;
+        struct name from = mover->source;
         mover->source = mention_name(mention);
         struct name target = mover->record ? new_target(job, mover, mover->source) : mover->target;
         if (is_on_target(mover) && !same_name(target, mover->target)) {
             *ARENA_PUSH(&job->arena, moves->pairs, moves->name_count) = mover->target;
             *ARENA_PUSH(&job->arena, moves->pairs, moves->name_count) = target;
+            const struct table_change *change =
+                find_move(statement, &next_change, from, mover->source);
+            if (change)
+                *ARENA_PUSH(&job->arena, moves->changes, moves->change_count) =
+                    (struct placed_change){change, mover->target, target};
         }
         mover->target = target;
     }
@@ -123,13 +146,27 @@ static bool run_renames(struct barrier *barrier, struct moves *moves, struct err
     return ok;
 }
 
+static bool run_translated(struct barrier *barrier, const struct moves *moves, struct error *err)
+{
+    struct buf script = {0};
+    const char *why = 2 * moves->change_count < moves->name_count
+                          ? "is about a table whose definition is not known"
+                          : translated_statement(barrier->job, barrier->statement, moves->changes,
+                                                 moves->change_count, &script);
+    bool ok = (!why || barrier->skips || barrier_recopy(barrier, why, err)) &&
+              barrier_run(barrier, &script, moves->pairs, moves->name_count, false, err);
+    buf_free(&script);
+    return ok;
+}
+
 /* The ALTER names its new place as the source does, which suits only a name inside the job. */
 static bool run_alter(struct barrier *barrier, const struct moves *moves, struct error *err)
 {
     struct buf script = {0};
-    barrier_render(barrier, (struct name){0}, &script);
+    const char *why = barrier_render(barrier, (struct name){0}, &script);
     struct name names[] = {moves->movers->record->target, moves->movers->target};
-    bool ok = barrier_run(barrier, &script, names, COUNT_OF(names), false, err);
+    bool ok = (!why || barrier->skips || barrier_recopy(barrier, why, err)) &&
+              barrier_run(barrier, &script, names, COUNT_OF(names), false, err);
     buf_free(&script);
     return ok;
 }
@@ -180,7 +217,8 @@ bool rename_tables(struct barrier *barrier, bool whole, struct error *err)
         selection_has_database(selection, moves.movers->source.db))
         ok = ok && run_alter(barrier, &moves, err);
     else if (name_count)
-        ok = ok && run_renames(barrier, &moves, err);
+        ok = ok && (job_translates(job) ? run_translated(barrier, &moves, err)
+                                        : run_renames(barrier, &moves, err));
     for (size_t i = 0; ok && i < name_count; i += 2)
         ok = rename_reread_children(job, moves.pairs[i], err);
     if (ok)

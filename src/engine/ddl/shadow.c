@@ -91,7 +91,7 @@ void shadow_note(struct barrier *barrier, struct job_table *table)
         model && statement->fill == FILL_CONSTANT && statement->kind != STATEMENT_UNKNOWN;
     if (model && table->holds) {
         struct buf script = {0};
-        barrier_render(barrier, model->target, &script);
+        table->holds = !barrier_render(barrier, model->target, &script);
         buf_varint(&table->held, script.len);
         buf_add(&table->held, script.data, script.len);
         buf_free(&script);

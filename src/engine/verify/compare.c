@@ -91,6 +91,14 @@ static void count_lone(struct comparison *self, enum side side, const struct cel
     tally->examples[tally->example_count++] = buf_take(&text);
 }
 
+static void describe(struct buf *out, const struct type *type, const struct cell *cell)
+{
+    if (cell->state > CELL_NULL)
+        buf_str(out, "a value that the other side cannot hold");
+    else
+        value_describe(out, type, cell, SHOWN_VALUE_BYTES);
+}
+
 static void count_changed(struct comparison *self, const struct cell *source,
                           const struct cell *target)
 {
@@ -106,9 +114,9 @@ static void count_changed(struct comparison *self, const struct cell *source,
         if (!differs_at(table, source, target, i))
             continue;
         buf_printf(&text, "%s %s is ", shown++ ? ";" : ":", table->columns[i].name);
-        value_describe(&text, &table->columns[i].type, &source[i], SHOWN_VALUE_BYTES);
+        describe(&text, &table->columns[i].type, &source[i]);
         buf_str(&text, " on the source and ");
-        value_describe(&text, &table->columns[i].type, &target[i], SHOWN_VALUE_BYTES);
+        describe(&text, &table->columns[i].type, &target[i]);
         buf_str(&text, " on the target");
     }
     if (!shown)

@@ -12,6 +12,7 @@ struct reading {
     const struct scan_ops *scan;
     void *conn;
     const struct table *table;
+    const struct binding *fits; /* Set if the rows must be fitted to the target's types. */
     bool open;
     struct pump *pump;
     struct batch *batch;
@@ -19,12 +20,32 @@ struct reading {
     uint64_t bytes;
 };
 
+/* A value that no policy settles cannot be on the target, so it becomes a cell that equals none. */
+static void fit_rows(const struct binding *binding, struct batch *batch)
+{
+    for (struct change *change = batch->changes;
+         change < batch->changes + batch->change_count && change->after; change++) {
+        const uint8_t *losses = NULL;
+        struct cell *cells =
+            (struct cell *)binding_fit(binding, change->after, false, &batch->arena, &losses);
+        for (size_t i = 0; losses && i < binding->table->column_count; i++) {
+            for (enum loss kind = 0; losses[i] >> kind; kind++) {
+                if (losses[i] >> kind & 1 && binding_stops_at(binding, i, kind))
+                    cells[i] = (struct cell){.state = CELL_PARTIAL};
+            }
+        }
+        change->after = cells;
+    }
+}
+
 static bool read_rows(void *self, struct batch *out, struct error *err)
 {
     struct reading *reading = self;
     reading->open = reading->open || reading->scan->open(reading->conn, reading->table, err);
     if (!reading->open || !reading->scan->read(reading->conn, out, err))
         return false;
+    if (reading->fits)
+        fit_rows(reading->fits, out);
     out->last = out->changes[out->change_count - 1].kind == CHANGE_COPIED;
     return true;
 }
@@ -51,11 +72,12 @@ static bool peek(struct reading *reading, const struct cell **row, struct error 
 }
 
 /* Reads both sides once. If the waiting rows outgrow memory, `*bytes` gets the size of all rows. */
-static bool run_pass(struct job *job, const struct table *source, struct comparison *comparison,
-                     uint64_t *bytes, struct error *err)
+static bool run_pass(struct job *job, const struct table *source, const struct binding *binding,
+                     struct comparison *comparison, uint64_t *bytes, struct error *err)
 {
-    struct reading sides[] = {{job->from->scan, job->source, source},
-                              {job->to->scan, job->target, comparison->table}};
+    struct reading sides[] = {
+        {job->from->scan, job->source, source, binding->fits ? binding : NULL},
+        {job->to->scan, job->target, comparison->table}};
     for (size_t i = 0; i < 2; i++)
         sides[i].pump = pump_start((struct pump_source){read_rows, interrupt, &sides[i]},
                                    i == SIDE_SOURCE ? &job->spec->stage : NULL, QUEUE_BYTES);
@@ -86,14 +108,14 @@ static bool run_pass(struct job *job, const struct table *source, struct compari
 }
 
 /* Tables that differ much, or in their order, are compared in several passes, each on a part. */
-static bool compare_rows(struct job *job, const struct table *source, const struct table *target,
+static bool compare_rows(struct job *job, const struct table *source, const struct binding *binding,
                          struct tally *tally, struct error *err)
 {
     bool ok = true;
     for (uint64_t part = 0, part_count = 1; ok && part < part_count;) {
-        struct comparison comparison = {target, tally, part++, part_count};
+        struct comparison comparison = {binding->table, tally, part++, part_count};
         uint64_t bytes;
-        ok = run_pass(job, source, &comparison, &bytes, err);
+        ok = run_pass(job, source, binding, &comparison, &bytes, err);
         comparison_finish(&comparison);
         comparison_free(&comparison);
         if (bytes) {
@@ -113,11 +135,12 @@ static bool verify_table(struct job *job, const struct table *table, struct verd
     verdict->table = mem_printf("%s.%s", table->db, table->name);
     verdict->target = mem_printf("%s.%s", staged->db, staged->name);
     struct error problem;
-    struct binding *binding = target ? binding_new(staged, target, NULL, 0, &problem) : NULL;
+    struct binding_rules rules = job_binding_rules(job, name_of(table));
+    struct binding *binding = target ? binding_new(staged, target, &rules, &problem) : NULL;
     if (!binding)
         verdict->problem = target ? mem_strdup(problem.message)
                                   : mem_printf("the target has no table %s", verdict->target);
-    bool ok = !binding || compare_rows(job, table, binding->table, &verdict->tally, err);
+    bool ok = !binding || compare_rows(job, table, binding, &verdict->tally, err);
     binding_free(binding);
     table_unref(staged);
     return ok;

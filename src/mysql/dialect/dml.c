@@ -177,19 +177,10 @@ static void put_key_match(struct buf *out, const struct table *table, const stru
     }
 }
 
-static bool has_key(const struct table *table, const struct cell *row)
-{
-    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
-        if (row[table->identity->parts[i].column].state != CELL_VALUE)
-            return false;
-    }
-    return table->identity != NULL;
-}
-
 static void put_where(struct buf *out, const struct table *table, const struct cell *row)
 {
     buf_str(out, " WHERE ");
-    if (has_key(table, row)) {
+    if (table_row_has_key(table, row)) {
         put_key_match(out, table, row);
         return;
     }

@@ -128,3 +128,17 @@ bool describe_sizes(void *self, struct inventory *inventory, struct error *err)
     map_free(&by_name);
     return ok;
 }
+
+/* information_schema may be a day behind. */
+bool describe_counter(void *conn, struct name name, uint64_t *next, struct error *err)
+{
+    static const char mark[] = " AUTO_INCREMENT=";
+    struct result shown = {0};
+    bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) ||
+              err->code == ER_NO_SUCH_TABLE;
+    const char *options = strstr(result_text(&shown, 0, 1), "\n) ENGINE="),
+               *at = options ? strstr(options, mark) : NULL;
+    *next = at ? strtoull(at + strlen(mark), NULL, 10) : 0;
+    result_free(&shown);
+    return ok;
+}

@@ -2,6 +2,7 @@
 
 #include "model/value.h"
 #include "mysql/dialect/quote.h"
+#include "mysql/dialect/search.h"
 #include "mysql/server/snapshot.h"
 #include "mysql/value/json.h"
 
@@ -80,9 +81,9 @@ static bool fail(const struct scan *scan, struct error *err)
     return error_wrap(err, "read %s.%s", scan->table->db, scan->table->name);
 }
 
-static bool scan_open(void *self, const struct table *table, struct error *err)
+static bool open_rows(struct conn *conn, const struct table *table, const struct row_search *search,
+                      struct error *err)
 {
-    struct conn *conn = self;
     struct scan *scan = scan_of(conn);
     scan->table = table;
     if (engine_is_transactional(table->engine) && !table->sequence) {
@@ -98,11 +99,23 @@ static bool scan_open(void *self, const struct table *table, struct error *err)
     buf_str(&sql, " FROM ");
     quote_name(&sql, (struct name){table->db, table->name});
     /* Keeps the rows in the order of the table, where a narrower index would do. */
-    buf_str(&sql, table->sequence ? "" : " USE INDEX ()");
+    buf_str(&sql, table->sequence || search ? "" : " USE INDEX ()");
+    if (search)
+        search_put(&sql, search);
     if (mysql_real_query(conn->handle, sql.data, sql.len) == 0)
         scan->rows = mysql_use_result(conn->handle);
     buf_free(&sql);
     return scan->rows || fail(scan, err);
+}
+
+static bool scan_open(void *conn, const struct table *table, struct error *err)
+{
+    return open_rows(conn, table, NULL, err);
+}
+
+static bool scan_open_search(void *conn, const struct row_search *search, struct error *err)
+{
+    return open_rows(conn, search->table, search, err);
 }
 
 /* ZEROFILL pads what SELECT prints. */
@@ -194,6 +207,7 @@ static bool scan_has_rows(void *conn, struct name name, bool *has_rows, struct e
 const struct scan_ops scan_tables = {
     .snapshot = scan_snapshot,
     .open = scan_open,
+    .open_search = scan_open_search,
     .read = scan_read,
     .interrupt = scan_interrupt,
     .has_rows = scan_has_rows,

@@ -42,6 +42,7 @@ static bool put_counter(struct buf *out, const struct table *table, uint64_t at_
 
 const struct convert_ops convert_to_postgres = {
     .name = spelling_table,
+    .column_name = spelling_column,
     .table = convert_table,
     .statement = alter_statement,
     .put_counter = put_counter,

@@ -41,8 +41,7 @@ static uint32_t take_number(struct lexer *lexer)
     return number;
 }
 
-/* Works out from its spelling what a type holds. */
-static void read_type(struct target_column *column)
+void types_read(struct target_column *column)
 {
     struct lexer lexer = lexer_over(column->type, strlen(column->type), (struct lexer_rules){0});
     size_t at = 0;
@@ -131,7 +130,7 @@ struct target_column types_choose(const struct convert_target *target, const str
                     (target->gains_nulls && target->gains_nulls(target->context, table, column)),
         .overridden = rule != NULL,
     };
-    read_type(&chosen);
+    types_read(&chosen);
     return chosen;
 }
 

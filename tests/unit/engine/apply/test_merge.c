@@ -52,7 +52,8 @@ static void changes_collapse_to_their_net_effect(void **state)
     };
     const struct table *table =
         table_from("CREATE TABLE t (id INT PRIMARY KEY, u INT UNIQUE, v INT)");
-    struct binding *binding = binding_new(table, table, NULL, 0, &(struct error){0});
+    struct binding *binding =
+        binding_new(table, table, &(struct binding_rules){0}, &(struct error){0});
     struct merge merge = {binding};
     struct arena arena = {0};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -1,0 +1,261 @@
+#include "postgres/server/link.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <unistd.h>
+
+enum {
+    OLDEST_VERSION = 120000,
+    BYTEA_OID = 17,
+    COPY_STEP_BYTES = 32768, /* The server starts on one piece while the next is on its way. */
+};
+
+/* They undo what a role or a database may have set that would change a value, or cut work short. */
+static const char settings[] =
+    "SET standard_conforming_strings=on; SET timezone='UTC'; SET datestyle='ISO,YMD'; "
+    "SET intervalstyle='postgres'; SET extra_float_digits=3; SET bytea_output='hex'; SET "
+    "array_nulls=on; "
+    "SET statement_timeout=0; SET lock_timeout=0; SET idle_in_transaction_session_timeout=0; "
+    "SET default_transaction_isolation='read committed'; SET row_security=off; SET jit=off; "
+    "SET synchronize_seqscans=off; SET client_min_messages='error'";
+
+static unsigned state_code(const char *state)
+{
+    return (unsigned)strtoul(state, NULL, 36);
+}
+
+bool link_failed_with(const struct error *err, const char *state)
+{
+    return err->code == state_code(state);
+}
+
+static enum error_kind kind_of(const char *state)
+{
+    static const struct {
+        const char *start;
+        enum error_kind kind;
+    } kinds[] = {
+        {"08", ERROR_TRANSIENT}, {"57", ERROR_TRANSIENT}, {"53300", ERROR_TRANSIENT},
+        {"40", ERROR_RETRY},     {"55P03", ERROR_RETRY},  {"22", ERROR_DRIFT},
+        {"23", ERROR_DRIFT},     {"54000", ERROR_DRIFT},
+    };
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (strncmp(state, kinds[i].start, strlen(kinds[i].start)) == 0)
+            return kinds[i].kind;
+    }
+    return ERROR_CONFIG;
+}
+
+bool link_fail(const struct link *link, const PGresult *result, struct error *err)
+{
+    const struct endpoint *endpoint = link->endpoint;
+    const char *state = PQresultErrorField(result, PG_DIAG_SQLSTATE),
+               *detail = PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL);
+    if (!state) {
+        const char *text = PQerrorMessage(link->handle);
+        return error_set(err, ERROR_TRANSIENT, "%s %s: %.*s", endpoint->role, endpoint->display,
+                         (int)strcspn(text, "\n"), text);
+    }
+    error_format(err, kind_of(state), "%s %s: %s%s%.300s (%s)", endpoint->role, endpoint->display,
+                 PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY), detail ? ": " : "",
+                 detail ? detail : "", state);
+    err->code = state_code(state);
+    if (link_failed_with(err, "42501"))
+        error_advise(err, "`dbweir check` with the same arguments says which privilege is missing");
+    return false;
+}
+
+/* `*data` is the rest of the text; this sends what lies between its next two NULs. */
+static bool send_copy(struct link *link, const char **data, const char *end)
+{
+    const char *at = memchr(*data, '\0', (size_t)(end - *data));
+    if (!at)
+        return PQputCopyEnd(link->handle, "no data") == 1;
+    *data = rawmemchr(++at, '\0');
+    for (; at < *data; at += size_min((size_t)(*data - at), COPY_STEP_BYTES)) {
+        if (PQputCopyData(link->handle, at, (int)size_min((size_t)(*data - at), COPY_STEP_BYTES)) !=
+            1)
+            break;
+    }
+    ++*data;
+    return PQputCopyEnd(link->handle, NULL) == 1;
+}
+
+static bool send_statements(struct link *link, const char *sql, const char *end)
+{
+    struct buf text = {0};
+    for (bool is_data = false; sql < end; is_data = !is_data) {
+        size_t len = strnlen(sql, (size_t)(end - sql));
+        buf_add(&text, sql, is_data ? 0 : len);
+        sql += size_min(len + 1, (size_t)(end - sql));
+    }
+    bool sent = PQsendQuery(link->handle, buf_text(&text));
+    buf_free(&text);
+    return sent;
+}
+
+bool link_execute(struct link *link, const char *sql, size_t len, struct outcome *outcomes,
+                  size_t count, struct error *err)
+{
+    const char *end = sql + len;
+    bool ok = send_statements(link, sql, end) || link_fail(link, NULL, err);
+    size_t done = 0;
+    for (PGresult *result; (result = PQgetResult(link->handle)); PQclear(result)) {
+        ExecStatusType status = PQresultStatus(result);
+        if (status == PGRES_COPY_IN) {
+            if (!send_copy(link, &sql, end) && PQstatus(link->handle) == CONNECTION_BAD) {
+                PQclear(result);
+                return link_fail(link, NULL, err);
+            }
+        } else if (status != PGRES_COMMAND_OK && status != PGRES_TUPLES_OK &&
+                   status != PGRES_EMPTY_QUERY) {
+            ok = ok && link_fail(link, result, err);
+        } else if (done < count) {
+            outcomes[done++] = (struct outcome){strtoull(PQcmdTuples(result), NULL, 10)};
+        }
+    }
+    return ok;
+}
+
+static struct field read_field(const PGresult *rows, int row, int column, struct arena *arena)
+{
+    if (PQgetisnull(rows, row, column))
+        return (struct field){0};
+    const char *text = PQgetvalue(rows, row, column);
+    size_t len = (size_t)PQgetlength(rows, row, column);
+    unsigned char *bytes = PQftype(rows, column) == BYTEA_OID
+                               ? PQunescapeBytea((const unsigned char *)text, &len)
+                               : NULL;
+    struct field field = {arena_copy(arena, bytes ? (const char *)bytes : text, len), len};
+    PQfreemem(bytes);
+    return field;
+}
+
+bool link_select(struct link *link, struct result *out, struct error *err, const char *sql,
+                 const char *const *arguments)
+{
+    int count = 0;
+    while (arguments && arguments[count])
+        count++;
+    PGresult *rows = PQexecParams(link->handle, sql, count, NULL, arguments, NULL, NULL, 0);
+    bool ok = PQresultStatus(rows) == PGRES_TUPLES_OK || link_fail(link, rows, err);
+    out->row_count = (size_t)PQntuples(rows);
+    out->column_count = (size_t)PQnfields(rows);
+    out->fields =
+        arena_alloc(&out->arena, out->row_count * out->column_count * sizeof *out->fields);
+    for (size_t i = 0; i < out->row_count * out->column_count; i++)
+        out->fields[i] = read_field(rows, (int)(i / out->column_count),
+                                    (int)(i % out->column_count), &out->arena);
+    PQclear(rows);
+    return ok;
+}
+
+static void ignore_notice(void *context, const char *message)
+{
+    (void)context;
+    (void)message;
+}
+
+static bool log_in(struct link *link, struct error *err)
+{
+    static const char *const modes[] = {"prefer", "disable", "require", "verify-ca", "verify-full"};
+    static const char *const keys[] = {"host",
+                                       "port",
+                                       "user",
+                                       "password",
+                                       "dbname",
+                                       "sslmode",
+                                       "sslrootcert",
+                                       "sslcert",
+                                       "sslkey",
+                                       "client_encoding",
+                                       "application_name",
+                                       "connect_timeout",
+                                       "keepalives_idle",
+                                       "keepalives_interval",
+                                       "keepalives_count",
+                                       NULL};
+    const struct endpoint *endpoint = link->endpoint;
+    char port[16];
+    snprintf(port, sizeof port, "%u", endpoint->port);
+    const char *const values[] = {endpoint->socket ? endpoint->socket : endpoint->host,
+                                  endpoint->port ? port : NULL,
+                                  endpoint->user,
+                                  endpoint->password,
+                                  endpoint->db,
+                                  modes[endpoint->tls],
+                                  endpoint->tls_ca,
+                                  endpoint->tls_cert,
+                                  endpoint->tls_key,
+                                  "UTF8",
+                                  "dbweir",
+                                  "10",
+                                  "30",
+                                  "10",
+                                  "3",
+                                  NULL};
+    link->handle = PQconnectdbParams(keys, values, 0);
+    if (PQstatus(link->handle) == CONNECTION_OK)
+        return true;
+    link_fail(link, NULL, err);
+    /* The library gives no SQLSTATE for a login. */
+    bool refused = PQconnectionNeedsPassword(link->handle) || strstr(err->message, "certificate") ||
+                   strstr(err->message, "support SSL") ||
+                   (strstr(err->message, "FATAL") && !strstr(err->message, "too many") &&
+                    !strstr(err->message, "slots") && !strstr(err->message, "terminating") &&
+                    !strstr(err->message, "the database system is"));
+    if (!refused)
+        return error_hint(err, "check the host and the port, and that the server is running");
+    err->kind = ERROR_CONFIG;
+    return error_hint(
+        err, "check the database, ssl-mode, the user and the password, which may also come from "
+             "DBWEIR_TARGET_PASSWORD, --target-password-file or ~/.pgpass");
+}
+
+static bool set_up(struct link *link, struct error *err)
+{
+    const struct endpoint *endpoint = link->endpoint;
+    int version = PQserverVersion(link->handle);
+    const char *encoding = PQparameterStatus(link->handle, "server_encoding");
+    link->fd = fcntl(PQsocket(link->handle), F_DUPFD_CLOEXEC, 0);
+    PQsetNoticeProcessor(link->handle, ignore_notice, NULL);
+    snprintf(link->product, sizeof link->product, "PostgreSQL %d.%d", version / 10000,
+             version % 10000);
+    snprintf(link->identity, sizeof link->identity, "postgres %s:%s", PQhost(link->handle),
+             PQport(link->handle));
+    link->profile = (struct server_profile){.product = link->product,
+                                            .identity = link->identity,
+                                            .max_statement_bytes = GIB,
+                                            .dialect = "postgres",
+                                            .version = (unsigned)version};
+    if (version < OLDEST_VERSION)
+        return error_set(err, ERROR_UNSUPPORTED, "%s %s is %s, and dbweir needs 12 or later",
+                         endpoint->role, endpoint->display, link->product);
+    if (encoding && strcmp(encoding, "UTF8") != 0) {
+        error_format(err, ERROR_CONFIG, "%s %s has the encoding %s, which cannot keep all text",
+                     endpoint->role, endpoint->display, encoding);
+        return error_hint(err, "use a database that was created with ENCODING 'UTF8'");
+    }
+    return link_execute(link, settings, strlen(settings), NULL, 0, err);
+}
+
+struct link *link_open(const struct endpoint *endpoint, struct error *err)
+{
+    struct link *link = mem_alloc(1, sizeof *link);
+    link->endpoint = endpoint;
+    link->fd = -1;
+    if (log_in(link, err) && set_up(link, err))
+        return link;
+    link_close(link);
+    return NULL;
+}
+
+void link_close(struct link *link)
+{
+    if (!link)
+        return;
+    PQfinish(link->handle);
+    if (link->fd >= 0)
+        close(link->fd);
+    free(link);
+}

@@ -1,0 +1,69 @@
+#include "postgres/server/writes.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "postgres/server/link.h"
+
+#include <stdio.h>
+#include <xxhash.h>
+
+static bool execute(void *link, const struct buf *sql, struct outcome *outcomes, size_t count,
+                    struct error *err)
+{
+    return link_execute(link, sql->data, sql->len, outcomes, count, err);
+}
+
+static bool query(void *self, const struct buf *sql, struct result *out, struct error *err)
+{
+    struct link *link = self;
+    char *text = mem_strndup(sql->data, sql->len);
+    bool ok = link_select(link, out, err, text, NULL);
+    free(text);
+    /* Inside a transaction, any error has ended it. */
+    return ok ||
+           (link_failed_with(err, "42P01") && PQtransactionStatus(link->handle) == PQTRANS_IDLE);
+}
+
+static bool run_ddl(void *link, const struct buf *sql, struct error *err)
+{
+    return execute(link, sql, NULL, 0, err);
+}
+
+static bool fence(void *link, const char *name, struct error *err)
+{
+    enum {
+        POLL_MS = 20,
+        PATIENT_ROUNDS = 150,
+    };
+    static const char take[] = "SELECT pg_try_advisory_lock($1::int, $2::int)";
+    static const char end_holder[] =
+        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND classid = "
+        "$1::int AND objid = $2::int "
+        "AND objsubid = 2 AND database = (SELECT oid FROM pg_database WHERE datname = "
+        "current_database())";
+    uint64_t hash = XXH3_64bits(name, strlen(name));
+    char halves[2][16];
+    for (size_t i = 0; i < 2; i++)
+        snprintf(halves[i], sizeof halves[i], "%u", (unsigned)(hash >> 32 * i) & INT32_MAX);
+    const char *const key[] = {halves[0], halves[1], NULL};
+    for (unsigned round = 0;; round++) {
+        struct result answer = {0};
+        bool ok = stop_check(err) && link_select(link, &answer, err, take, key);
+        bool held = ok && *answer.fields->bytes == 't';
+        ok = ok && (held || link_select(link, &answer, err, end_holder, key) ||
+                    error_wrap(err, "end the connection that ran this job before"));
+        arena_free(&answer.arena);
+        if (!ok || held)
+            return ok;
+        if (round == PATIENT_ROUNDS)
+            log_info("waiting for the target to end the connection that ran this job before");
+        clock_sleep_ms(POLL_MS);
+    }
+}
+
+const struct session_ops writes_to_postgres = {
+    .execute = execute,
+    .query = query,
+    .run_ddl = run_ddl,
+    .fence = fence,
+};
