@@ -261,13 +261,31 @@ static bool check_orphans(struct survey *survey, struct error *err)
     return true;
 }
 
+/* As the job will leave it when it starts. */
+static const struct table *with_room_for_nulls(const struct job *job, const struct table *table,
+                                               const struct table *existing)
+{
+    struct table *copy = table_clone(existing);
+    for (size_t i = 0; i < table->column_count; i++) {
+        int at = table_find_column(
+            copy, job->to->convert->column_name(table->columns[i].name, &copy->arena));
+        if (at >= 0)
+            copy->columns[at].nullable |=
+                lossy_gives_nulls(&job->spec->stage.lossy, name_of(table), table, i);
+    }
+    return table_seal(copy);
+}
+
 /* A reference to the table that the target has, or to one like that which the job would make. */
 static const struct table *target_to_be(struct job *job, const struct table *table,
                                         const struct table *staged)
 {
     const struct table *existing = job_target_table(job, name_of(staged));
-    if (!job->to->convert || (existing && job->spec->existing != EXISTING_DROP))
-        return table_ref(existing ? existing : staged);
+    if (existing && job->spec->existing != EXISTING_DROP)
+        return job_translates(job) ? with_room_for_nulls(job, table, existing)
+                                   : table_ref(existing);
+    if (!job->to->convert)
+        return table_ref(staged);
     struct conversion conversion = {0};
     struct table *made = translated_convert(job, table, NULL, &conversion, &(struct error){0})
                              ? table_clone(staged)
