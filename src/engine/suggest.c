@@ -1,5 +1,7 @@
 #include "engine/suggest.h"
 
+#include "engine/ddl/translated.h"
+
 static const struct table *suggest(void *context, const char *db, const char *name)
 {
     const struct suggestions *suggestions = context;
@@ -13,7 +15,8 @@ static const struct table *suggest(void *context, const char *db, const char *na
 void suggestions_take(struct suggestions *suggestions, const struct job *job)
 {
     suggestions->stage = &job->spec->stage;
-    catalog_merge(&suggestions->tables, &job->target_catalog);
+    if (!job_translates(job)) /* There, a type does not tell what the source's was. */
+        catalog_merge(&suggestions->tables, &job->target_catalog);
 }
 
 void suggestions_offer(struct suggestions *suggestions, struct capture_request *request)

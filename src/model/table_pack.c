@@ -17,7 +17,7 @@ struct walk {
 
 static uint64_t walk_number(struct walk *walk, uint64_t value, uint64_t largest)
 {
-    if (walk->out) {
+    if (!walk->in) {
         buf_varint(walk->out, value);
         return value;
     }

@@ -36,6 +36,7 @@ static const struct describe_ops describe = {
     .sizes = describe_sizes,
     .table = describe_table,
     .counter = describe_counter,
+    .side_effects = describe_side_effects,
     .check_source = check_source,
     .check_target = check_target,
 };

@@ -110,6 +110,10 @@ CASES = {
            INSERT INTO t VALUES (1, 1), (2, 2), (3, 3);""",
         "UPDATE t SET id = id + 10; DELETE FROM t WHERE n = 2; INSERT INTO t VALUES (4, 4);",
     ),
+    "keyless rows that differ in the sign of zero": (
+        "CREATE TABLE t (d DOUBLE); INSERT INTO t VALUES (0e0), (-0e0), (0e0);",
+        "DELETE FROM t WHERE CONCAT(d) LIKE '-%';",
+    ),
     "awkward names": (
         """CREATE TABLE `a``b'; -- é.%s` (`select` INT PRIMARY KEY, `"x\\``` VARCHAR(9));
            INSERT INTO `a``b'; -- é.%s` VALUES (1, '''; --'), (2, '?');""",

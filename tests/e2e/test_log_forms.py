@@ -128,3 +128,20 @@ def test_change_logged_as_text_stops_only_a_job_that_would_lose_it(dbweir, sourc
     (line,) = dbweir.tail(app, start).lines
     assert (line["op"], line["sql"]) == ("statement", "UPDATE app.item SET fee = 2")
     assert "item" in dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP, status=FAILED).error
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        "CREATE VIEW other.door AS SELECT what FROM app.log",
+        """CREATE TABLE other.door (what TEXT);
+           CREATE TRIGGER other.pass AFTER INSERT ON other.door FOR EACH ROW
+               INSERT INTO app.log VALUES (NEW.what)""",
+    ],
+    ids=["view", "trigger"],
+)
+def test_change_logged_as_text_that_reaches_the_job_indirectly(dbweir, source, target, app, way):
+    source.script(f"CREATE DATABASE other; {way}")
+    dbweir("copy", app, target.url())
+    source.script("SET binlog_format = STATEMENT; INSERT INTO other.door VALUES ('in');")
+    assert "app.log" in dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP, status=FAILED).error

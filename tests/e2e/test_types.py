@@ -6,7 +6,7 @@ import struct
 
 import pytest
 
-from harness import SEED, UNTIL_CAUGHT_UP
+from harness import SEED, UNTIL_CAUGHT_UP, only_if
 from judge import assert_replays, assert_same
 from testbed import ident
 
@@ -238,6 +238,7 @@ def test_through_the_log_as_json(dbweir, source, changes):
 
 
 def test_values_inside_json_keep_their_types(dbweir, kind, source, target):
+    only_if(kind.name != "5.7", "SELECT on MySQL 5.7 cannot tell the types within a document")
     create, statements = values_inside_json(kind)
     source.script(f"CREATE DATABASE types; USE types; {create}")
     apply(source, statements)

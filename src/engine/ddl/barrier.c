@@ -4,6 +4,8 @@
 #include "engine/ddl/rename.h"
 #include "engine/ddl/shadow.h"
 
+#include <ctype.h>
+
 #include <strings.h>
 
 static bool is_followed(const struct job_table *table)
@@ -340,6 +342,37 @@ static bool raced_with_copy(const struct barrier *barrier, struct job_table *con
     return false;
 }
 
+static bool has_word(const char *text, const char *word)
+{
+    size_t len = strlen(word);
+    for (const char *at = text; (at = strcasestr(at, word)); at++) {
+        if ((at == text || !(isalnum((uint8_t)at[-1]) || at[-1] == '_')) &&
+            !isalnum((uint8_t)at[len]) && at[len] != '_')
+            return true;
+    }
+    return false;
+}
+
+/* Adds the followed tables that a write to others may reach through today's views and triggers. */
+static bool add_reached(struct job *job, const struct statement *statement,
+                        struct job_table ***tables, size_t *count, struct error *err)
+{
+    struct buf text = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && job->source && i < statement->mention_count; i++) {
+        const struct mention *mention = &statement->mentions[i];
+        ok = mention->role != MENTION_SUBJECT ||
+             job->from->describe->side_effects(job->source, mention_name(mention), &text, err);
+    }
+    for (size_t i = 0; text.len && i < job->progress.tables.count; i++) {
+        struct job_table *table = job->progress.tables.entries[i].value;
+        if (is_followed(table) && has_word(buf_text(&text), table->source.name))
+            *ARRAY_PUSH(*tables, *count) = table;
+    }
+    buf_free(&text);
+    return ok;
+}
+
 static bool decide(struct barrier *barrier, struct job_table **tables, size_t count,
                    struct error *err)
 {
@@ -362,9 +395,10 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
                        err);
     }
     if (kind == STATEMENT_DML && !concerns)
-        log_warn_once(
-            "the source logs changes to other tables as statements; what those do to this "
-            "job's tables through a trigger or a view is not carried over");
+        log_warn_once("the source logs changes to other tables as statements; what those do to "
+                      "this job's tables "
+                      "through a routine, or a trigger or view that this account cannot see, is "
+                      "not carried over");
     barrier->skips = policy == DDL_SKIP;
     if (concerns && !barrier->before_snapshot)
         log_info("%s: %s \"%.*s\"", barrier->txn->pos, barrier->skips ? "skipping" : "applying",
@@ -396,7 +430,9 @@ bool barrier_cross(struct barrier *barrier, struct error *err)
     }
     size_t count;
     struct job_table **tables = list_affected(job, statement, &count);
-    bool ok = decide(barrier, tables, count, err);
+    bool ok =
+        (kind != STATEMENT_DML || count || add_reached(job, statement, &tables, &count, err)) &&
+        decide(barrier, tables, count, err);
     free(tables);
     return ok;
 }

@@ -11,6 +11,8 @@
 #include "mysql/server/conn.h"
 #include "mysql/value/json.h"
 
+#include <math.h>
+
 static void put_column(struct buf *out, const struct column *column)
 {
     quote_name(out, (struct name){.name = column->name});
@@ -159,6 +161,11 @@ static void put_match(struct buf *out, const struct column *column, const struct
         put_column(out, column);
         buf_str(out, kind == TYPE_SET || kind == TYPE_BIT ? "|0=" : "=");
         put_sought(out, column, cell);
+    }
+    if (by_bytes && (kind == TYPE_FLOAT || kind == TYPE_DOUBLE) && cell->d == 0) { /* 0 = -0. */
+        buf_str(out, " AND CONCAT(");
+        put_column(out, column);
+        buf_str(out, signbit(cell->d) ? ") LIKE '-%'" : ") NOT LIKE '-%'");
     }
     if (!indexable || (by_bytes && kind == TYPE_TEXT)) {
         buf_str(out, indexable ? " AND CAST(" : "CAST(");

@@ -142,3 +142,19 @@ bool describe_counter(void *conn, struct name name, uint64_t *next, struct error
     result_free(&shown);
     return ok;
 }
+
+bool describe_side_effects(void *conn, struct name name, struct buf *out, struct error *err)
+{
+    struct result texts = {0};
+    bool ok =
+        conn_select(conn, &texts, err,
+                    "SELECT CAST(view_definition AS BINARY) FROM information_schema.views WHERE "
+                    "table_schema=%q AND table_name=%q UNION ALL "
+                    "SELECT CAST(action_statement AS BINARY) FROM information_schema.triggers "
+                    "WHERE event_object_schema=%q AND event_object_table=%q",
+                    name.db, name.name, name.db, name.name);
+    for (size_t row = 0; row < texts.row_count; row++)
+        buf_printf(out, "%s\n", result_text(&texts, row, 0));
+    result_free(&texts);
+    return ok;
+}

@@ -23,7 +23,7 @@ static char *trim(char *text)
 /* Takes off a comment, quotes and escapes, in place. */
 static char *unquote(char *value)
 {
-    char quote = *value == '"' || *value == '\'' ? *value : '\0';
+    int quote = *value == '"' || *value == '\'' ? *value : 0;
     char *end = quote ? strrchr(value + 1, quote) : strchr(value, '#');
     if (end)
         *end = '\0';
@@ -88,7 +88,7 @@ static void set_options(MYSQL *handle, const struct endpoint *endpoint, unsigned
     mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
     mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "dbweir");
     mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
-                  &(my_bool){endpoint->tls == TLS_VERIFY_FULL});
+                  &(my_bool){(my_bool)(endpoint->tls == TLS_VERIFY_FULL)});
     if (endpoint->tls != TLS_DISABLE) {
         mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &(my_bool){1});
         mysql_options(handle, MYSQL_OPT_SSL_CA, endpoint->tls_ca);
