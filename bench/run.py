@@ -6,11 +6,20 @@ import os
 import apply
 import decode
 import huge
+import postgres
+import start
 import store
 from measure import Settings
 
 # A benchmark is a module with a one-line summary and run(settings).
-PARTS = {"decode": decode, "apply": apply, "store": store, "huge": huge}
+PARTS = {
+    "decode": decode,
+    "apply": apply,
+    "postgres": postgres,
+    "start": start,
+    "store": store,
+    "huge": huge,
+}
 
 
 def summary(part: str) -> str:
@@ -20,7 +29,7 @@ def summary(part: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__,
-        epilog="parts:\n" + "\n".join(f"  {part:<8}{summary(part)}" for part in PARTS),
+        epilog="parts:\n" + "\n".join(f"  {part:<10}{summary(part)}" for part in PARTS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")

@@ -1,4 +1,4 @@
-"""Migrates a sample shop between two throwaway servers while a writer keeps changing it."""
+"""Migrates a sample shop from MySQL to PostgreSQL while a writer keeps changing it."""
 
 import os
 import shlex
@@ -8,9 +8,9 @@ import sys
 import time
 from collections.abc import Callable
 
-import pymysql
+import psycopg
 
-from testbed import ROOT, Server, best_kind, wait_until
+from testbed import ROOT, Postgres, Server, best_kind, wait_until
 from testbed.shop import ShopWriter, load_shop
 
 DBWEIR = os.environ.get("DBWEIR") or str(ROOT / "build/dbweir")
@@ -22,21 +22,21 @@ def say(text: str) -> None:
     print(f"\n\033[1m{text}\033[0m" if sys.stdout.isatty() else f"\n{text}", flush=True)
 
 
-def start_dbweir(command: str, source: Server, target: Server) -> "subprocess.Popen[bytes]":
+def start_dbweir(command: str, source: Server, target: Postgres) -> "subprocess.Popen[bytes]":
     arguments = [command, source.url("shop"), target.url()]
     print(f"$ dbweir {shlex.join(arguments)}", flush=True)
     environment = {**os.environ, "XDG_STATE_HOME": str(target.folder / "state")}
     return subprocess.Popen([DBWEIR, *arguments], env=environment)
 
 
-def has_order(target: Server, order: int) -> bool:
+def has_order(server: Server | Postgres, order: int) -> bool:
     try:
-        return bool(target.query("SELECT 1 FROM shop.orders WHERE id >= %s LIMIT 1", order))
-    except pymysql.MySQLError:
+        return bool(server.query("SELECT 1 FROM shop.orders WHERE id >= %s LIMIT 1", order))
+    except psycopg.Error:
         return False  # The table is not there yet.
 
 
-def migrate(source: Server, target: Server) -> None:
+def migrate(source: Server, target: Postgres) -> None:
     def wait(condition: Callable[[], bool], what: str) -> None:
         wait_until(lambda: job.poll() is not None or condition(), what)
         if job.returncode is not None:
@@ -59,7 +59,9 @@ def migrate(source: Server, target: Server) -> None:
             delays_s = []
             while time.monotonic() < end:
                 delays_s.append(next_order_delay_s())
-        wait(lambda: target.checksums("shop") == source.checksums("shop"), "the last changes")
+        source.query("UPDATE shop.customers SET name = 'The last change' WHERE id = 1")
+        last = "SELECT name FROM shop.customers WHERE id = 1"
+        wait(lambda: target.value(last) == source.value(last), "the last change")
     finally:
         job.terminate()
         job.wait()
@@ -74,10 +76,10 @@ def migrate(source: Server, target: Server) -> None:
 
 def main() -> int:
     kind = best_kind()
-    say(f"Starting two throwaway {kind} servers, and loading examples/shop.sql into one.")
+    say(f"Starting throwaway {kind} and PostgreSQL servers, and loading examples/shop.sql.")
     if kind.is_mariadb:
         print("MySQL is skipped: installing it needs micromamba, mamba or conda.")
-    with Server(kind) as source, Server(kind) as target:
+    with Server(kind) as source, Postgres() as target:
         load_shop(source, ORDERS)
         say(f"Migrating the shop while orders keep coming, then following it for {FOLLOW_S} s.")
         migrate(source, target)

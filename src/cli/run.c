@@ -136,6 +136,14 @@ static bool run_store(struct run *run, struct error *err)
            store_command_run(run->settings, json, &run->report, &run->refused, err);
 }
 
+/* The TLS library reads every authority that the system trusts for each connection, which is slow.
+ */
+static void skip_unused_authorities(const struct spec *spec)
+{
+    if (spec->source.tls < TLS_VERIFY_CA && spec->target.tls < TLS_VERIFY_CA)
+        setenv("SSL_CERT_FILE", "/dev/null", 1);
+}
+
 bool run_command(struct settings *settings, bool *refused, struct error *err)
 {
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
@@ -146,11 +154,12 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
     struct run run = {settings};
     bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);
     log_configure(terminal, quiet);
-    struct display *display = quiet || commands[settings->command].target != TARGET_REQUIRED
-                                  ? NULL
-                                  : display_start(terminal);
-    bool ok = (commands[settings->command].arguments || request_build(&run.spec, settings, err)) &&
-              runners[settings->command](&run, err);
+    const struct command *command = &commands[settings->command];
+    bool ok = command->arguments || request_build(&run.spec, settings, err);
+    skip_unused_authorities(&run.spec);
+    struct display *display =
+        quiet || command->target != TARGET_REQUIRED ? NULL : display_start(terminal);
+    ok = ok && runners[settings->command](&run, err);
     display_stop(display);
     ok = ok && stream_to_stdout.write(NULL, run.report.data, run.report.len, err);
     *refused = run.refused;
