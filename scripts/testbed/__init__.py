@@ -2,6 +2,7 @@
 
 from .kinds import ROOT, Kind, best_kind, selected_kinds
 from .postgres import Postgres, pg_ident
+from .proxy import Proxy
 from .server import Position, Server, ident
 from .waiting import wait_until
 from .workload import Workload, run_workload
@@ -11,6 +12,7 @@ __all__ = [
     "Kind",
     "Position",
     "Postgres",
+    "Proxy",
     "Server",
     "Workload",
     "best_kind",
