@@ -229,6 +229,12 @@ struct dialect_ops {
     /* One statement for one row of `table`, whatever cells it lacks and with or without a key. */
     void (*put_change)(struct buf *out, const struct table *table, const struct change *change,
                        struct outcome *expected);
+    /*
+     * Appends bytes that are equal for any two texts that an index on that many characters (0 for
+     * all) finds equal. False if it cannot tell which others this one equals.
+     */
+    bool (*put_collation_key)(struct buf *out, const struct type *type, const struct cell *cell,
+                              uint32_t prefix);
     /* The statement that turns the actions and checks of foreign keys on or off. May be NULL. */
     void (*put_foreign_keys)(struct buf *out, bool on);
 
@@ -285,6 +291,7 @@ struct session_ops {
                            struct error *err);
     /* Becomes the only connection that holds `name`, ending the one that does and awaiting it. */
     bool (*fence)(void *conn, const char *name, struct error *err);
+    bool (*unfence)(void *conn, const char *name, struct error *err);
     /*
      * Appends text that differs after any DDL on the table that is unsafe to run twice. NULL where
      * DDL is part of a transaction.

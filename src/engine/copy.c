@@ -259,7 +259,7 @@ static bool load_tables(struct copy *copy, struct error *err)
     struct pump *pump =
         pump_start((struct pump_source){read_rows, interrupt, copy}, &job->spec->stage,
                    size_min(COMMIT_BYTES, job->spec->memory_bytes / 2));
-    struct applier applier = {job};
+    struct applier applier = {job, &job->progress};
     bool ok = true;
     for (size_t i = 0, group_start = 0; ok && i < copy->count; i++) {
         const struct table_info *info = copy->items[i].info;

@@ -175,6 +175,11 @@ static bool create_tables(struct progress *progress, struct error *err)
         "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, seq BIGINT NOT NULL, worker INT NOT NULL, "
         "checkpoint %s NOT NULL, PRIMARY KEY (job, seq))%s",
         OWN("ledger"), key, text, options);
+    writer_add(
+        writer,
+        "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, part BIGINT NOT NULL, units %s NOT NULL, "
+        "round_end %s NOT NULL, PRIMARY KEY (job, part))%s",
+        OWN("parts"), key, blob, text, options);
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "source_db %s NOT NULL, source_name %s NOT NULL, state INT NOT NULL, created INT "
@@ -197,12 +202,61 @@ static bool create_tables(struct progress *progress, struct error *err)
 static void add_new_job(struct progress *progress, const char *mapping)
 {
     struct writer *writer = progress->writer;
-    const struct name leftovers[] = {OWN("slots"), OWN("ledger"), OWN("tables"), OWN("catalog")};
+    const struct name leftovers[] = {OWN("slots"), OWN("ledger"), OWN("parts"), OWN("tables"),
+                                     OWN("catalog")};
     for (size_t i = 0; i < COUNT_OF(leftovers); i++)
         writer_add(writer, "DELETE FROM %t WHERE job = %q", leftovers[i], progress->job);
     writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 0, %q)",
                OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, mapping);
     writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 0, 0)", OWN("slots"), progress->job);
+}
+
+static bool fence_slot(const struct progress *progress, uint64_t worker, bool holds,
+                       struct error *err)
+{
+    const struct session_ops *session = progress->writer->driver->session;
+    char *lock =
+        worker ? mem_printf("%s.%s\n%llu", progress->db, progress->job, (unsigned long long)worker)
+               : mem_printf("%s.%s", progress->db, progress->job);
+    bool ok = session->fence(progress->writer->conn, lock, err) &&
+              (holds || session->unfence(progress->writer->conn, lock, err));
+    free(lock);
+    return ok;
+}
+
+bool progress_fence(const struct progress *progress, struct error *err)
+{
+    return fence_slot(progress, progress->worker, true, err);
+}
+
+/* One of them may still have a COMMIT on its way, which must not land after the ledger is read. */
+static bool end_workers(struct progress *progress, struct error *err)
+{
+    struct result slots = {0};
+    writer_add(progress->writer, "SELECT worker FROM %t WHERE job = %q AND worker > 0",
+               OWN("slots"), progress->job);
+    bool ok = writer_query(progress->writer, &slots, err);
+    for (size_t i = 0; ok && i < slots.row_count; i++)
+        ok = fence_slot(progress, number(&slots.fields[i]), false, err);
+    arena_free(&slots.arena);
+    return ok;
+}
+
+bool progress_add_workers(struct progress *progress, unsigned count, struct error *err)
+{
+    struct writer *writer = progress->writer;
+    progress_begin(progress);
+    writer_add(writer, "DELETE FROM %t WHERE job = %q AND worker > 0", OWN("slots"), progress->job);
+    for (uint64_t worker = 1; worker <= count; worker++)
+        writer_add(writer, "INSERT INTO %t (job, worker, epoch, commits) VALUES (%q, %u, %u, 0)",
+                   OWN("slots"), progress->job, worker, progress->epoch);
+    return progress_commit(progress, NULL, err);
+}
+
+struct progress progress_for_worker(const struct progress *progress, struct writer *writer,
+                                    unsigned worker)
+{
+    return (struct progress){writer, progress->db, progress->job, worker, .epoch = progress->epoch};
 }
 
 bool progress_claim(struct progress *progress, const char *mapping, uint64_t epoch,
@@ -213,10 +267,7 @@ bool progress_claim(struct progress *progress, const char *mapping, uint64_t epo
         error_format(err, ERROR_FENCED, "another process has taken this job over");
         return error_hint(err, "run each job in one place at a time");
     }
-    char *lock = mem_printf("%s.%s", progress->db, progress->job);
-    bool ok = writer->driver->session->fence(writer->conn, lock, err);
-    free(lock);
-    if (!ok ||
+    if (!progress_fence(progress, err) || !end_workers(progress, err) ||
         (!progress->exists && (!create_tables(progress, err) || !progress_load(progress, err))))
         return false;
     if (!epoch) { /* Our own epoch stays, so that a lost reply here cannot look like a rival. */
@@ -241,8 +292,8 @@ void progress_begin(struct progress *progress)
     progress->in_transaction = true;
     writer_add(progress->writer, "BEGIN");
     writer_add(progress->writer,
-               "UPDATE %t SET commits = commits + 1 WHERE job = %q AND worker = 0 AND epoch = %u",
-               OWN("slots"), progress->job, progress->epoch);
+               "UPDATE %t SET commits = commits + 1 WHERE job = %q AND worker = %u AND epoch = %u",
+               OWN("slots"), progress->job, (uint64_t)progress->worker, progress->epoch);
     writer_demand_ownership(progress->writer);
 }
 

@@ -4,6 +4,7 @@
  *     jobs     a row for each job: identity, owner epoch, low-water checkpoint, DDL under way
  *     slots    a row for each worker; updating it opens every transaction, and fences old owners
  *     ledger   a row for each transaction since the low-water checkpoint, with how far it got
+ *     parts    what was committed past the checkpoint: see engine/parallel/ledger.h
  *     tables   which tables are ours, where they come from, and whether they have been copied
  *     catalog  the source's schemas at the checkpoint
  */
@@ -47,6 +48,7 @@ struct intent {
 struct progress {
     struct writer *writer;
     const char *db, *job;
+    unsigned worker; /* 0 for the job's own connection. */
     struct arena arena;
     bool exists;
     char *mapping, *checkpoint, *parked;
@@ -72,6 +74,14 @@ void progress_free(struct progress *progress);
  */
 bool progress_claim(struct progress *progress, const char *mapping, uint64_t epoch,
                     struct error *err);
+
+/* Commits a slot for each of the workers 1 to `count`. */
+bool progress_add_workers(struct progress *progress, unsigned count, struct error *err);
+/* One that can only fence, begin, and commit without a checkpoint. It needs no freeing. */
+struct progress progress_for_worker(const struct progress *progress, struct writer *writer,
+                                    unsigned worker);
+/* Ends the connection that last used this slot, and takes its place. */
+bool progress_fence(const struct progress *progress, struct error *err);
 
 /* NULL if there is no record, or it is gone. */
 struct job_table *progress_find(const struct progress *progress, struct name target);

@@ -16,6 +16,12 @@ enum ddl_policy {
     DDL_SKIP,
 };
 
+enum consistency {
+    CONSISTENCY_TRANSACTION,
+    CONSISTENCY_STRICT,
+    CONSISTENCY_ROW,
+};
+
 struct spec {
     struct endpoint source, target; /* A target with no driver was not given. */
     struct stage stage;             /* The engine sets how each side treats letter case. */
@@ -24,6 +30,8 @@ struct spec {
     const char *name, *state_dir, *progress_db;
     const char *from, *until;
     enum existing existing;
+    enum consistency consistency;
+    unsigned workers;
     enum ddl_policy on_ddl[STATEMENT_UNKNOWN + 1];
     struct patterns reread, recopy;
     const char *parked; /* As it was typed. */

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/apply/apply.h"
 #include "engine/ddl/barrier.h"
+#include "engine/parallel/crew.h"
 #include "engine/pump.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
@@ -26,6 +27,7 @@ struct stream {
     void *capture;
     struct pump *pump;
     struct applier applier;
+    struct crew crew;
     struct batch **round; /* Read, and not yet written. */
     size_t round_count, round_bytes;
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
@@ -76,6 +78,7 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
                clock_steady_ms() - stream->saved_ms >= stream->idle_save_ms;
     if (progress->in_transaction || progress->dirty_count || progress->header_dirty ||
         (moved && due)) {
+        ledger_prune(&stream->crew.ledger, stream->job, stream->reached);
         if (!progress_commit(progress, stream->reached, err))
             return false;
         if (stream->ops->confirm)
@@ -112,16 +115,14 @@ static bool write_round(struct stream *stream, struct error *err)
     size_t count = stream->round_count;
     if (!count)
         return true;
-    struct span *spans = mem_alloc(count, sizeof *spans);
-    for (size_t i = 0; i < count; i++)
-        spans[i] = (struct span){stream->round[i]->changes, stream->round[i]->change_count};
-    bool ok = applier_write(&stream->applier, spans, count, err);
+    bool is_whole = stream->reached && !stream->job->progress.in_transaction &&
+                    stream->round[count - 1]->checkpoint;
+    bool ok = crew_write(&stream->crew, stream->round, count, is_whole, err);
     for (size_t i = 0; ok && i < count; i++) {
         ok = progress_add_edits(&stream->job->progress, stream->round[i]->edits,
                                 stream->round[i]->edit_count, err);
         note_end(stream, stream->round[i]);
     }
-    free(spans);
     drop_round(stream);
     return ok && settle(stream, stream->ended, err);
 }
@@ -241,10 +242,12 @@ static bool run(struct stream *stream, struct capture_request request, bool stor
     }
     stream->idle_save_ms = job_has_one_server(job) ? SAME_SERVER_IDLE_SAVE_MS : IDLE_SAVE_MS;
     stream->saved_ms = clock_steady_ms();
-    stream->applier.job = job;
+    stream->applier = (struct applier){job, &job->progress};
+    stream->crew.lead = &stream->applier;
 
-    void *capture = stream->capture =
-        stored ? relay_open(job->relay, &request, err) : ops->open(&request, err);
+    void *capture = stream->capture = !ledger_load(&stream->crew.ledger, job, err) ? NULL
+                                      : stored ? relay_open(job->relay, &request, err)
+                                               : ops->open(&request, err);
     bool ok = capture != NULL;
     if (ok) {
         stream->pump = pump_start((struct pump_source){ops->read, NULL, capture}, &job->spec->stage,
@@ -256,6 +259,7 @@ static bool run(struct stream *stream, struct capture_request request, bool stor
     drop_round(stream);
     free(stream->round);
     free(stream->reached);
+    crew_free(&stream->crew);
     applier_free(&stream->applier);
     catalog_free(&suggestions.tables);
     return ok;

@@ -117,6 +117,11 @@ const struct option options[OPTION_COUNT] = {
                         "Run the checks and print the plan, but write nothing"},
     [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
                          "When a target table holds rows that are not this job's", "refuse"},
+    [OPTION_WORKERS] = {"workers", "N", WRITERS, "Connections that apply changes", "4"},
+    [OPTION_CONSISTENCY] = {"consistency", "transaction|strict|row", MIGRATE | SYNC,
+                            "What a reader of the target sees: whole transactions; those, in the "
+                            "source's order; or rows, each in its own order",
+                            "transaction"},
     [OPTION_LOSSY] =
         {"lossy", "[TABLE.COLUMN:]KIND=POLICY", PAIRS,
          "What to do with a value that the target cannot hold, such as zero-date=null or "

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 enum {
+    MOST_WORKERS = 256,
     LONGEST_JOB_NAME = 192 /* In bytes: 64 characters of a database's name. */
 };
 
@@ -292,15 +293,20 @@ static const char *next_steps(const struct spec *spec, struct settings *settings
 
 bool request_build(struct spec *spec, struct settings *settings, struct error *err)
 {
-    int existing = 0;
+    int existing = 0, consistency = 0;
     if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
         !read_types(spec, settings, err) || !read_ddl_rules(spec, settings, err) ||
+        !settings_choice(settings, OPTION_CONSISTENCY, &consistency, err) ||
+        !settings_number(settings, OPTION_WORKERS, 1, &spec->workers, err) ||
         !settings_choice(settings, OPTION_EXISTING, &existing, err) ||
         !settings_size(settings, OPTION_MEMORY, MIB, &spec->memory_bytes, err) ||
         !settings_number(settings, OPTION_LOCK_TIMEOUT, 1, &spec->lock_timeout_s, err) ||
         !settings_number(settings, OPTION_RETRY_FOR, 0, &spec->retry_for_s, err) ||
         !settings_number(settings, OPTION_SERVER_ID, 1, &spec->reader_id, err))
         return false;
+    if (spec->workers > MOST_WORKERS)
+        return error_set(err, ERROR_USAGE, "--workers may be at most %d", MOST_WORKERS);
+    spec->consistency = (enum consistency)consistency;
     spec->existing = (enum existing)existing;
     spec->from = settings_text(settings, OPTION_FROM);
     spec->until = settings_text(settings, OPTION_UNTIL);

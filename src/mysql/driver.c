@@ -5,6 +5,7 @@
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
+#include "mysql/dialect/weight.h"
 #include "mysql/server/check.h"
 #include "mysql/server/describe.h"
 #include "mysql/server/scan.h"
@@ -47,6 +48,7 @@ static const struct dialect_ops dialect = {
     .put_bytes = quote_bytes,
     .put_bulk = dml_put_bulk,
     .put_change = dml_put_change,
+    .put_collation_key = weight_put,
     .put_foreign_keys = dml_put_foreign_keys,
     .row_settings = conn_settings,
     .put_ddl = rewrite_put_ddl,

@@ -138,7 +138,7 @@ bool altered_fit(struct altered *altered, const struct binding *binding, struct 
 
 bool altered_flush(struct altered *altered, struct error *err)
 {
-    struct writer *writer = &altered->job->writer;
+    struct writer *writer = altered->writer;
     if (altered->records.len)
         writer_add(writer,
                    "INSERT INTO %t (epoch, seq, job, db, name, column_name, row_key, policy, "

@@ -4,9 +4,10 @@
 #include "engine/apply/binding.h"
 #include "engine/job.h"
 
-/* Zero all but `job`. */
+/* Zero all but the first two. */
 struct altered {
-    struct job *job;
+    const struct job *job;
+    struct writer *writer;
     struct arena arena; /* Holds the fitted rows. */
     struct buf records; /* Those that have not been added to the writer. */
 };

@@ -3,6 +3,7 @@
 #include "engine/apply/cascade.h"
 #include "engine/apply/merge.h"
 #include "engine/ddl/translated.h"
+#include "engine/parallel/claims.h"
 #include "model/value.h"
 
 #include <strings.h>
@@ -14,6 +15,7 @@ enum {
 struct route {
     const struct job_table *record;
     struct binding *binding; /* NULL if the table's rows are not wanted. */
+    struct claims *claims;   /* Made when first needed. */
     struct merge merge;
     const struct table *source; /* A reference. */
     bool pending, inserted;
@@ -24,6 +26,7 @@ static void drop_routes(struct applier *applier)
     for (size_t i = 0; i < applier->routes.count; i++) {
         struct route *route = applier->routes.entries[i].value;
         merge_free(&route->merge);
+        claims_free(route->claims);
         binding_free(route->binding);
         table_unref(route->source);
         free(route);
@@ -44,7 +47,7 @@ void applier_free(struct applier *applier)
 }
 
 /* Cascades are the target's own, unless it has no foreign keys while the job runs. */
-static void refresh(struct applier *applier)
+void applier_refresh(struct applier *applier)
 {
     struct job *job = applier->job;
     bool imitates = job_translates(job);
@@ -54,17 +57,22 @@ static void refresh(struct applier *applier)
     drop_routes(applier);
     applier->version = version;
     applier->altered.job = job;
+    applier->altered.writer = applier->progress->writer;
     const struct table *table;
     for (size_t at = 0;
          (table = catalog_next(imitates ? &job->progress.catalog : &job->target_catalog, &at));) {
         bool acts = false;
         for (size_t i = 0; i < table->foreign_key_count; i++)
             acts |= foreign_key_acts(&table->foreign_keys[i]);
+        const struct table *child = !acts      ? NULL
+                                    : imitates ? stage_table(&job->spec->stage, table)
+                                               : table_ref(table);
         const struct job_table *record =
-            acts && imitates ? job_find_table(job, name_of(table)) : NULL;
-        if (imitates ? record && record->state == TABLE_FOLLOWED : acts)
-            *ARRAY_PUSH(applier->children, applier->child_count) =
-                imitates ? stage_table(&job->spec->stage, table) : table_ref(table);
+            child ? progress_find(&job->progress, name_of(child)) : NULL;
+        if (child && (!imitates || (record && record->state == TABLE_FOLLOWED)))
+            *ARRAY_PUSH(applier->children, applier->child_count) = child;
+        else
+            table_unref(child);
     }
 }
 
@@ -117,9 +125,23 @@ static struct route *find_route(struct applier *applier, const struct change *ch
     return *map_slot(&applier->routes, &table->serial, sizeof table->serial) = route;
 }
 
+bool applier_claim(struct applier *applier, const struct change *change, struct matrix *matrix,
+                   struct error *err)
+{
+    struct route *route = find_route(applier, change, err);
+    if (!route || !route->binding)
+        return route != NULL;
+    if (!route->claims)
+        route->claims = claims_new(route->source, route->binding, applier->children,
+                                   applier->child_count, applier->job->to->dialect);
+    claims_add(route->claims, change, matrix);
+    route->inserted |= change->kind == CHANGE_INSERT;
+    return true;
+}
+
 static bool flush_route(struct applier *applier, struct route *route, struct error *err)
 {
-    struct writer *writer = &applier->job->writer;
+    struct writer *writer = applier->progress->writer;
     if (!route->merge.row_count)
         return true;
     struct bulk bulks[3];
@@ -150,7 +172,8 @@ static bool imitate_cascade(struct applier *applier, const struct route *route,
                             const struct change *change, struct error *err)
 {
     return !job_translates(applier->job) ||
-           cascade_run(&(struct cascade){applier->job, applier->children, applier->child_count},
+           cascade_run(&(struct cascade){applier->job, applier->progress->writer, applier->children,
+                                         applier->child_count},
                        route->binding, change, err);
 }
 
@@ -161,7 +184,7 @@ static bool imitate_cascade(struct applier *applier, const struct route *route,
 static bool write_merged(struct applier *applier, struct route *route, const struct change *change,
                          struct error *err)
 {
-    struct writer *writer = &applier->job->writer;
+    struct writer *writer = applier->progress->writer;
     bool cascades = binding_cascades(route->binding, change);
     if (!route->pending) {
         /* Two versions of a table's schema, or two sources, may lead to one table of the target. */
@@ -186,7 +209,7 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
                         struct error *err)
 {
     static const char *const verbs[] = {"insert into", "update of", "delete from", "copy into"};
-    struct writer *writer = &applier->job->writer;
+    struct writer *writer = applier->progress->writer;
     const struct table *table = route->binding->table;
     bool cascades = binding_cascades(route->binding, change);
     writer_set_foreign_keys(writer, cascades);
@@ -240,7 +263,7 @@ static bool check_partial(const struct route *route, const struct change *change
 static bool write_change(struct applier *applier, struct route *route, struct change change,
                          bool alone, struct error *err)
 {
-    progress_begin(&applier->job->progress);
+    progress_begin(applier->progress);
     applier->rows++;
     route->inserted |= change.kind == CHANGE_INSERT;
     return (!(change.flags & CHANGE_PARTIAL) || check_partial(route, &change, err)) &&
@@ -250,14 +273,14 @@ static bool write_change(struct applier *applier, struct route *route, struct ch
 }
 
 /* A row that brings its own id does not move such a target's counter. */
-static void advance_counters(struct applier *applier)
+void applier_advance_counters(struct applier *applier)
 {
     struct buf sql = {0};
     for (size_t i = 0; job_translates(applier->job) && i < applier->routes.count; i++) {
         struct route *route = applier->routes.entries[i].value;
         sql.len = 0;
         if (route->inserted && applier->job->to->convert->put_counter(&sql, route->source, 0))
-            writer_add(&applier->job->writer, "%s", buf_text(&sql));
+            writer_add(applier->progress->writer, "%s", buf_text(&sql));
         route->inserted = false;
     }
     buf_free(&sql);
@@ -286,19 +309,19 @@ static bool write_spans(struct applier *applier, const struct span *spans, size_
     }
     if (!flush_all(applier, err) || !altered_flush(&applier->altered, err))
         return false;
-    advance_counters(applier);
-    writer_set_foreign_keys(&applier->job->writer, false);
-    return writer_flush(&applier->job->writer, err);
+    if (!applier->progress->worker) /* A worker does not see the others' rows. */
+        applier_advance_counters(applier);
+    writer_set_foreign_keys(applier->progress->writer, false);
+    return writer_flush(applier->progress->writer, err);
 }
 
 bool applier_write(struct applier *applier, const struct span *spans, size_t span_count,
                    struct error *err)
 {
-    struct job *job = applier->job;
-    struct writer *writer = &job->writer;
+    struct writer *writer = applier->progress->writer;
     uint64_t rows = applier->rows;
-    bool nested = job->progress.in_transaction;
-    refresh(applier);
+    bool nested = applier->progress->in_transaction;
+    applier_refresh(applier);
     if (nested) {
         writer_add(writer, "SAVEPOINT " OWN_PREFIX);
         if (!writer_flush(writer, err))
@@ -312,7 +335,7 @@ bool applier_write(struct applier *applier, const struct span *spans, size_t spa
 
     writer_reset(writer);
     writer_add(writer, nested ? "ROLLBACK TO SAVEPOINT " OWN_PREFIX : "ROLLBACK");
-    job->progress.in_transaction = nested;
+    applier->progress->in_transaction = nested;
     applier->rows = rows;
     return write_spans(applier, spans, span_count, true, err);
 }

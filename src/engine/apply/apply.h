@@ -8,10 +8,12 @@
 #include "engine/apply/altered.h"
 #include "engine/apply/binding.h"
 #include "engine/job.h"
+#include "engine/parallel/matrix.h"
 
-/* Zero all but `job`. */
+/* Zero all but the first two. Several may write at once, while nothing changes the job. */
 struct applier {
     struct job *job;
+    struct progress *progress;     /* The job's or a worker's, with its connection. */
     struct map routes;             /* By the serial of a table that has passed the stage. */
     unsigned version;              /* Of the schemas that the routes were made for. */
     const struct table **children; /* References to the tables whose foreign keys have actions. */
@@ -34,3 +36,10 @@ struct span {
  */
 bool applier_write(struct applier *applier, const struct span *spans, size_t span_count,
                    struct error *err);
+
+/* For a round that workers will write. The first takes note of changed schemas. */
+void applier_refresh(struct applier *applier);
+bool applier_claim(struct applier *applier, const struct change *change, struct matrix *matrix,
+                   struct error *err);
+/* Once they have: moves the counters of the tables that got rows, where the target does not. */
+void applier_advance_counters(struct applier *applier);

@@ -123,7 +123,7 @@ static bool spread_from_row(const struct cascade *cascade, const struct reach *r
 static bool act(const struct cascade *cascade, const struct wave *wave, const struct table *child,
                 const struct foreign_key *key, struct error *err)
 {
-    struct writer *writer = &cascade->job->writer;
+    struct writer *writer = cascade->writer;
     struct reach reach = {cascade->job, .child = child};
     struct result rows = {0};
     reach.values = arena_zalloc(&reach.arena, child->column_count * sizeof *reach.values);

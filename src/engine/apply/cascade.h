@@ -8,12 +8,13 @@
 #include "engine/job.h"
 
 struct cascade {
-    struct job *job;
+    const struct job *job;
+    struct writer *writer;
     const struct table *const *children; /* The source's, after the stage. */
     size_t child_count;
 };
 
-/* `change` has been fitted by `binding`, and its own statement has been added to the job's writer.
+/* `change` has been fitted by `binding`, and its own statement has been added to the writer.
  */
 bool cascade_run(const struct cascade *cascade, const struct binding *binding,
                  const struct change *change, struct error *err);

@@ -3,7 +3,8 @@
 #include <inttypes.h>
 #include <stdarg.h>
 
-#define PACKET_BYTES (512 * KIB)
+#define STATEMENT_BYTES (512 * KIB)
+#define PACKET_BYTES (2 * MIB) /* Large, for a target that is far away. */
 
 enum demand_kind {
     DEMAND_NOTHING,
@@ -95,7 +96,7 @@ static bool send(struct writer *writer, size_t first, size_t end, struct outcome
 static void clear(struct writer *writer)
 {
     writer->count = writer->sql.len = 0;
-    if (writer->sql.capacity > 16 * PACKET_BYTES)
+    if (writer->sql.capacity > 4 * PACKET_BYTES)
         buf_free(&writer->sql);
 }
 
@@ -107,7 +108,7 @@ bool writer_flush(struct writer *writer, struct error *err)
     struct outcome *outcomes = mem_alloc(count, sizeof *outcomes);
     /* A huge last statement goes alone: the server's limit is on all that is sent at once. */
     size_t together =
-        count - (count > 1 && writer->sql.len - writer->demands[count - 1].start > PACKET_BYTES);
+        count - (count > 1 && writer->sql.len - writer->demands[count - 1].start > STATEMENT_BYTES);
     bool ok = send(writer, 0, together, outcomes, err) &&
               (together == count || send(writer, together, count, outcomes, err));
     for (size_t i = 0; ok && i < count; i++)
@@ -117,15 +118,15 @@ bool writer_flush(struct writer *writer, struct error *err)
     return ok;
 }
 
-static size_t packet_bytes(const struct writer *writer)
+static size_t within_limit(const struct writer *writer, size_t bytes)
 {
-    return size_min(PACKET_BYTES,
+    return size_min(bytes,
                     writer->driver->describe->profile(writer->conn)->max_statement_bytes / 4);
 }
 
 bool writer_flush_if_full(struct writer *writer, struct error *err)
 {
-    return writer->sql.len < packet_bytes(writer) / 2 || writer_flush(writer, err);
+    return writer->sql.len < within_limit(writer, PACKET_BYTES) || writer_flush(writer, err);
 }
 
 bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct error *err)
@@ -133,7 +134,8 @@ bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct erro
     for (struct bulk rest = *bulk; rest.row_count;) {
         struct demand *demand = start(writer, DEMAND_OUTCOME);
         size_t written = writer->driver->dialect->put_bulk(writer->conn, &writer->sql, &rest,
-                                                           packet_bytes(writer), &demand->outcome);
+                                                           within_limit(writer, STATEMENT_BYTES),
+                                                           &demand->outcome);
         rest.rows += written;
         rest.row_count -= written;
         if (!writer_flush_if_full(writer, err))

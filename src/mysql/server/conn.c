@@ -205,6 +205,7 @@ static void read_profile(struct conn *conn, const struct result *variables)
     conn->mariadb = strstr(version, "MariaDB") != NULL;
     conn->version = event_version_number(version);
     conn->has_gtids = conn->mariadb || strcmp(variable(variables, "gtid_mode"), "ON") == 0;
+    conn->logs_statements = strcmp(variable(variables, "binlog_format"), "STATEMENT") == 0;
     conn->lower_case_names =
         (unsigned)strtoul(variable(variables, "lower_case_table_names"), NULL, 10);
     conn->server_id = (uint32_t)strtoul(variable(variables, "server_id"), NULL, 10);
@@ -246,7 +247,7 @@ static bool set_up(struct conn *conn, struct error *err)
     bool ok = conn_select(conn, &variables, err,
                           "SHOW VARIABLES WHERE variable_name IN ('version','server_id','port',"
                           "'server_uuid','gtid_mode','lower_case_table_names','max_allowed_packet',"
-                          "'hostname','datadir','default_collation_for_utf8mb4'%s)",
+                          "'binlog_format','hostname','datadir','default_collation_for_utf8mb4'%s)",
                           buf_text(&names));
     buf_free(&names);
     if (ok)

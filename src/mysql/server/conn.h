@@ -18,6 +18,7 @@ struct conn {
     char log_owner[PLACE_SERVER_BYTES]; /* The `server` of a place in its log. */
     unsigned version;
     bool mariadb, has_gtids;
+    bool logs_statements, isolation_set;
     unsigned lower_case_names;
     uint32_t server_id;
     const char *utf8mb4_collation; /* default_collation_for_utf8mb4, or NULL. */

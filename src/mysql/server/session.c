@@ -99,11 +99,33 @@ static bool session_check_warnings(void *conn, const struct table *table, unsign
     return ok;
 }
 
+enum {
+    LOCK_NAME_BYTES = 48 /* The name of a lock has at most 64 characters. */
+};
+
+static void name_lock(char lock[LOCK_NAME_BYTES], const char *name)
+{
+    snprintf(lock, LOCK_NAME_BYTES, "dbweir-%016llx",
+             (unsigned long long)XXH3_64bits(name, strlen(name)));
+}
+
+static bool session_unfence(void *conn, const char *name, struct error *err)
+{
+    char lock[LOCK_NAME_BYTES];
+    name_lock(lock, name);
+    return conn_run(conn, err, "DO RELEASE_LOCK(%q)", lock);
+}
+
+/* Locks on gaps would make the workers deadlock; a target that logs statements insists on them. */
 static bool session_fence(void *conn, const char *name, struct error *err)
 {
-    char lock[48]; /* The name of a lock has at most 64 characters. */
-    snprintf(lock, sizeof lock, "dbweir-%016llx",
-             (unsigned long long)XXH3_64bits(name, strlen(name)));
+    char lock[LOCK_NAME_BYTES];
+    name_lock(lock, name);
+    struct conn *self = conn;
+    if (!self->isolation_set && !self->logs_statements &&
+        !conn_run(conn, err, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
+        return false;
+    self->isolation_set = true;
     for (unsigned wait_s = 0, round = 0;; wait_s = 1, round++) {
         struct result state = {0};
         bool ok = stop_check(err) &&
@@ -145,5 +167,6 @@ const struct session_ops session_writes = {
     .run_ddl = session_run_ddl,
     .check_warnings = session_check_warnings,
     .fence = session_fence,
+    .unfence = session_unfence,
     .fingerprint = session_fingerprint,
 };

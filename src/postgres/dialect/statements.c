@@ -212,6 +212,16 @@ static size_t put_bulk(void *conn, struct buf *out, const struct bulk *bulk, siz
     return expected->rows;
 }
 
+/* Of the types that hold text, only these two compare its bytes; with none, all count as equal. */
+static bool put_collation_key(struct buf *out, const struct type *type, const struct cell *cell,
+                              uint32_t prefix)
+{
+    if (!prefix && !type->collation &&
+        (strcmp(type->native, "text") == 0 || strcmp(type->native, "character varying") == 0))
+        buf_add(out, cell->bytes, cell->len);
+    return true;
+}
+
 static void put_database(void *conn, struct buf *out, const char *db, const char *collation,
                          bool alter)
 {
@@ -229,6 +239,7 @@ const struct dialect_ops statements_for_postgres = {
     .put_value = literal_put_value,
     .put_bulk = put_bulk,
     .put_change = put_change,
+    .put_collation_key = put_collation_key,
     .put_database = put_database,
     .drop_database = "DROP SCHEMA IF EXISTS ",
     .key_type = "text COLLATE \"C\"",

@@ -14,7 +14,9 @@ static const char columns_sql[] =
     "t.typtypmod) "
     "ELSE format_type(t.oid, a.atttypmod) END, format_type(t.oid, -1), NOT a.attnotnull, "
     "a.attgenerated <> '', "
-    "a.atthasdef OR a.attidentity <> ''" OF_TABLES(
+    "a.atthasdef OR a.attidentity <> '', "
+    "(SELECT collname FROM pg_collation WHERE oid = a.attcollation AND NOT "
+    "collisdeterministic)" OF_TABLES(
         "JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped "
         "JOIN pg_type t ON t.oid = a.atttypid") " ORDER BY c.oid, a.attnum";
 
@@ -47,6 +49,8 @@ static void add_column(struct table *table, const struct field *row)
         .generated = is_true(&row[5]) ? GENERATED_STORED : GENERATED_NO,
         .default_value = is_true(&row[6]) ? "DEFAULT" : NULL,
     };
+    table->columns[table->column_count - 1].type.collation =
+        arena_strdup(&table->arena, row[7].bytes);
 }
 
 static void add_key_part(struct table *table, const struct field *row)

@@ -29,6 +29,24 @@ static bool run_ddl(void *link, const struct buf *sql, struct error *err)
     return execute(link, sql, NULL, 0, err);
 }
 
+static void split_name(const char *name, char halves[2][16])
+{
+    uint64_t hash = XXH3_64bits(name, strlen(name));
+    for (size_t i = 0; i < 2; i++)
+        snprintf(halves[i], sizeof halves[i], "%u", (unsigned)(hash >> 32 * i) & INT32_MAX);
+}
+
+static bool unfence(void *link, const char *name, struct error *err)
+{
+    char halves[2][16];
+    split_name(name, halves);
+    struct result answer = {0};
+    bool ok = link_select(link, &answer, err, "SELECT pg_advisory_unlock($1::int, $2::int)",
+                          (const char *[]){halves[0], halves[1], NULL});
+    arena_free(&answer.arena);
+    return ok;
+}
+
 static bool fence(void *link, const char *name, struct error *err)
 {
     enum {
@@ -41,10 +59,8 @@ static bool fence(void *link, const char *name, struct error *err)
         "$1::int AND objid = $2::int "
         "AND objsubid = 2 AND database = (SELECT oid FROM pg_database WHERE datname = "
         "current_database())";
-    uint64_t hash = XXH3_64bits(name, strlen(name));
     char halves[2][16];
-    for (size_t i = 0; i < 2; i++)
-        snprintf(halves[i], sizeof halves[i], "%u", (unsigned)(hash >> 32 * i) & INT32_MAX);
+    split_name(name, halves);
     const char *const key[] = {halves[0], halves[1], NULL};
     for (unsigned round = 0;; round++) {
         struct result answer = {0};
@@ -66,4 +82,5 @@ const struct session_ops writes_to_postgres = {
     .query = query,
     .run_ddl = run_ddl,
     .fence = fence,
+    .unfence = unfence,
 };
