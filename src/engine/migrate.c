@@ -194,6 +194,7 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     if (run->refused || run->hooks->plan)
         return true;
     job->retry = &run->retry;
+    run->retry.armed = true;
     job->relay = run->relay;
     job->recopies = spec->recopy.count && !relay_is_capturing(run->relay);
     bool fresh = first && !job->progress.exists;
@@ -204,7 +205,6 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     if (!ok)
         return false;
     run->epoch = job->progress.epoch;
-    run->retry.armed = true;
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
     if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err) ||
         !altered_prepare(job, err) || !translated_open(job, err))
