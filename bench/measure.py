@@ -98,7 +98,7 @@ def compare(
     ratio = median_s(samples[best]) / median_s(ours)
     by_run = [peer.wall_s / own.wall_s for peer, own in zip(samples[best], ours, strict=True)]
     print(
-        f"\n  {ratio:.1f} times the speed of {best}"
+        f"\n  {ratio:.2f} times the speed of {best}"
         f" ({min(by_run):.1f} to {max(by_run):.1f} by run)."
         f" Goal of {goal_ratio:g}: {verdict(ratio >= goal_ratio)}"
     )

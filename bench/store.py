@@ -9,6 +9,7 @@ import shutil
 import statistics
 import subprocess
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -84,7 +85,9 @@ def run(settings: Settings) -> None:
             if printed != rows:
                 raise RuntimeError(f"the store has {printed:,} rows, the binlog {rows:,}")
             peers = {"tail of the file": partial(time_command, [DBWEIR, "tail", str(log)])}
-            compare(settings, rows, partial(time_command, tail), peers, goal_ratio=1)
+            # These runs are short and share the encoder, so it takes more to tell them apart.
+            more = replace(settings, runs=5 * settings.runs)
+            compare(more, rows, partial(time_command, tail), peers, goal_ratio=1)
 
         print(f"\n  binlog: {log.stat().st_size:,} bytes")
         report_size("plain", plain, log, goal=1)

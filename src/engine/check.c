@@ -1,10 +1,10 @@
 #include "engine/check.h"
 
 #include "engine/apply/binding.h"
+#include "engine/ddl/translated.h"
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/store/watch.h"
-#include "engine/ddl/translated.h"
 #include "engine/values.h"
 
 /* Whether the job will read the log from its checkpoint, rather than copy everything afresh. */
@@ -275,21 +275,27 @@ static bool check_store_target(struct job *job, struct findings *out, struct err
     return ok;
 }
 
+bool check_opened(struct job *job, struct findings *out, struct error *err)
+{
+    bool ok = job_read_inventory(job, err);
+    if (ok && job->to) {
+        if (!check_identity(job, err)) {
+            ok = !error_is_passing(err);
+            if (!err->code) /* A refusal by the server shows again among its privileges. */
+                add_failure(out, "job", job->spec->name, err);
+            progress_free(&job->progress);
+        }
+        ok = ok && job_read_target(job, err);
+    }
+    return ok && (!job->spec->target.store || check_store_target(job, out, err)) &&
+           check_job(job, out, err);
+}
+
 bool check_run(struct spec *spec, struct findings *out, struct error *err)
 {
     struct job job;
-    bool ok = job_open(&job, spec, err) && job_read_inventory(&job, err);
-    if (ok && job.to) {
-        if (!check_identity(&job, err)) {
-            ok = !error_is_passing(err);
-            if (!err->code) /* A refusal by the server shows again among its privileges. */
-                add_failure(out, "job", spec->name, err);
-            progress_free(&job.progress);
-        }
-        ok = ok && job_read_target(&job, err);
-    }
-    ok = ok && (!spec->target.store || check_store_target(&job, out, err)) &&
-         check_job(&job, out, err) && (!spec->checks_values || values_check(&job, out, err));
+    bool ok = job_open(&job, spec, err) && check_opened(&job, out, err) &&
+              (!spec->checks_values || values_check(&job, out, err));
     job_close(&job);
     return ok;
 }

@@ -11,3 +11,5 @@ bool check_job(struct job *job, struct findings *out, struct error *err);
 
 /* The `check` command. Problems are findings; it fails only if a server cannot be asked. */
 bool check_run(struct spec *spec, struct findings *out, struct error *err);
+/* The same, for a job that has just been opened. */
+bool check_opened(struct job *job, struct findings *out, struct error *err);

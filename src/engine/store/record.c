@@ -68,16 +68,23 @@ static void announce(struct record *self)
     arena_free(&survey.arena);
 }
 
-static bool ask_source(struct record *self, struct error *err)
+static bool precheck(struct record *self, const struct migrate_hooks *hooks, bool *refused,
+                     struct error *err)
 {
-    const struct driver *driver = self->spec->source.driver;
-    void *conn = driver->connect(&self->spec->source, err);
-    if (conn) {
-        self->identity = mem_strdup(driver->describe->profile(conn)->identity);
-        self->goal = driver->capture->log_end(conn, err);
+    struct job job;
+    struct findings findings = {0};
+    bool ok = job_open(&job, self->spec, err) && check_opened(&job, &findings, err);
+    if (ok)
+        hooks->checked(&findings);
+    *refused = ok && findings_count(&findings, FINDING_ERROR) > 0;
+    if (ok && !*refused && job.source) {
+        self->identity = mem_strdup(job.from->describe->profile(job.source)->identity);
+        self->goal = job.from->capture->log_end(job.source, err);
+        ok = self->goal != NULL;
     }
-    driver->disconnect(conn);
-    return self->goal != NULL;
+    findings_free(&findings);
+    job_close(&job);
+    return ok;
 }
 
 static bool capture(struct record *self, struct error *err)
@@ -125,25 +132,18 @@ static void say_where_it_stopped(const struct spec *spec)
 bool record_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
                 struct error *err)
 {
-    struct findings findings = {0};
-    bool ok = check_run(spec, &findings, err);
-    if (ok)
-        hooks->checked(&findings);
-    *refused = ok && findings_count(&findings, FINDING_ERROR) > 0;
-    findings_free(&findings);
-    if (!ok || *refused)
-        return ok;
-    if (hooks->plan) {
+    struct record self = {spec};
+    bool ok = precheck(&self, hooks, refused, err);
+    if (ok && !*refused && hooks->plan) {
         buf_printf(hooks->plan, "capture %s into %s until %s; nothing has been written\n",
                    spec->source.display, spec->target.display,
                    spec->until ? spec->until : "stopped");
-        return true;
+    } else if (ok && !*refused) {
+        ok = capture(&self, err);
+        status_begin(STATUS_IDLE, 0, 0);
+        if (ok)
+            say_where_it_stopped(spec);
     }
-    struct record self = {spec};
-    ok = (spec->source.path_count || ask_source(&self, err)) && capture(&self, err);
-    status_begin(STATUS_IDLE, 0, 0);
-    if (ok)
-        say_where_it_stopped(spec);
     free(self.identity);
     free(self.goal);
     free(self.start);
