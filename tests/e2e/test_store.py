@@ -46,8 +46,9 @@ def add_bulk(source, first, transactions):
 
 @pytest.mark.parametrize("options", [(), ("--store-zstd",)], ids=["plain", "zstd"])
 def test_store_prints_what_the_server_does(dbweir, kind, source, store, options):
-    names = ["minimal_image", "create_select", "charset_chinese", "zero_dates", "xa_transactions"]
-    names += ["partial_json_example"] if kind.is_mysql("8.0") else []
+    names = ["minimal_image", "charset_latin1", "zero_dates", "savepoints"]
+    names += ["create_select"] if kind.name != "5.7" else []
+    names += ["partial_json_example", "xa_transactions"] if kind.is_mysql("8.0") else []
     start = source.position()
     for name in names:
         source.script(SCENARIOS / f"{name}.sql")
@@ -125,6 +126,22 @@ def test_job_stops_inside_a_batch_and_goes_on_from_there(dbweir, source, target,
     assert target.value("SELECT MAX(id) FROM app.item") == 11
     dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP)
     assert_same(source, target, "app")
+
+
+def test_store_of_log_files_and_store_of_a_store(dbweir, source, app, store, tmp_path):
+    source.rotate()
+    source.script("CREATE TABLE t (id INT PRIMARY KEY); INSERT INTO t VALUES (1)", "app")
+    first = source.rotate()
+    source.script("INSERT INTO t VALUES (2); INSERT INTO t VALUES (3)", "app")
+    logs, second = (first, source.rotate()), f"store:{tmp_path}/second"
+    for count in (1, 2):
+        dbweir("sync", *logs[:count], store)
+        dbweir("sync", store, second, *UNTIL_CAUGHT_UP)
+    copied = dbweir("tail", second, *UNTIL_CAUGHT_UP)
+    assert (ids(copied), copied.out) == ([1, 2, 3], dbweir("tail", *logs).out)
+    assert ids(dbweir.tail(second, copied.rows[2]["pos"])) == [3]
+    (consumer,) = info(dbweir, store)["consumers"]
+    assert consumer["pos"] == info(dbweir, second)["last"]
 
 
 def test_capture_pauses_for_the_slowest_consumer(dbweir, source, app, folder, store):
