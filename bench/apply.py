@@ -1,8 +1,9 @@
-"""`dbweir sync` against MySQL's own replica, applying the oltp workload to a durable target.
+"""`dbweir sync` against MySQL's own replica, applying each workload to a durable target.
 
 Each run gets a new target that holds the start rows. The replica is at its best: its relay log is
 fetched before the clock starts, and it runs with no workers and with four. dbweir's time includes
-starting up and fetching the log.
+starting up and fetching the log. It is also timed through a proxy that adds 10 ms to each
+round trip.
 """
 
 import subprocess
@@ -13,11 +14,13 @@ from functools import partial
 from pymysql.cursors import DictCursor
 
 from logs import count_rows
-from measure import DBWEIR, Sample, Settings, compare, time_command
-from testbed import Position, Server, best_kind, run_workload, wait_until
+from measure import DBWEIR, Sample, Settings, compare, time_command, verdict
+from testbed import Position, Proxy, Server, best_kind, run_workload, wait_until
 from testbed.server import HOST
 
-DB = "bench_oltp"
+GOALS = {"oltp": 5, "hot": 25, "orders": 1}
+ROUND_TRIP_MS = 10
+FAR_GOAL = 0.7
 DURABLE_TARGET = (
     "--innodb-buffer-pool-size=3G",
     "--innodb-redo-log-capacity=2G",
@@ -30,9 +33,15 @@ DURABLE_TARGET = (
 )
 
 
-def by_dbweir(source: Server, start: Position, target: Server) -> Sample:
+def by_dbweir(source: str, start: Position, target: Server) -> Sample:
     span = ["--from", str(start), "--until", "caught-up"]
-    return time_command([DBWEIR, "sync", source.url(DB), target.url(), *span])
+    return time_command([DBWEIR, "sync", source, target.url(), *span])
+
+
+def from_afar(source: str, start: Position, target: Server) -> Sample:
+    span = ["--from", str(start), "--until", "caught-up"]
+    with Proxy(target.port, delay_ms=ROUND_TRIP_MS) as proxy:
+        return time_command([DBWEIR, "sync", source, proxy.url(target.url()), *span])
 
 
 def by_replica(source: Server, start: Position, workers: int, target: Server) -> Sample:
@@ -61,36 +70,48 @@ def by_replica(source: Server, start: Position, workers: int, target: Server) ->
     return Sample(time.perf_counter() - began)
 
 
-def run(settings: Settings) -> None:
-    kind = best_kind()
-    if kind.is_mariadb:
-        print("  skipped: the peer is MySQL's replica, and MySQL is not installed")
-        return
-    with Server(kind) as source:
-        run_workload(source, "oltp", settings.scale, "setup")
-        dump = [*source.client_command("mysqldump"), "--set-gtid-purged=OFF", "--databases", DB]
+def run_one(settings: Settings, workload: str) -> None:
+    kind, db = best_kind(), f"bench_{workload}"
+    with Server(kind, "--innodb-buffer-pool-size=1G") as source:
+        run_workload(source, workload, settings.scale, "setup")
+        dump = [*source.client_command("mysqldump"), "--set-gtid-purged=OFF", "--databases", db]
         start_rows = subprocess.run(dump, stdout=subprocess.PIPE, check=True).stdout
         source.rotate()
         start = source.position()
-        run_workload(source, "oltp", settings.scale, "run")
+        run_workload(source, workload, settings.scale, "run")
         rows = count_rows(kind, source.rotate())
-        expected = source.checksums(DB)
+        expected = source.checksums(db)
 
         def on_new_target(apply: Callable[[Server], Sample]) -> Sample:
             with Server(kind, *DURABLE_TARGET) as target:
                 target.script(start_rows)
                 sample = apply(target)
-                if target.checksums(DB) != expected:
+                if target.checksums(db) != expected:
                     raise RuntimeError("the target differs from the source")
             return sample
 
         def replica(workers: int) -> Sample:
             return on_new_target(partial(by_replica, source, start, workers))
 
-        compare(
+        near_s = compare(
             settings,
             rows,
-            dbweir=lambda: on_new_target(partial(by_dbweir, source, start)),
+            dbweir=lambda: on_new_target(partial(by_dbweir, source.url(db), start)),
             peers={f"replica, {workers} workers": partial(replica, workers) for workers in (0, 4)},
-            goal_ratio=3,
+            goal_ratio=GOALS[workload],
         )
+        far_s = on_new_target(partial(from_afar, source.url(db), start)).wall_s
+        print(
+            f"  With {ROUND_TRIP_MS} ms to the target: {far_s:.2f} s,"
+            f" {near_s / far_s:.0%} of that rate."
+            f" Goal of {FAR_GOAL:.0%}: {verdict(near_s / far_s >= FAR_GOAL)}"
+        )
+
+
+def run(settings: Settings) -> None:
+    if best_kind().is_mariadb:
+        print("  skipped: the peer is MySQL's replica, and MySQL is not installed")
+        return
+    for workload in settings.workloads:
+        print(f"\n  {workload}", flush=True)
+        run_one(settings, workload)

@@ -18,6 +18,7 @@ DBWEIR = os.environ.get("DBWEIR") or str(ROOT / "build/dbweir")
 class Settings:
     scale: float
     runs: int
+    workloads: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -80,8 +81,11 @@ def compare(
     peers: Mapping[str, Side],
     goal_ratio: float,
     goal_rss_mib: float | None = None,
-) -> None:
-    """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer."""
+) -> float:
+    """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer.
+
+    Gives dbweir's median time.
+    """
     sides = {"dbweir": dbweir, **peers}
     samples: dict[str, list[Sample]] = {name: [] for name in sides}
     for run in range(1, settings.runs + 1):
@@ -108,3 +112,4 @@ def compare(
             f"  Peak memory {peak:.1f} MiB."
             f" Goal of under {goal_rss_mib:g}: {verdict(peak < goal_rss_mib)}"
         )
+    return median_s(ours)

@@ -51,6 +51,6 @@ def run_one(settings: Settings, workload: str) -> None:
 
 
 def run(settings: Settings) -> None:
-    for workload in ("orders", "oltp", "hot"):
+    for workload in settings.workloads:
         print(f"\n  {workload}", flush=True)
         run_one(settings, workload)

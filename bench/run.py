@@ -6,15 +6,18 @@ import os
 import apply
 import decode
 import huge
+import latency
 import postgres
 import start
 import store
 from measure import Settings
 
+WORKLOADS = ["oltp", "hot", "orders"]
 # A benchmark is a module with a one-line summary and run(settings).
 PARTS = {
     "decode": decode,
     "apply": apply,
+    "latency": latency,
     "postgres": postgres,
     "start": start,
     "store": store,
@@ -35,6 +38,12 @@ def main() -> None:
     parser.add_argument("parts", nargs="*", metavar="PART", help="what to run (default: all)")
     parser.add_argument("--scale", type=float, default=1, help="workload size; goals are for 1")
     parser.add_argument("--runs", type=int, default=3, help="runs of each side (default: 3)")
+    parser.add_argument(
+        "--workload",
+        action="append",
+        choices=WORKLOADS,
+        help="for apply and postgres (default: all)",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -45,7 +54,7 @@ def main() -> None:
     print(f"{cores} cores, scale {arguments.scale:g}, runs of each side: {arguments.runs}")
     for part in arguments.parts or PARTS:
         print(f"\n{part}: {summary(part)}", flush=True)
-        PARTS[part].run(Settings(arguments.scale, arguments.runs))
+        PARTS[part].run(Settings(arguments.scale, arguments.runs, arguments.workload or WORKLOADS))
 
 
 if __name__ == "__main__":

@@ -98,6 +98,7 @@ struct server_profile {
     const char *identity; /* Equal for two connections only if they reach the same server. */
     bool folds_names;     /* It ignores the letter case of table names. */
     size_t max_statement_bytes;
+    bool logs_cascades;
     const char *dialect; /* With `version`, as for a convert_target. */
     unsigned version;
 };

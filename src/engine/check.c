@@ -91,6 +91,19 @@ static void check_parents(const struct job *job, const struct table *table, cons
     }
 }
 
+/* A database repeats a cascade by itself, but a stream can carry only what is in the log. */
+static void check_unlogged_cascades(const struct job *job, const struct table *table,
+                                    const char *object, struct findings *out)
+{
+    bool acts = false;
+    for (size_t i = 0; i < table->foreign_key_count; i++)
+        acts |= foreign_key_acts(&table->foreign_keys[i]);
+    if (acts && !job->from->describe->profile(job->source)->logs_cascades)
+        findings_add(out, "cascade", FINDING_WARNING, object,
+                     "the source does not log what cascades do to this table, so tail and stream "
+                     "targets get no events for it");
+}
+
 /* `copy` has no need of cascades, so a job that resumes may never have had them checked. */
 static void check_followed(struct job *job, struct findings *out)
 {
@@ -242,6 +255,8 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
             check_source_table(job, &inventory->tables[i], object, out);
             if (job->to && spec->streams)
                 check_parents(job, table, object, out);
+            if (!job->to)
+                check_unlogged_cascades(job, table, object, out);
         }
         if (job->to && check_name(job, targets[i], object, &taken, out))
             ok = check_target_table(job, table, object, out, err);

@@ -119,3 +119,11 @@ def test_migrate_checks_before_it_touches_the_target(dbweir, source, target, app
     before = target.position()
     assert "binlog_format" in dbweir("migrate", app, target.url(), status=NO).err
     assert target.position() == before
+
+
+def test_streams_are_warned_of_cascades_that_are_not_logged(dbweir, kind, source, target, app):
+    key = "FOREIGN KEY (id) REFERENCES app.item (id) ON DELETE CASCADE"
+    source.query(f"CREATE TABLE app.part (id INT, {key})")
+    warned = [entry["object"] for entry in problems(check(dbweir, app), "cascade")]
+    assert warned == ([] if kind.is_mysql("9.6") else ["app.part"])
+    assert problems(check(dbweir, app, target.url()), "cascade") == []

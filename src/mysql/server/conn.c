@@ -227,6 +227,7 @@ static void read_profile(struct conn *conn, const struct result *variables)
     conn->profile =
         (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
                                 strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
+    conn->profile.logs_cascades = !conn->mariadb && conn->version >= 90600;
 }
 
 /* Undoes server-wide settings that would cut a read short, hide a column or add one. */
