@@ -136,6 +136,14 @@ def test_store_of_other_tables_is_not_used(dbweir, source, target, app, state):
     assert_same(source, target, "app")
 
 
+def test_new_job_drops_the_store_of_an_earlier_one(dbweir, target, app, state):
+    dbweir("migrate", app, target.url(), "--state", state, *UNTIL_CAUGHT_UP)
+    assert list(state.glob("store/*.seg"))
+    target.script("DROP DATABASE app; DROP DATABASE _dbweir")
+    dbweir("copy", app, target.url(), "--state", state)
+    assert not list(state.glob("store/*.seg"))
+
+
 def test_small_store_keeps_moving(dbweir, source, target, app, state):
     limit = ("--store-limit", "1MiB")
     job = dbweir.start("migrate", app, target.url(), "--state", state, *limit).says(CAUGHT_UP)

@@ -8,6 +8,7 @@
 #include "store/consumer.h"
 
 #include <errno.h>
+#include <unistd.h>
 
 enum {
     SYNC_PAUSE_MS = 1000 /* Nothing waits for these syncs, and the source keeps its log longer. */
@@ -215,10 +216,22 @@ bool relay_capture(struct job *job, struct error *err)
            capture(job, job->progress.checkpoint, &job->progress.catalog, false, err);
 }
 
+/* An earlier job of this name may have read another source, whose places can look like ours. */
+static bool drop_leftovers(struct job *job, struct error *err)
+{
+    char *end;
+    bool ok = access(job->relay->dir, F_OK) != 0 ||
+              (find_end(job->relay, NULL, &end, err) && start(job, NULL, NULL, NULL, err));
+    stop(job->relay);
+    return ok;
+}
+
 bool relay_capture_snapshot(struct job *job, const char *snapshot, struct error *err)
 {
-    if (!job->relay || !job->spec->streams)
+    if (!job->relay)
         return true;
+    if (!job->spec->streams)
+        return job->progress.checkpoint || drop_leftovers(job, err);
     if (!capture(job, snapshot, &job->inventory.catalog, job->recopies || !job->progress.checkpoint,
                  err) ||
         !recorder_await_source(job->relay->recorder, err))
