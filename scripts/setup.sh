@@ -73,6 +73,18 @@ install_postgres() {
     unpack_packages postgres "$server" "${server/-/-client-}"
 }
 
+# Its makers' single-node engine, which they publish as a Python wheel.
+install_oceanbase() {
+    rm -rf "$tools/oceanbase"
+    if "$tools/venv/bin/python" -m pip install -q --disable-pip-version-check --no-deps \
+        --only-binary :all: --target "$tools/oceanbase" pylibseekdb==1.4.0.post1; then
+        chmod +x "$tools/oceanbase/pylibseekdb/seekdb"
+        touch "$tools/oceanbase/.ready"
+    else
+        say "skipped OceanBase: its wheel needs Python 3.11 or later, on x86-64 or AArch64"
+    fi
+}
+
 install_mysql() {
     local version=$1 prefix=$tools/mysql-$1
     local specs=("mysql-server=$version" "mysql-client=$version")
@@ -110,11 +122,11 @@ for group; do
         ;;
     lint) packages+=(clang-format clang-tidy shellcheck libcmocka-dev) ;;
     test)
-        packages+=(libcmocka-dev sysbench percona-toolkit)
+        packages+=(libcmocka-dev sysbench percona-toolkit iproute2)
         list=${DBWEIR_TEST_SERVERS:-8.4 mariadb}
         [[ $list != all ]] || list='5.7 8.0 8.4 9.6 mariadb'
         read -ra listed <<<"${list//,/ }"
-        want_servers+=("${listed[@]}" postgres)
+        want_servers+=("${listed[@]}" postgres oceanbase)
         ;;
     *) die "unknown group '$group'; the groups are build, demo, test, lint and bench" ;;
     esac
@@ -137,7 +149,7 @@ for package in $(printf '%s\n' "${packages[@]}" | sort -u); do
 done
 for server in $(printf '%s\n' "${want_servers[@]}" | sort -u); do
     case $server in
-    mariadb | postgres) [[ -e $tools/$server/.ready ]] || missing_servers+=("$server") ;;
+    mariadb | postgres | oceanbase) [[ -e $tools/$server/.ready ]] || missing_servers+=("$server") ;;
     5.7 | 8.0 | 8.4 | 9.6)
         if [[ -e $tools/mysql-$server/.ready ]]; then
             continue
@@ -162,7 +174,7 @@ fi
 ((${#missing_packages[@]} == 0)) || apt_add install "${missing_packages[@]}"
 [[ -z $missing_python ]] || install_python_tools
 for server in "${missing_servers[@]}"; do
-    if [[ $server == mariadb || $server == postgres ]]; then
+    if [[ $server != [0-9]* ]]; then
         "install_$server"
     elif ! install_mysql "$server"; then
         skip_mysql "$server" "$conda could not install it"

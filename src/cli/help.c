@@ -70,9 +70,9 @@ void help_put_command(struct buf *out, enum command_id id)
     if (!command->arguments)
         buf_printf(out, "\n%s", addresses);
     if (command->reads_files)
-        buf_str(
-            out,
-            "SOURCE may also be binlog files (plain, gzip or zstd), or - for standard input.\n");
+        buf_printf(out,
+                   "SOURCE may also be %s files (plain, gzip or zstd), or - for standard input.\n",
+                   id == COMMAND_SCHEMA ? "dump" : "binlog");
     if (id == COMMAND_SYNC || id == COMMAND_TAIL)
         buf_str(out,
                 "store:DIR is a change store, which sync writes and which sync and tail read.\n");

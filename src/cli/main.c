@@ -61,11 +61,13 @@ static bool read_words(struct settings *settings, char **words, struct error *er
             size_t len = strcspn(word + 2, "=");
             if (!option_find(settings->command, word + 2, len, &id, err))
                 return false;
-            const char *value = word[2 + len] ? word + 3 + len : NULL;
+            char *value = word[2 + len] ? word + 3 + len : NULL;
             if (!value && options[id].value && words[1] && strncmp(words[1], "--", 2) != 0)
                 value = *++words;
             if (!settings_add(settings, id, value, err))
                 return false;
+            if (value)
+                url_hide_password(value);
         }
     }
     return true;

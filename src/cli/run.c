@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/display.h"
 #include "cli/report.h"
+#include "cli/schema.h"
 #include "cli/store.h"
 #include "engine/check.h"
 #include "engine/migrate.h"
@@ -66,6 +67,13 @@ static bool run_check(struct run *run, struct error *err)
     run->refused = ok && !report_findings(&run->report, &findings, json);
     findings_free(&findings);
     return ok;
+}
+
+static bool run_schema(struct run *run, struct error *err)
+{
+    bool json;
+    return wants_json(run, &json, err) &&
+           schema_command(&run->spec, run->settings, json, &run->report, err);
 }
 
 static bool run_undo(struct run *run, struct error *err)
@@ -147,9 +155,11 @@ static void skip_unused_authorities(const struct spec *spec)
 bool run_command(struct settings *settings, bool *refused, struct error *err)
 {
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
-        [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate, [COMMAND_SYNC] = run_migrate,
-        [COMMAND_VERIFY] = run_verify,   [COMMAND_CHECK] = run_check,  [COMMAND_TAIL] = run_tail,
+        [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate,
+        [COMMAND_SYNC] = run_migrate,    [COMMAND_VERIFY] = run_verify,
+        [COMMAND_CHECK] = run_check,     [COMMAND_TAIL] = run_tail,
         [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
+        [COMMAND_SCHEMA] = run_schema,
     };
     struct run run = {settings};
     bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);

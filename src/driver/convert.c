@@ -133,18 +133,23 @@ const char *conversion_begin(struct conversion *out, const char *kind, struct na
     return object;
 }
 
+void conversion_note_on(struct conversion *out, struct fate *fate, enum fidelity fidelity,
+                        const char *note)
+{
+    /* How it would have changed is of no interest once it is not converted. */
+    if (fidelity > fate->fidelity)
+        *fate = (struct fate){fate->kind, fate->object, fidelity, arena_strdup(&out->arena, note)};
+    else if (fidelity == fate->fidelity && !strstr(fate->note, note))
+        fate->note = arena_printf(&out->arena, "%s; %s", fate->note, note);
+}
+
 void conversion_note(struct conversion *out, enum fidelity fidelity, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     const char *note = arena_vprintf(&out->arena, format, args);
     va_end(args);
-    struct fate *fate = &out->fates[out->fate_count - 1];
-    /* How it would have changed is of no interest once it is not converted. */
-    if (fidelity > fate->fidelity)
-        *fate = (struct fate){fate->kind, fate->object, fidelity, note};
-    else if (fidelity == fate->fidelity && !strstr(fate->note, note))
-        fate->note = arena_printf(&out->arena, "%s; %s", fate->note, note);
+    conversion_note_on(out, &out->fates[out->fate_count - 1], fidelity, note);
 }
 
 struct type convert_held_type(const struct target_column *column, const char *native)

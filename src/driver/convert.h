@@ -107,7 +107,8 @@ struct ddl_step {
     enum step_phase phase;
     const char *object; /* As in the report. */
     const char *sql;
-    const char *undo; /* For an index or a constraint: drops it if it exists. Otherwise NULL. */
+    const char *undo;     /* For an index or a constraint: drops it if it exists. Otherwise NULL. */
+    const char *settings; /* Whole statements to run first on the same connection, or NULL. */
 };
 
 enum fidelity {
@@ -164,11 +165,19 @@ struct convert_ops {
 
 /* For converters. */
 
+static inline struct name convert_rename(const struct convert_target *target, struct name name)
+{
+    return target->rename ? target->rename(target->context, name) : name;
+}
+
 struct ddl_step *conversion_add_step(struct conversion *out, enum step_phase phase,
                                      const char *object, const char *format, ...) PRINTF_LIKE(4, 5);
 /* Starts the fate on an object, as exact, and gives its name. `member` may be NULL. */
 const char *conversion_begin(struct conversion *out, const char *kind, struct name name,
                              const char *member);
-/* Adds to the last fate, unless it says that already. */
+/* Adds to a fate, unless it says that already. */
+void conversion_note_on(struct conversion *out, struct fate *fate, enum fidelity fidelity,
+                        const char *note);
+/* The same for the last one. */
 void conversion_note(struct conversion *out, enum fidelity fidelity, const char *format, ...)
     PRINTF_LIKE(3, 4);

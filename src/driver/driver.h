@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include "driver/convert.h"
-#include "driver/endpoint.h"
+#include "driver/schema.h"
 #include "model/batch.h"
 #include "model/finding.h"
 #include "model/selection.h"
@@ -213,6 +212,7 @@ struct bulk {
 struct renamer {
     struct name (*rename)(void *context, const struct mention *mention);
     void *context;
+    const struct type_rules *types; /* The user's choice of types, or NULL. */
 };
 
 struct dialect_ops {
@@ -321,6 +321,7 @@ struct driver {
     const struct scan_ops *scan;
     const struct dialect_ops *dialect;
     const struct convert_ops *convert;
+    const struct schema_ops *schema;
     const struct session_ops *session;
     const struct sink_ops *sink;
 };

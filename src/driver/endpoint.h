@@ -17,7 +17,8 @@ struct endpoint {
     const char *role;    /* "source" or "target". */
     const char *display; /* As given, but without the password: the only form to show. */
     const char *user, *password, *host, *socket, *db;
-    unsigned port; /* 0 means the driver's usual one. */
+    const char *tenant, *cluster; /* OceanBase's. */
+    unsigned port;                /* 0 means the driver's usual one. */
     enum tls_mode tls;
     const char *tls_ca, *tls_cert, *tls_key;
     const char **paths; /* Files, instead of a server. */

@@ -6,6 +6,7 @@
 #include "engine/copy_order.h"
 #include "engine/ddl/translated.h"
 #include "engine/pump.h"
+#include "engine/schema.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
 #include "engine/stream.h"
@@ -102,7 +103,7 @@ static bool create_table(struct job *job, const struct table *table, struct name
     if (ok) {
         if (!job_translates(job))
             job->to->dialect->put_ddl(job->target, &script, definition,
-                                      &(struct renamer){rename_mention, job});
+                                      &(struct renamer){rename_mention, job, &job->spec->types});
         ok = job_ensure_database(job, target.db, collation, err) &&
              ((job_translates(job) ? translated_create(job, table, err)
                                    : job->to->session->run_ddl(job->target, &script, err)) ||
@@ -327,7 +328,8 @@ bool copy_tables(struct job *job, struct error *err)
          relay_capture_snapshot(job, snapshot, err);
     if (ok) {
         list_wanted(&copy);
-        ok = prepare_target(&copy, snapshot, err) && load_tables(&copy, err);
+        ok = prepare_target(&copy, snapshot, err) && load_tables(&copy, err) &&
+             (job_translates(job) || schema_create_objects(job, STEP_VIEW, err));
     }
     if (ok) {
         job->progress.must_copy = false;

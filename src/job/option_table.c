@@ -36,6 +36,13 @@ const struct command commands[COMMAND_COUNT] = {
                        "exits with 1 if any is an error. It writes nothing.",
                        "dbweir check mysql://app@old-db/shop\n"
                        "dbweir check mysql://app@old-db/shop mysql://app@new-db --format json\n"},
+    [COMMAND_SCHEMA] =
+        {"schema", TARGET_NONE, true, "Print the schema for another database",
+         "Prints the tables, views and programs of a server or of dump files as --to needs them. "
+         "What is changed or not converted is reported on standard error. It writes to no server.",
+         "dbweir schema mysql://app@db/shop --to postgres:15 > shop.sql\n"
+         "dbweir schema dump.sql.gz --to mysql:5.7 --format json\n"
+         "dbweir schema dump.sql --to oceanbase://app@new-db --type 'orders.note=text'\n"},
     [COMMAND_TAIL] =
         {"tail", TARGET_NONE, true, "Print committed changes",
          "Prints each committed change of a server, a store or binlog files, in commit order.",
@@ -69,6 +76,7 @@ enum {
     SYNC = 1 << COMMAND_SYNC,
     VERIFY = 1 << COMMAND_VERIFY,
     CHECK = 1 << COMMAND_CHECK,
+    SCHEMA = 1 << COMMAND_SCHEMA,
     TAIL = 1 << COMMAND_TAIL,
     EVENTS = 1 << COMMAND_EVENTS,
     STORE = 1 << COMMAND_STORE,
@@ -80,14 +88,22 @@ enum {
 };
 
 const struct option options[OPTION_COUNT] = {
-    [OPTION_TABLES] = {"tables", "PATTERNS", ALL,
+    [OPTION_TABLES] = {"tables", "PATTERNS", ALL | SCHEMA,
                        "Only these tables: db.table patterns with *, separated by commas",
                        .repeats = true},
-    [OPTION_EXCLUDE] = {"exclude", "PATTERNS", ALL, "Leave these tables out", .repeats = true},
-    [OPTION_RENAME] = {"rename", "FROM=TO", ALL,
+    [OPTION_EXCLUDE] = {"exclude", "PATTERNS", ALL | SCHEMA, "Leave these tables out",
+                        .repeats = true},
+    [OPTION_RENAME] = {"rename", "FROM=TO", ALL | SCHEMA,
                        "Other names on the target: shop.*=archive.* or shop.orders=sales.order_log",
                        .repeats = true},
-    [OPTION_TYPE] = {"type", "WHAT=TYPE", PAIRS,
+    [OPTION_TO] =
+        {"to", "DIALECT[:VERSION]", SCHEMA,
+         "mysql, mariadb, oceanbase or postgres; or the URL of a server, to ask it what it has"},
+    [OPTION_PARTS] = {"parts", "LIST", SCHEMA,
+                      "What to print: tables (before the rows are loaded), rest (after), cutover "
+                      "(triggers and events)",
+                      "tables,rest"},
+    [OPTION_TYPE] = {"type", "WHAT=TYPE", PAIRS | SCHEMA,
                      "Another type on the target, for a column (orders.paid=boolean) or for a type "
                      "of the source ('bigint unsigned=bigint')",
                      .repeats = true},
@@ -103,7 +119,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
                        "At the end of the last file, wait for more"},
     [OPTION_FORMAT] =
-        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STORE,
+        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STORE | SCHEMA,
          "json or text, and for tail also sql; by default text on a terminal and for reports"},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
@@ -175,9 +191,9 @@ const struct option options[OPTION_COUNT] = {
          "600"},
     [OPTION_SERVER_ID] = {"server-id", "NUMBER", WRITERS | CHECK | TAIL | EVENTS,
                           "How to appear to the source as a replica; by default a free id"},
-    [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL | EVENTS,
+    [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL | EVENTS | SCHEMA,
                                      "Holds the source's password; or set DBWEIR_SOURCE_PASSWORD"},
-    [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", PAIRS,
+    [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", PAIRS | SCHEMA,
                                      "Holds the target's password; or set DBWEIR_TARGET_PASSWORD"},
-    [OPTION_QUIET] = {"quiet", NULL, ALL | EVENTS, "Show only warnings and errors"},
+    [OPTION_QUIET] = {"quiet", NULL, ALL | EVENTS | SCHEMA, "Show only warnings and errors"},
 };

@@ -2,6 +2,9 @@
 
 #include "engine/script/replay.h"
 #include "mysql/driver.h"
+#include "mysql/schema/convert.h"
+#include "oceanbase/driver.h"
+#include "postgres/ddl/script.h"
 #include "postgres/driver.h"
 
 #include <strings.h>
@@ -10,9 +13,8 @@ static const struct {
     const char *scheme;
     const struct driver *driver;
 } drivers[] = {
-    {"mysql", &driver_for_mysql},
-    {"mariadb", &driver_for_mysql},
-    {"postgres", &driver_for_postgres},
+    {"mysql", &driver_for_mysql},         {"mariadb", &driver_for_mysql},
+    {"oceanbase", &driver_for_oceanbase}, {"postgres", &driver_for_postgres},
     {"postgresql", &driver_for_postgres},
 };
 
@@ -24,6 +26,42 @@ static const struct {
     {"text", encoder_open_text},
     {"sql", replay_open},
 };
+
+const struct schema_dialect registry_dialects[] = {
+    {"mysql", "MySQL", 50708, 80499, &schema_of_mysql},
+    {"mariadb", "MariaDB", 100201, 101199, &schema_of_mysql},
+    {"oceanbase", "OceanBase", 40000, 40305, &schema_of_mysql},
+    {"postgres", "PostgreSQL", 130000, 150000, &schema_of_postgres, true},
+    {0},
+};
+
+bool registry_find_dialect(const char *text, const struct schema_dialect **dialect,
+                           unsigned *version, struct error *err)
+{
+    enum {
+        LATEST_PATCH = 99
+    };
+    size_t len = text ? strcspn(text, ":") : 0;
+    const char *number = len && text[len] ? text + len + 1 : NULL;
+    if (len)
+        error_format(err, ERROR_USAGE, "--to %.*s is not a dialect", (int)len, text);
+    else
+        error_format(err, ERROR_USAGE, "schema needs --to DIALECT[:VERSION], or a server's URL");
+    error_advise(err, "the dialects are");
+    for (const struct schema_dialect *own = registry_dialects; own->name; own++) {
+        error_advise(err, "%s%s %s", err->hint, own > registry_dialects ? "," : "", own->name);
+        if (!len || !((strlen(own->name) == len && strncasecmp(own->name, text, len) == 0) ||
+                      (strlen(own->title) == len && strncasecmp(own->title, text, len) == 0)))
+            continue;
+        *dialect = own;
+        *version = number ? schema_parse_version(number, LATEST_PATCH) : own->usual;
+        if (*version >= own->oldest && !(number && number[strspn(number, "0123456789.")]))
+            return true;
+        return error_set(err, ERROR_USAGE, "--to %s is not a version of %s from %u.%u on", text,
+                         own->title, own->oldest / 10000, own->oldest / 100 % 100);
+    }
+    return false;
+}
 
 const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err)
 {

@@ -17,3 +17,9 @@ struct encoder *registry_open_encoder(const char *format, const struct encoder_o
 const char *registry_store_dir(const char *text);
 /* The driver of the source that a store has captured. */
 const struct driver *registry_find_origin(const struct store_label *label, struct error *err);
+
+/* What a schema can be converted to. The last has no name. */
+extern const struct schema_dialect registry_dialects[];
+/* Reads DIALECT[:VERSION], which may be NULL. */
+bool registry_find_dialect(const char *text, const struct schema_dialect **dialect,
+                           unsigned *version, struct error *err);

@@ -68,12 +68,13 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
     count -= has_target;
     spec->source.role = "source";
     spec->target.role = "target";
-    if (has_target && registry_store_dir(arguments[count])) {
-        if (!store_request_endpoint(spec, &spec->target, settings, arguments[count], err))
+    const char *to = has_target ? arguments[count] : settings_text(settings, OPTION_TO);
+    if (has_target && registry_store_dir(to)) {
+        if (!store_request_endpoint(spec, &spec->target, settings, to, err))
             return false;
-    } else if (has_target && !read_server(&spec->target, arguments[count],
-                                          settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
-                                          "DBWEIR_TARGET_PASSWORD", err)) {
+    } else if (to && (has_target || url_is_url(to)) &&
+               !read_server(&spec->target, to, settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
+                            "DBWEIR_TARGET_PASSWORD", err)) {
         return false;
     }
     bool are_files = command->reads_files;

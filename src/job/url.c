@@ -28,7 +28,8 @@ static struct parts split(const char *text)
 {
     struct parts parts = {.user = strspn(text, scheme_letters) + 2};
     const char *end = text + strlen(text);
-    const char *const starts[] = {strstr(text, "?ssl-"), strstr(text, "?socket=")};
+    const char *const starts[] = {strstr(text, "?ssl-"), strstr(text, "?socket="),
+                                  strstr(text, "?tenant="), strstr(text, "?cluster=")};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         end = starts[i] && starts[i] < end ? starts[i] : end;
     const char *user = text + parts.user, *at = memrchr(user, '@', (size_t)(end - user));
@@ -63,12 +64,13 @@ static const char *decode(struct endpoint *endpoint, const char *text, size_t le
 static bool parse_parameter(struct endpoint *endpoint, const char *text, size_t len,
                             struct error *err)
 {
-    static const char keys[] = "ssl-ca|ssl-cert|ssl-key|socket|ssl-mode";
+    static const char keys[] = "ssl-ca|ssl-cert|ssl-key|socket|ssl-mode|tenant|cluster";
     static const char modes[] = "prefer|disable|require|verify-ca|verify-full";
     size_t key_len = size_min(strcspn(text, "="), len);
     const char *mode = NULL;
-    const char **slots[] = {&endpoint->tls_ca, &endpoint->tls_cert, &endpoint->tls_key,
-                            &endpoint->socket, &mode};
+    const char **slots[] = {
+        &endpoint->tls_ca, &endpoint->tls_cert, &endpoint->tls_key, &endpoint->socket, &mode,
+        &endpoint->tenant, &endpoint->cluster};
     int key = choice_find(keys, text, key_len);
     if (key < 0 || key_len + 1 >= len)
         return error_set(err, ERROR_USAGE, "the parameter %.*s is not one of %s with a value",
@@ -130,5 +132,8 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
     }
     if (ok && !endpoint->host && !endpoint->socket)
         ok = error_set(err, ERROR_USAGE, "it names neither a host nor a socket");
+    if (ok && (endpoint->tenant || endpoint->cluster) &&
+        strcmp(endpoint->driver->name, "oceanbase") != 0)
+        ok = error_set(err, ERROR_USAGE, "only oceanbase:// has a tenant and a cluster");
     return ok || error_wrap(err, "the %s's URL", endpoint->role);
 }

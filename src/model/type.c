@@ -93,6 +93,8 @@ bool type_can_hold(const struct type *to, const struct type *from)
         return to->size > from->size;
     if (from->kind >= TYPE_JSON && !type_is_binary(from) && to->kind == TYPE_TEXT)
         return to->charset && to->charset->is_utf8;
+    if (from->kind == TYPE_VECTOR && to->kind == TYPE_BINARY)
+        return to->form != FORM_FIXED;
     if (to->kind != from->kind)
         return false;
     switch (to->kind) {

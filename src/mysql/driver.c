@@ -6,6 +6,7 @@
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
 #include "mysql/dialect/weight.h"
+#include "mysql/schema/convert.h"
 #include "mysql/server/check.h"
 #include "mysql/server/describe.h"
 #include "mysql/server/scan.h"
@@ -31,7 +32,7 @@ static void put_text(struct buf *out, const char *text, size_t len)
     quote_bytes(out, text, len);
 }
 
-static const struct describe_ops describe = {
+const struct describe_ops driver_describes_mysql = {
     .profile = profile,
     .inventory = describe_inventory,
     .sizes = describe_sizes,
@@ -42,7 +43,7 @@ static const struct describe_ops describe = {
     .check_target = check_target,
 };
 
-static const struct dialect_ops dialect = {
+const struct dialect_ops driver_speaks_mysql = {
     .put_name = quote_name,
     .put_text = put_text,
     .put_bytes = quote_bytes,
@@ -67,8 +68,9 @@ const struct driver driver_for_mysql = {
     .connect = open_conn,
     .disconnect = close_conn,
     .capture = &capture_binlog,
-    .describe = &describe,
+    .describe = &driver_describes_mysql,
     .scan = &scan_tables,
-    .dialect = &dialect,
+    .dialect = &driver_speaks_mysql,
+    .schema = &schema_of_mysql,
     .session = &session_writes,
 };

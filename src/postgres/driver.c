@@ -1,6 +1,7 @@
 #include "postgres/driver.h"
 
 #include "postgres/ddl/convert.h"
+#include "postgres/ddl/script.h"
 #include "postgres/dialect/statements.h"
 #include "postgres/server/link.h"
 #include "postgres/server/precheck.h"
@@ -31,6 +32,7 @@ static const struct describe_ops describe = {
 };
 
 const struct driver driver_for_postgres = {
+    .name = "postgres",
     .connect = open_link,
     .disconnect = close_link,
     .has_schemas = true,
@@ -39,4 +41,5 @@ const struct driver driver_for_postgres = {
     .dialect = &statements_for_postgres,
     .session = &writes_to_postgres,
     .convert = &convert_to_postgres,
+    .schema = &schema_of_postgres,
 };

@@ -8,7 +8,8 @@
 #include "base/arena.h"
 
 enum {
-    QUERY_MAX_NESTING = 256
+    QUERY_MAX_NESTING = 256,
+    QUERY_MAX_NODES = 1000000,
 };
 
 enum node_kind {
@@ -62,6 +63,7 @@ struct node {
     struct window *window;
     struct select *query;
     unsigned height;
+    size_t weight; /* The nodes beneath it, of which a shared one counts each time. */
 };
 
 enum relation_kind {

@@ -81,6 +81,9 @@ struct node *query_add(struct query_reader *reader, struct node *node, struct no
     node->height = (unsigned)size_max(node->height, arg->height + 1);
     reader->tallest = (unsigned)size_max(reader->tallest, node->height);
     limit(reader, node->height);
+    node->weight += arg->weight + 1;
+    if (node->weight > QUERY_MAX_NODES)
+        stop(reader, "it passes the limit of a million terms in an expression");
     return node;
 }
 

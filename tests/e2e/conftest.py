@@ -10,9 +10,9 @@ pytest.register_assert_rewrite("harness", "judge")
 
 from harness import BINARY, Dbweir  # noqa: E402
 from samples import APP  # noqa: E402
-from testbed import Postgres, Server, ident, selected_kinds  # noqa: E402
+from testbed import OceanBase, Postgres, Server, ident, selected_kinds  # noqa: E402
 
-SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys"}
+SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys", "oceanbase"}
 
 
 def require(kind):
@@ -71,6 +71,20 @@ def postgres(shared_postgres):
     """A PostgreSQL server with an empty database, whose owner is no superuser."""
     shared_postgres.reset()
     return shared_postgres
+
+
+@pytest.fixture(scope="session")
+def shared_oceanbase():
+    if obstacle := OceanBase.obstacle():
+        pytest.skip(obstacle)
+    with OceanBase() as server:
+        yield server
+
+
+@pytest.fixture
+def oceanbase(shared_oceanbase):
+    """An OceanBase server with no user databases."""
+    return emptied(shared_oceanbase)
 
 
 @pytest.fixture

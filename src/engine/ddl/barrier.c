@@ -424,7 +424,7 @@ bool barrier_cross(struct barrier *barrier, struct error *err)
         return true;
     if (kind == STATEMENT_VIEW || kind == STATEMENT_PROGRAM) {
         if (stage_concerns(&job->spec->stage, statement))
-            log_warn("%s: views, triggers, routines and events are not carried to the target: %.*s",
+            log_warn("%s: changes to views, triggers, routines and events are not followed: %.*s",
                      barrier->txn->pos, SHOWN_SQL_BYTES / 3, statement->sql);
         return true;
     }

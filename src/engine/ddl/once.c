@@ -159,7 +159,7 @@ const char *barrier_render(struct barrier *barrier, struct name subject, struct 
     struct job *job = barrier->job;
     if (job_translates(job))
         return translate(barrier, subject, script);
-    struct renamer renamer = {rename_mention, &(struct rendering){job, subject}};
+    struct renamer renamer = {rename_mention, &(struct rendering){job, subject}, &job->spec->types};
     job->to->dialect->put_ddl(job->target, script, barrier->statement, &renamer);
     return NULL;
 }

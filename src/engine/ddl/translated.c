@@ -1,6 +1,7 @@
 #include "engine/ddl/translated.h"
 
 #include "base/log.h"
+#include "engine/schema.h"
 
 struct nulls_context {
     const struct lossy *lossy;
@@ -204,7 +205,7 @@ bool translated_open(struct job *job, struct error *err)
             !translated_release(job, table, record->target, err))
             return false;
     }
-    return true;
+    return !job_translates(job) || !job->progress.tables.count || schema_drop_views(job, err);
 }
 
 static bool validate(struct job *job, const struct table *table, const struct ddl_step *step,
@@ -289,6 +290,7 @@ bool translated_close(struct job *job, struct error *err)
               (!table->foreign_key_count || add_foreign_keys(job, table, &parents, &orphans, err)));
     }
     catalog_free(&parents);
+    ok = ok && schema_create_objects(job, STEP_VIEW, err);
     if (ok && orphans.kind)
         *err = orphans;
     return ok && !orphans.kind;

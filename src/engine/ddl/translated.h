@@ -3,6 +3,7 @@
  *
  * Such a target cannot turn its foreign keys off, and they would refuse rows that the source has
  * or cascade where it did not. So they are taken off while a job writes, and put on when it ends.
+ * The same goes for views, under which it would refuse to change a column.
  */
 #pragma once
 

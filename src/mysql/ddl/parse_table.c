@@ -71,6 +71,8 @@ bool parse_table_option(struct parser *parser)
         tree->sequence = on ? TOGGLE_ON : TOGGLE_OFF;
     } else if (parser_accept(parser, "UNION =|UNION")) {
         parse_union(parser);
+    } else if (parser_accept(parser, "ORGANIZATION INDEX|ORGANIZATION HEAP")) { /* OceanBase's. */
+        return true;
     } else if (parser_accept(parser, plain_options)) {
         parser_accept(parser, "=");
         parser_skip(parser);

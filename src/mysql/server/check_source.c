@@ -328,16 +328,17 @@ static void list_objects(struct checker *checker)
     } kinds[] = {
         {"triggers",
          "SELECT trigger_schema, event_object_table, trigger_name FROM information_schema.triggers",
-         "this trigger is not created on the target: its effects are already in the log; create it "
-         "at the switch-over"},
+         "this trigger is not created on the target: its effects are already in the log; `dbweir "
+         "schema --parts cutover` prints it for the switch-over"},
         {"views",
          "SELECT table_schema, table_name, table_name FROM information_schema.tables WHERE "
          "table_type = 'VIEW'",
-         "this view is not created on the target"},
+         "this view is created on the target if it converts; changes to it are not followed"},
         {"routines", "SELECT routine_schema, NULL, routine_name FROM information_schema.routines",
-         "this stored routine is not created on the target"},
+         "this stored routine is copied once, and only within the MySQL family"},
         {"events", "SELECT event_schema, NULL, event_name FROM information_schema.events",
-         "this scheduled event is not created on the target"},
+         "this scheduled event is not created on the target; `dbweir schema --parts cutover` "
+         "prints it"},
     };
     const struct selection *selection = checker->request->selection;
     for (size_t i = 0; i < COUNT_OF(kinds) && !checker->lost; i++) {

@@ -199,6 +199,24 @@ static const char *variable(const struct result *variables, const char *name)
     return value ? value : "";
 }
 
+bool conn_list_collations(struct conn *conn, struct map *out, struct error *err)
+{
+    struct result names = {0};
+    bool ok = conn_select(conn, &names, err,
+                          conn->mariadb && conn->version >= 101000
+                              ? "SELECT full_collation_name FROM "
+                                "information_schema.collation_character_set_applicability"
+                              : "SHOW COLLATION");
+    for (size_t row = 0; row < names.row_count; row++) {
+        const char *name = result_text(&names, row, 0);
+        if (strncmp(name, "utf8_", 5) == 0)
+            name = arena_printf(&names.arena, "utf8mb3%s", name + 4);
+        *map_slot(out, name, strlen(name)) = out;
+    }
+    result_free(&names);
+    return ok;
+}
+
 static void read_profile(struct conn *conn, const struct result *variables)
 {
     const char *version = variable(variables, "version");
@@ -210,12 +228,24 @@ static void read_profile(struct conn *conn, const struct result *variables)
         (unsigned)strtoul(variable(variables, "lower_case_table_names"), NULL, 10);
     conn->server_id = (uint32_t)strtoul(variable(variables, "server_id"), NULL, 10);
     if (*variable(variables, "default_collation_for_utf8mb4"))
-        conn->utf8mb4_collation =
+        conn->platform.utf8mb4_collation =
             strstr(variable(variables, "default_collation_for_utf8mb4"), "0900")
                 ? "utf8mb4_0900_ai_ci"
                 : "utf8mb4_general_ci";
     snprintf(conn->product, sizeof conn->product, "%s %.*s", conn->mariadb ? "MariaDB" : "MySQL",
              (int)strcspn(version, "-"), version);
+    conn->platform.flavour = conn->mariadb ? FLAVOUR_MARIADB : FLAVOUR_MYSQL;
+    conn->platform.version = conn->version;
+    conn->platform.product = conn->product;
+    /* It poses as a MySQL, and gives its own version in the comment. */
+    const char *own = strstr(variable(variables, "version_comment"), "OceanBase");
+    if (own) {
+        own += strcspn(own, "0123456789");
+        conn->platform.flavour = FLAVOUR_OCEANBASE;
+        conn->platform.version = event_version_number(own);
+        snprintf(conn->product, sizeof conn->product, "OceanBase %.*s", (int)strcspn(own, " "),
+                 own);
+    }
     snprintf(conn->log_owner, sizeof conn->log_owner, "%s",
              variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
     /* A cloned server keeps its uuid, and MariaDB has none. Stores keep this, so it is a hash. */
@@ -228,6 +258,8 @@ static void read_profile(struct conn *conn, const struct result *variables)
         (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
                                 strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
     conn->profile.logs_cascades = !conn->mariadb && conn->version >= 90600;
+    conn->profile.dialect = own ? "oceanbase" : conn->mariadb ? "mariadb" : "mysql";
+    conn->profile.version = conn->platform.version;
 }
 
 /* Undoes server-wide settings that would cut a read short, hide a column or add one. */
@@ -238,6 +270,9 @@ static bool set_up(struct conn *conn, struct error *err)
         {"max_statement_time", "0"},
         {"idle_transaction_timeout", "0"},
         {"idle_readonly_transaction_timeout", "0"},
+        {"ob_query_timeout", "3216672000000000"}, /* OceanBase's, in microseconds: the most. */
+        {"ob_trx_timeout", "3216672000000000"},
+        {"ob_trx_idle_timeout", "3216672000000000"},
         {"show_gipk_in_create_table_and_information_schema", "ON"},
         {"sql_generate_invisible_primary_key", "OFF"},
     };
@@ -248,6 +283,7 @@ static bool set_up(struct conn *conn, struct error *err)
     bool ok = conn_select(conn, &variables, err,
                           "SHOW VARIABLES WHERE variable_name IN ('version','server_id','port',"
                           "'server_uuid','gtid_mode','lower_case_table_names','max_allowed_packet',"
+                          "'version_comment',"
                           "'binlog_format','hostname','datadir','default_collation_for_utf8mb4'%s)",
                           buf_text(&names));
     buf_free(&names);
@@ -259,6 +295,10 @@ static bool set_up(struct conn *conn, struct error *err)
             ok = conn_run(conn, err, "SET %s=%s", where_needed[i][0], where_needed[i][1]);
     }
     result_free(&variables);
+    if (ok && conn->platform.flavour == FLAVOUR_OCEANBASE) {
+        ok = conn_list_collations(conn, &conn->collations, err);
+        conn->platform.collations = &conn->collations;
+    }
     return ok && conn_run(conn, err,
                           "%s, wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
                           "sql_select_limit=18446744073709551615, sql_safe_updates=0, "
@@ -305,6 +345,7 @@ void conn_close(struct conn *conn)
         return;
     if (conn->scan)
         conn->free_scan(conn->scan);
+    map_free(&conn->collations);
     mysql_close(conn->handle);
     if (conn->fd >= 0)
         close(conn->fd);

@@ -6,6 +6,7 @@
 
 #include "driver/driver.h"
 #include "mysql/binlog/place.h"
+#include "mysql/dialect/platform.h"
 
 #include <mysql.h>
 
@@ -21,8 +22,9 @@ struct conn {
     bool logs_statements, isolation_set;
     unsigned lower_case_names;
     uint32_t server_id;
-    const char *utf8mb4_collation; /* default_collation_for_utf8mb4, or NULL. */
-    struct scan *scan;             /* Belongs to server/scan.c. */
+    struct platform platform;
+    struct map collations; /* Only where the version does not tell. */
+    struct scan *scan;     /* Belongs to server/scan.c. */
     void (*free_scan)(struct scan *scan);
 };
 
@@ -52,6 +54,9 @@ bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *o
  */
 bool conn_run(struct conn *conn, struct error *err, const char *format, ...);
 bool conn_select(struct conn *conn, struct result *out, struct error *err, const char *format, ...);
+
+/* Adds the names of the server's collations, with utf8 called utf8mb3. */
+bool conn_list_collations(struct conn *conn, struct map *out, struct error *err);
 
 /* "" for SQL NULL and for a field that is not there. */
 const char *result_text(const struct result *result, size_t row, size_t column);

@@ -56,14 +56,20 @@ bool describe_databases(struct conn *conn, struct result *databases, struct erro
                        "information_schema.schemata ORDER BY 1");
 }
 
+bool describe_table_names(struct conn *conn, const char *db, struct result *tables,
+                          struct error *err)
+{
+    return conn_select(conn, tables, err,
+                       "SELECT table_name, table_schema FROM information_schema.tables WHERE "
+                       "table_schema = _utf8mb4%q AND table_type NOT LIKE %q ORDER BY 1",
+                       db, "%VIEW");
+}
+
 static bool describe_database(struct conn *conn, const char *db, const struct selection *selection,
                               struct inventory *out, struct error *err)
 {
     struct result tables = {0};
-    bool ok = conn_select(conn, &tables, err,
-                          "SELECT table_name, table_schema FROM information_schema.tables WHERE "
-                          "table_schema = _utf8mb4%q AND table_type NOT LIKE %q ORDER BY 1",
-                          db, "%VIEW");
+    bool ok = describe_table_names(conn, db, &tables, err);
     for (size_t row = 0; ok && row < tables.row_count; row++) {
         struct name name = {db, result_text(&tables, row, 0)};
         if (strcmp(result_text(&tables, row, 1), db) != 0)

@@ -15,5 +15,8 @@ bool describe_table(void *conn, struct name name, struct catalog *catalog,
 
 /* Rows of name and default collation. */
 bool describe_databases(struct conn *conn, struct result *databases, struct error *err);
+/* Rows of a table's name and its database's, which may differ from `db` in letter case. */
+bool describe_table_names(struct conn *conn, const char *db, struct result *tables,
+                          struct error *err);
 bool describe_counter(void *conn, struct name name, uint64_t *next, struct error *err);
 bool describe_side_effects(void *conn, struct name name, struct buf *out, struct error *err);

@@ -113,7 +113,43 @@ static bool session_unfence(void *conn, const char *name, struct error *err)
 {
     char lock[LOCK_NAME_BYTES];
     name_lock(lock, name);
+    if (((struct conn *)conn)->platform.flavour == FLAVOUR_OCEANBASE)
+        return conn_run(conn, err, "SELECT RELEASE_LOCK(CONCAT(%q, '-', CONNECTION_ID()))", lock);
     return conn_run(conn, err, "DO RELEASE_LOCK(%q)", lock);
+}
+
+/* Ends the other connections that hold the lock of their own number; says whether there were any.
+ */
+static bool end_holders(struct conn *conn, const char *lock, bool *found, struct error *err)
+{
+    struct result sessions = {0}, self = {0};
+    bool ok = conn_select(conn, &self, err, "SELECT CONNECTION_ID()") &&
+              conn_select(conn, &sessions, err, "SHOW PROCESSLIST");
+    *found = false;
+    for (size_t row = 0; ok && row < sessions.row_count; row++) {
+        unsigned id = (unsigned)result_number(&sessions, row, 0);
+        struct result holder = {0};
+        ok = id == result_number(&self, 0, 0) ||
+             conn_select(conn, &holder, err, "SELECT IS_USED_LOCK(CONCAT(%q, '-%u'))", lock, id);
+        if (ok && holder.row_count && result_number(&holder, 0, 0) == id) {
+            *found = true;
+            ok = conn_run(conn, err, "KILL %u", id) || err->code == ER_NO_SUCH_THREAD;
+        }
+        result_free(&holder);
+    }
+    result_free(&self);
+    result_free(&sessions);
+    return ok;
+}
+
+/* OceanBase may keep a lock long after its connection has gone, so each takes one of its own. */
+static bool fence_by_number(struct conn *conn, const char *lock, struct error *err)
+{
+    bool ok = conn_run(conn, err, "SELECT GET_LOCK(CONCAT(%q, '-', CONNECTION_ID()), 0)", lock);
+    for (bool found = true; ok && found;)
+        ok = stop_check(err) && end_holders(conn, lock, &found, err) &&
+             (!found || conn_run(conn, err, "SELECT SLEEP(0.1)"));
+    return ok;
 }
 
 /* Locks on gaps would make the workers deadlock; a target that logs statements insists on them. */
@@ -126,6 +162,8 @@ static bool session_fence(void *conn, const char *name, struct error *err)
         !conn_run(conn, err, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
         return false;
     self->isolation_set = true;
+    if (self->platform.flavour == FLAVOUR_OCEANBASE)
+        return fence_by_number(conn, lock, err);
     for (unsigned wait_s = 0, round = 0;; wait_s = 1, round++) {
         struct result state = {0};
         bool ok = stop_check(err) &&

@@ -7,7 +7,7 @@
 #include "postgres/ddl/types.h"
 
 /* A piece can be written twice, so a short text can ask for any amount of work. */
-#define MOST_WORK_BYTES (64 * MIB)
+#define MOST_WORK_BYTES (32 * MIB)
 
 struct term translate_fail(struct translator *translator, const char *format, ...)
 {

@@ -1,6 +1,7 @@
 /* Arithmetic, comparisons and logic. */
 #include "postgres/ddl/translate.h"
 
+#include "postgres/ddl/constant.h"
 #include "postgres/ddl/spelling.h"
 
 enum {
@@ -237,6 +238,19 @@ static struct term json_member(struct translator *translator, const struct node 
     return translate_term(translator, SORT_JSON, "(%s)", sql);
 }
 
+/* For a SET and a constant, MySQL gives the place among the labels and not in the value. */
+static struct term find_in_set(struct translator *translator, const struct node *node)
+{
+    struct term *args = translate_arguments(translator, node);
+    struct term place = translate_function(translator, node);
+    if (!args[0].literal || !args[1].type || args[1].type->kind != TYPE_SET)
+        return place;
+    int label = constant_find_label(args[1].type, args[0].literal, strlen(args[0].literal));
+    return label < 0 ? place
+                     : translate_term(translator, SORT_INTEGER, "(sign(%s)::integer * %d)",
+                                      place.sql, label + 1);
+}
+
 static struct term rounding(struct translator *translator, const struct node *node)
 {
     struct term *args = translate_arguments(translator, node);
@@ -279,6 +293,7 @@ bool translate_operator(struct translator *translator, const struct node *node, 
         {" COALESCE IFNULL NVL ", 1, SIZE_MAX, first_value},
         {" NULLIF ", 2, 2, null_if},
         {" JSON_EXTRACT JSON_VALUE ", 2, 2, json_member},
+        {" FIND_IN_SET ", 2, 2, find_in_set},
         {" ROUND TRUNCATE ", 1, 2, rounding},
     };
     const char *name = arena_printf(translator->arena, " %s ", node->text);

@@ -52,7 +52,7 @@ static const char *named_table(struct translator *translator, const struct relat
     while (common && !name_equal(common->name, relation->name))
         common = common->outer;
     struct name name = {relation->db ? relation->db : translator->default_db, relation->name};
-    name = target->rename ? target->rename(target->context, name) : name;
+    name = convert_rename(target, name);
     const struct table *table = catalog_find(target->tables, name.db, name.name);
     const struct members *results =
         common ? &common->columns : map_get_named(translator->views, name.db, name.name);

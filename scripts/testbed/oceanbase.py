@@ -1,0 +1,100 @@
+"""OceanBase's own engine, as its makers' pylibseekdb wheel has it: one node, in MySQL mode."""
+
+import atexit
+import fcntl
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from urllib.parse import quote
+
+import pymysql
+
+from .kinds import TOOLS, best_kind
+from .server import Server
+from .waiting import wait_until
+
+_PROGRAM = TOOLS / "oceanbase/pylibseekdb/seekdb"
+# It reports to its makers, so it gets a network of its own that leads nowhere. It will not start
+# unless some interface there has a hardware address.
+_ISOLATE = (
+    "ip link add a0 type veth peer name a1 && ip addr add 192.0.2.1/32 dev a0"
+    " && ip link set a0 up && ip link set lo up"
+)
+_UNSHARE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
+
+
+class OceanBase(Server):
+    """Starts when made, like a Server, but is reached only through a socket in its folder."""
+
+    @staticmethod
+    def obstacle() -> str | None:
+        """Why it cannot run here, if it cannot."""
+        if not (TOOLS / "oceanbase/.ready").exists():
+            return "OceanBase is not installed; `make setup` says why"
+        if subprocess.run([*_UNSHARE, _ISOLATE], capture_output=True).returncode != 0:
+            return "OceanBase needs a network namespace, which this system does not allow"
+        return None
+
+    def __init__(self) -> None:
+        self.kind = best_kind()  # Whose client programs are used.
+        self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
+        self.datadir = self.folder / "data"
+        (self.datadir / "run").mkdir(parents=True)
+        # Embedded, it opens no port, and runs for as long as someone holds this lock.
+        self._lease = (self.datadir / "run/seekdb.clients").open("w")
+        fcntl.flock(self._lease, fcntl.LOCK_SH)
+        (self.folder / "socket").symlink_to(self.datadir / "run/sql.sock")
+        self._process = None
+        self._connection = None
+        atexit.register(self.close)
+        try:
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+
+    def __repr__(self) -> str:
+        return f"<OceanBase in {self.folder}>"
+
+    def start(self, *options: str) -> None:
+        sizes = ["--parameter=memory_budget=1G", "--parameter=log_disk_size=2G"]
+        command = [
+            *(*_UNSHARE, f'{_ISOLATE} && exec "$@"', "sh"),
+            *("setpriv", "--pdeathsig", "KILL", str(_PROGRAM), f"--base-dir={self.datadir}"),
+            *("--embedded", "--nodaemon", "--log-level=ERROR", *sizes, *options),
+        ]
+        log = self.folder / "error.log"
+        with log.open("ab") as output:
+            process = self._process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env={**os.environ, "TELEMETRY_ENABLED": "false"},
+                start_new_session=True,
+            )
+
+        def answers() -> bool:
+            if process.poll() is not None:
+                raise RuntimeError(f"{self} did not start:\n{log.read_text()[-3000:]}")
+            try:
+                with self.connect() as connection, connection.cursor() as cursor:
+                    cursor.execute("CREATE DATABASE IF NOT EXISTS test")
+            except pymysql.Error:
+                return False
+            return True
+
+        wait_until(answers, f"{self} to start")
+
+    def close(self) -> None:
+        super().close()
+        self._lease.close()
+
+    def url(self, db: str = "", user: str = "root", password: str = "") -> str:
+        login = quote(user, safe="") + (f":{quote(password, safe='')}" if password else "")
+        return f"oceanbase://{login}@/{quote(db, safe='')}?socket={self.folder / 'socket'}"
+
+    def client_command(self, program: str = "mysql") -> list[str]:
+        where = [f"--socket={self.folder / 'socket'}", "--user=root"]
+        return [str(self.kind.program(program)), "--no-defaults", *where]

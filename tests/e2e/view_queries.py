@@ -1,0 +1,86 @@
+"""Model-written queries on schemas/depot.sql. Each becomes a view, whose rows must stay the same."""
+
+# Each is selected from `part p JOIN supplier s`.
+EXPRESSIONS = [
+    "p.price + p.stock, p.price * p.price, p.stock * p.stock * 100, -p.stock, p.id - 1",
+    "p.price / 3, p.stock / p.stock, p.stock / 7 * 7, 1 / p.price, p.weight / 4, -(p.price / 3)",
+    "p.stock DIV 7, p.stock % 7, p.price MOD 2, p.stock DIV 0, p.price DIV 0.3",
+    "p.stock > 0, NOT s.active, p.stock IS NULL, s.active AND p.stock, s.active XOR p.stock",
+    "s.active IS TRUE, p.stock IS NOT FALSE, p.stock <=> NULL, (p.stock > 0) + 1",
+    "p.stock IN (0, 7), p.stock NOT IN (7, NULL), p.price NOT BETWEEN 0 AND 8",
+    "(p.stock, s.id) = (7, 3), (p.stock, s.id) IN ((0, 3), (-3, 1))",
+    "s.city = 'oslo', s.name > 'B', s.code = 'ac', s.code = 'ac  ', p.title = 'bolt', p.title < 'a'",
+    "s.name LIKE 'b%', p.title LIKE 'b%', p.title NOT LIKE '%!_%' ESCAPE '!', s.name REGEXP '^[a-c]'",
+    "p.size = 'large', p.size + 0, p.size = 3, p.size = 'LARGE', FIND_IN_SET('old', p.tags)",
+    "p.notes + 1, p.notes = 0, p.stock = '7', p.stock & 6, p.stock | 1, p.id & 255",
+    "IF(p.stock, 'yes', 'no'), IF(s.active, p.price, 0), IF(p.stock > 0, p.stock, 'none')",
+    "IFNULL(p.stock, -1), COALESCE(p.sold, p.added), NULLIF(p.stock, 0), COALESCE(p.notes, p.stock)",
+    "CASE p.size WHEN 'small' THEN 1 WHEN 'large' THEN 2.5 END",
+    "CASE WHEN p.stock > 5 THEN p.title WHEN p.stock THEN 'some' ELSE NULL END",
+    "GREATEST(p.stock, 3), LEAST(p.price, p.stock, 5), ABS(p.price), SIGN(p.stock)",
+    "ROUND(p.price), ROUND(p.price, 1), ROUND(p.stock, -1), TRUNCATE(p.price, 1), ROUND(p.weight)",
+    "CEILING(p.price), FLOOR(p.price), FLOOR(p.weight), POW(p.stock, 2), SQRT(p.stock), LN(p.stock)",
+    "CONCAT(p.title, '/', p.stock, '/', p.price), CONCAT_WS('-', s.city, p.stock, p.sold)",
+    "CONCAT(p.added), CONCAT(s.changed, ''), CONCAT(p.price / 3), CONCAT(p.stock > 0)",
+    "UPPER(s.name), LOWER(p.title), CHAR_LENGTH(p.title), LENGTH(p.title), REVERSE(s.name)",
+    "TRIM(p.title), LTRIM(p.title), RTRIM(p.title), TRIM(LEADING 'b' FROM p.title)",
+    "LEFT(p.title, 3), RIGHT(p.title, 2), LEFT(p.title, p.stock), RIGHT(p.title, p.stock)",
+    "SUBSTRING(p.title, 2), SUBSTRING(p.title, 2, 3), SUBSTRING(p.title, p.stock), MID(s.name, -3, 2)",
+    "SUBSTRING_INDEX(p.title, ',', 2), SUBSTRING_INDEX(p.title, ',', -1), REPLACE(p.title, 'o', '0')",
+    "LPAD(s.id, 4, '0'), RPAD(s.name, 5, '.'), REPEAT('ab', s.id), LOCATE('C', s.name), INSTR(p.title, 'o')",
+    "MD5(p.title), HEX(p.title), 'it''s \\\\ \"so\"'",
+    "CAST(p.price AS SIGNED), CAST(p.stock AS UNSIGNED), CAST(p.notes AS SIGNED), CAST(p.stock AS CHAR)",
+    "CAST(p.price AS DECIMAL(12,1)), CAST(p.added AS DATE), CAST(p.sold AS DATETIME), DATE(s.changed)",
+    "YEAR(p.added), QUARTER(p.added), MONTH(p.sold), DAY(p.sold), HOUR(p.added), MINUTE(s.changed)",
+    "SECOND(p.added), DAYOFWEEK(p.sold), WEEKDAY(p.sold), DAYOFYEAR(p.sold), EXTRACT(YEAR_MONTH FROM p.added)",
+    "p.sold + INTERVAL 1 MONTH, p.added - INTERVAL p.stock DAY, DATE_ADD(p.sold, INTERVAL 90 MINUTE)",
+    "DATEDIFF(p.sold, p.added), TO_DAYS(p.sold), LAST_DAY(p.added), MONTHNAME(p.added), DAYNAME(p.sold)",
+    "TIMESTAMPDIFF(DAY, p.added, p.sold), TIMESTAMPDIFF(MONTH, p.added, p.sold)",
+    "TIMESTAMPDIFF(YEAR, s.changed, p.added), TIMESTAMPDIFF(HOUR, p.sold, p.added)",
+    "DATE_FORMAT(p.added, '%Y%m%d at %H:%i:%s.%f, 100%%'), DATE_FORMAT(p.sold, '%a %e %M %y \"%j\"')",
+    "p.sold > '2030-06-14', p.sold = DATE '2031-03-31', p.added < p.sold, s.changed < NOW() + INTERVAL 99 YEAR",
+    "UNIX_TIMESTAMP(s.changed), FROM_UNIXTIME(s.id * 86400)",
+    "JSON_UNQUOTE(JSON_EXTRACT(p.facts, '$.colour')), JSON_EXTRACT(p.facts, '$.sizes[1]') + 1",
+    "JSON_LENGTH(p.facts), JSON_EXTRACT(p.facts, '$.sizes')",
+    "(SELECT COUNT(*) FROM part q WHERE q.supplier_id = s.id), EXISTS (SELECT 1 FROM bin WHERE id = p.id)",
+    "s.id IN (SELECT boss FROM supplier), p.price > ALL (SELECT price FROM part WHERE stock > 0)",
+    "LOWER(s.city) IN (SELECT city FROM supplier WHERE id = 2)",
+]
+
+QUERIES = [
+    *(
+        f"SELECT p.id AS part_id, {expressions} FROM part p JOIN supplier s ON s.id = p.supplier_id"
+        for expressions in EXPRESSIONS
+    ),
+    "SELECT a, e + 0 AS e0, g, h, j + 0 AS j0, k + 1 AS k1, l + 0 AS l0, m, n, o, p, t, xmin FROM every_type",
+    "SELECT s.name, p.title FROM part p RIGHT JOIN supplier s ON p.supplier_id = s.id AND p.stock",
+    "SELECT a.id, b.id AS other FROM supplier a, supplier b WHERE a.city = b.city AND a.id < b.id",
+    "SELECT id, zone, taken FROM bin JOIN shelf USING (id) NATURAL LEFT JOIN reading",
+    "SELECT s.id, b.id AS bin FROM supplier s LEFT JOIN (part p JOIN bin b ON b.id = p.id) ON p.supplier_id = s.id",
+    "SELECT COUNT(*) AS n, COUNT(DISTINCT city) AS cities, SUM(active > 0) AS up, AVG(id) AS mean FROM supplier",
+    "SELECT size, MIN(price) AS lo, MAX(sold) AS hi, AVG(price) AS mean, MAX(title) AS t FROM part GROUP BY size",
+    "SELECT LOWER(MIN(city)) AS town, COUNT(*) AS n FROM supplier GROUP BY city",
+    "SELECT YEAR(added) AS y, SUM(stock) AS n FROM part GROUP BY y HAVING n > 0 OR COUNT(*) > 1",
+    "SELECT s.name, s.city, COUNT(p.id) AS n FROM supplier s LEFT JOIN part p ON p.supplier_id = s.id GROUP BY s.id",
+    "SELECT supplier_id, SUM(price) AS total FROM part GROUP BY supplier_id WITH ROLLUP",
+    "SELECT supplier_id, GROUP_CONCAT(title, ':', size ORDER BY size DESC, id SEPARATOR '; ') AS t FROM part GROUP BY 1",
+    "SELECT id FROM part ORDER BY stock LIMIT 2",
+    "SELECT id FROM part ORDER BY size DESC, title LIMIT 1, 2",
+    "SELECT name FROM supplier ORDER BY name LIMIT 2",
+    "SELECT DISTINCT size FROM part ORDER BY size LIMIT 1",
+    "SELECT id AS n, title AS t FROM part UNION ALL SELECT id, NULL FROM bin UNION ALL SELECT 7, 8",
+    "SELECT stock AS n FROM part UNION SELECT id FROM bin ORDER BY n DESC LIMIT 3",
+    "(SELECT id FROM bin ORDER BY id DESC LIMIT 1) UNION (SELECT price FROM part WHERE id < 3)",
+    "SELECT t.n * 2 AS twice FROM (SELECT supplier_id, COUNT(*) AS n FROM part GROUP BY supplier_id) t WHERE t.n > 1",
+]
+
+# Not for MySQL 5.7.
+MODERN_QUERIES = [
+    "SELECT id, ROW_NUMBER() OVER (ORDER BY stock, id) AS n, SUM(price) OVER (PARTITION BY size) AS total FROM part",
+    "SELECT id, LAG(stock) OVER w AS was, RANK() OVER w AS r FROM part WINDOW w AS (ORDER BY size DESC, id)",
+    "SELECT id, AVG(stock) OVER (ORDER BY id ROWS BETWEEN 1 PRECEDING AND CURRENT ROW) AS mean FROM part",
+    "WITH big AS (SELECT id, price FROM part WHERE price > 5) SELECT a.id FROM big a JOIN big b ON a.price < b.price",
+    "WITH RECURSIVE chain (id, depth) AS (SELECT id, 0 FROM supplier WHERE boss IS NULL UNION ALL"
+    " SELECT s.id, depth + 1 FROM supplier s JOIN chain ON s.boss = chain.id) SELECT * FROM chain",
+    "SELECT id FROM bin EXCEPT SELECT id FROM shelf",
+]
