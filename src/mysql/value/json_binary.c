@@ -284,7 +284,7 @@ static ALWAYS_INLINE bool write_value(struct json_writer *writer, const struct j
 static bool write_container(struct json_writer *writer, const struct json_place *place,
                             struct json_packed value)
 {
-    struct json_container container;
+    struct json_container container = {0};
     struct json_place child;
     if (!json_container_open(writer, value, &container) || !json_descend(writer, place, &child))
         return false;
