@@ -26,8 +26,8 @@ demo:
 test:
 	@scripts/setup.sh test
 	$(call preset,asan)
-	ctest --preset asan
-	"$(VENV)/python" -m pytest $(PYTEST_ARGS)
+	ctest --preset asan -j "$$(nproc)"
+	"$(VENV)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
 
 test-wide:
 	DBWEIR_TEST_SERVERS=all $(MAKE) test

@@ -201,4 +201,4 @@ def test_statements_on_other_tables_get_a_warning(dbweir, source, target, app):
     job = (app, target.url(), "--tables", "app.item")
     dbweir("copy", *job)
     source.script("SET binlog_format = STATEMENT; INSERT INTO app.log VALUES ('x')")
-    assert "through a trigger or a view" in dbweir("sync", *job, *UNTIL_CAUGHT_UP).err
+    assert "through a routine" in dbweir("sync", *job, *UNTIL_CAUGHT_UP).err

@@ -115,7 +115,10 @@ static bool scan_open(void *conn, const struct table *table, struct error *err)
 
 static bool scan_open_search(void *conn, const struct row_search *search, struct error *err)
 {
-    return open_rows(conn, search->table, search, err);
+    /* That cache would give 'A' the answer that it found for 'a'. */
+    return (!((struct conn *)conn)->mariadb ||
+            conn_run(conn, err, "SET optimizer_switch='subquery_cache=off'")) &&
+           open_rows(conn, search->table, search, err);
 }
 
 /* ZEROFILL pads what SELECT prints. */
