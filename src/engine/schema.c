@@ -2,6 +2,10 @@
 
 #include "base/log.h"
 
+enum {
+    MOST_ATTEMPTS = 5
+};
+
 static struct name rename_object(void *job, struct name name)
 {
     return job_target_name(job, name);
@@ -99,8 +103,11 @@ static bool run_step(struct job *job, const struct ddl_step *step, bool undoes, 
     struct buf script = {0};
     buf_printf(&script, "%s%s", step->settings ? step->settings : "",
                undoes ? step->undo : step->sql);
-    struct error problem;
-    bool ran = job->to->session->run_ddl(job->target, &script, &problem);
+    struct error problem = {0};
+    bool ran = false;
+    for (int attempt = 0;
+         !ran && (!attempt || problem.kind == ERROR_RETRY) && attempt < MOST_ATTEMPTS; attempt++)
+        ran = job->to->session->run_ddl(job->target, &script, &problem);
     buf_free(&script);
     if (!ran && problem.kind == ERROR_TRANSIENT) {
         *err = problem;

@@ -2,6 +2,7 @@
 
 import datetime
 import json
+import re
 from contextlib import closing
 from decimal import Decimal, InvalidOperation
 
@@ -43,6 +44,7 @@ def select_all(server, db, table):
     """Names its columns, so that the invisible ones come too."""
     quote = pg_ident if isinstance(server, Postgres) else ident
     if not isinstance(server, Postgres):  # Sakila's views are older than ONLY_FULL_GROUP_BY.
+        server.query(f"USE {ident(db)}")  # MySQL 5.7 needs it for a view that calls a function.
         server.query("SET sql_mode = '', group_concat_max_len = 1000000")
     columns = ", ".join(map(quote, column_names(server, db, table)))
     rows = server.query(f"SELECT {columns} FROM {quote(db, table)}")
@@ -100,9 +102,14 @@ def same_value(ours, theirs):
         return duration_seconds(ours) == Decimal(str(theirs.total_seconds()))
     if isinstance(theirs, float):
         return abs(float(ours) - theirs) <= abs(theirs) * 1e-12
-    if isinstance(theirs, (int, Decimal)):
+    # Servers of the family differ on how many zeros a choice between numbers ends in.
+    if (
+        isinstance(theirs, (int, Decimal))
+        or re.fullmatch(r"-?\d+\.0+", f"{ours}")
+        or re.fullmatch(r"-?\d+\.0+", f"{theirs}")
+    ):
         try:
-            return Decimal(ours) == theirs
+            return Decimal(ours) == Decimal(theirs)
         except InvalidOperation:
             return False
     if isinstance(theirs, (dict, list)):
@@ -113,7 +120,7 @@ def same_value(ours, theirs):
 def unmatched(ours, theirs):
     """The rows of each side that the other lacks."""
     if len(ours) == len(theirs) > 1000:  # Too many to try every pair; their first field is a key.
-        ours, theirs = (sorted(rows, key=lambda row: row[:2]) for rows in (ours, theirs))
+        ours, theirs = (sorted(rows, key=lambda row: repr(row[:2])) for rows in (ours, theirs))
     left, missing = list(theirs)[::-1], []
     for row in ours:
         for at in range(len(left) - 1, -1, -1):

@@ -123,6 +123,9 @@ bool adapt_view(struct editor *editor, struct range range)
     const char *lack = adapt_expression(editor, range);
     if (lack)
         editor_note(editor, FIDELITY_NOT_CONVERTED, "%s", lack);
+    if (editor->crosses && editor->adaptation->for_script)
+        editor_note(editor, FIDELITY_CHANGED, "%s evaluates it by its own rules",
+                    editor->platform->product);
     editor_apply_rules(editor, (struct range){0, range.start}, &invoker, 1);
     if (editor->platform->flavour != FLAVOUR_OCEANBASE)
         return !lack;

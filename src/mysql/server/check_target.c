@@ -144,6 +144,28 @@ static void check_writable(struct checker *checker)
     findings_fix(checker->out, "SET GLOBAL read_only = OFF;");
 }
 
+/* See conn_reset. */
+static void check_only_unicode(struct checker *checker)
+{
+    const struct inventory *inventory = checker->request->inventory;
+    for (size_t i = 0; inventory && i < inventory->table_count; i++) {
+        const struct table *table = inventory->tables[i].table;
+        for (size_t k = 0; k < table->column_count; k++) {
+            const struct type *type = &table->columns[k].type;
+            if (type->kind != TYPE_TEXT || !type->charset || type->charset->is_utf8 ||
+                strcmp(type->charset->name, "ascii") == 0)
+                continue;
+            char *object = mem_printf("%s.%s.%s", table->db, table->name, table->columns[k].name);
+            findings_add(checker->out, "character-set", FINDING_ERROR, object,
+                         "it is in %s, and OceanBase is written to only in UTF-8",
+                         type->charset->name);
+            findings_fix(checker->out,
+                         "convert it to utf8mb4 on the source, or leave its table out");
+            free(object);
+        }
+    }
+}
+
 bool check_target(void *conn, const struct check_request *request, struct findings *out,
                   struct error *err)
 {
@@ -152,6 +174,8 @@ bool check_target(void *conn, const struct check_request *request, struct findin
     if (!checker.lost) {
         checker_check_tls(&checker);
         check_writable(&checker);
+        if (checker.conn->platform.flavour == FLAVOUR_OCEANBASE)
+            check_only_unicode(&checker);
         check_privileges(&checker);
         check_triggers(&checker);
         check_kept_tables(&checker);

@@ -20,6 +20,7 @@ enum {
     MYSQL_INVALID_JSON = 3140,
     MYSQL_CHECK_VIOLATED = 3819,
     MYSQL_IDLE_TIMEOUT = 4031,
+    OCEANBASE_SCHEMA_NOT_READY = 5627,
 };
 
 const char conn_settings[] =
@@ -52,7 +53,8 @@ void conn_report(const struct conn *conn, struct error *err)
     enum error_kind kind = ERROR_CONFIG;
     if (is_lost(code))
         kind = ERROR_TRANSIENT;
-    else if (code == ER_LOCK_DEADLOCK || code == ER_LOCK_WAIT_TIMEOUT)
+    else if (code == ER_LOCK_DEADLOCK || code == ER_LOCK_WAIT_TIMEOUT ||
+             code == OCEANBASE_SCHEMA_NOT_READY)
         kind = ERROR_RETRY;
     else if (strncmp(state, "22", 2) == 0 || strncmp(state, "23", 2) == 0 ||
              code == MYSQL_INVALID_JSON || code == MYSQL_CHECK_VIOLATED)
@@ -242,6 +244,7 @@ static void read_profile(struct conn *conn, const struct result *variables)
     if (own) {
         own += strcspn(own, "0123456789");
         conn->platform.flavour = FLAVOUR_OCEANBASE;
+        conn->platform.utf8mb4_collation = NULL; /* It may lack MySQL's other choice. */
         conn->platform.version = event_version_number(own);
         snprintf(conn->product, sizeof conn->product, "OceanBase %.*s", (int)strcspn(own, " "),
                  own);
@@ -260,6 +263,14 @@ static void read_profile(struct conn *conn, const struct result *variables)
     conn->profile.logs_cascades = !conn->mariadb && conn->version >= 90600;
     conn->profile.dialect = own ? "oceanbase" : conn->mariadb ? "mariadb" : "mysql";
     conn->profile.version = conn->platform.version;
+}
+
+/* OceanBase reads names as latin1 on a binary connection. So it gets text only in UTF-8. */
+bool conn_reset(struct conn *conn, struct error *err)
+{
+    return conn_run(
+        conn, err, "%s%s", conn_settings,
+        conn->platform.flavour == FLAVOUR_OCEANBASE ? ", character_set_connection=utf8mb4" : "");
 }
 
 /* Undoes server-wide settings that would cut a read short, hide a column or add one. */
@@ -298,13 +309,20 @@ static bool set_up(struct conn *conn, struct error *err)
     if (ok && conn->platform.flavour == FLAVOUR_OCEANBASE) {
         ok = conn_list_collations(conn, &conn->collations, err);
         conn->platform.collations = &conn->collations;
+        for (size_t i = 0; i < conn->collations.count; i++) { /* See conn_reset. */
+            struct map_entry *entry = &conn->collations.entries[i];
+            if (strncmp(entry->key, "utf8mb4_", 8) != 0 && strcmp(entry->key, "binary") != 0)
+                entry->value = NULL;
+        }
     }
-    return ok && conn_run(conn, err,
-                          "%s, wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
-                          "sql_select_limit=18446744073709551615, sql_safe_updates=0, "
-                          "sql_big_selects=1, sql_quote_show_create=1, sql_auto_is_null=0, "
-                          "completion_type=0, group_concat_max_len=4294967295",
-                          conn_settings);
+    return ok && conn_reset(conn, err) &&
+           conn_run(conn, err,
+                    "SET wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
+                    "sql_select_limit=%s, sql_safe_updates=0, "
+                    "sql_big_selects=1, sql_quote_show_create=1, sql_auto_is_null=0, "
+                    "completion_type=0, group_concat_max_len=4294967295",
+                    conn->platform.flavour == FLAVOUR_OCEANBASE ? "9223372036854775807"
+                                                                : "18446744073709551615");
 }
 
 /* A statement may rightly take hours, so a dead peer is found by the network, not by a clock. */

@@ -30,6 +30,8 @@ struct conn {
 
 /* The statement that gives a connection those settings. */
 extern const char conn_settings[];
+/* Runs it. */
+bool conn_reset(struct conn *conn, struct error *err);
 
 /* With a `read_timeout_s`, silence for that long counts as a lost connection. */
 struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s, struct error *err);

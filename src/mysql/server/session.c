@@ -28,7 +28,7 @@ static bool session_run_ddl(void *conn, const struct buf *sql, struct error *err
 {
     bool ok = conn_execute(conn, sql->data, sql->len, NULL, 0, err);
     struct error unheard;
-    return conn_run(conn, ok ? err : &unheard, "%s", conn_settings) && ok;
+    return conn_reset(conn, ok ? err : &unheard) && ok;
 }
 
 static bool computes_values(const struct table *table)
@@ -56,6 +56,8 @@ static bool is_from_expression(const struct table *table, uint64_t code, const c
         if (named)
             return table->columns[i].generated != GENERATED_NO;
     }
+    if (strstr(message, "old value solidified")) /* OceanBase keeps the mode that it was made in. */
+        return computes_values(table);
     return computes_values(table) && !strstr(message, " at row") &&
            (code == ER_TRUNCATED_WRONG_VALUE || code == ER_DIVISION_BY_ZERO ||
             code == ER_WRONG_VALUE_FOR_TYPE || code == ER_DATETIME_FUNCTION_OVERFLOW);

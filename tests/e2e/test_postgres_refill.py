@@ -1,0 +1,74 @@
+"""An ALTER fills old rows without logging them. PostgreSQL must get the same values, or none."""
+
+import pytest
+
+from harness import FAILED, UNTIL_CAUGHT_UP
+from schema_judge import column_names, unmatched
+from testbed import ident, pg_ident
+
+START = """
+    CREATE DATABASE app CHARACTER SET utf8mb4; USE app;
+    CREATE TABLE t (id INT AUTO_INCREMENT PRIMARY KEY, n SMALLINT, d DECIMAL(6,2), f FLOAT,
+        s VARCHAR(9), e ENUM('a', 'b'), day DATE, g INT AS (n + 1) STORED,
+        UNIQUE KEY k (s), KEY j (n));
+    INSERT INTO t (id, n, d, f, s, e, day) VALUES (1, 300, -1.25, 0.5, 'ab  ', 'b', '2031-01-31'),
+        (2, NULL, NULL, NULL, NULL, NULL, NULL);
+"""
+
+# Model-written. They run one after another.
+REPEATED = [
+    "ADD a1 INT NOT NULL, ADD a2 CHAR(3) NOT NULL FIRST, ADD a3 BINARY(2) NOT NULL,"
+    " ADD a4 YEAR NOT NULL",
+    "ADD b1 ENUM('x', 'y') NOT NULL, ADD b2 SET('p', 'q') DEFAULT 'q,p', ADD b3 TIME NOT NULL",
+    "ADD c1 BIT(3) DEFAULT 5, ADD c2 CHAR(4) DEFAULT 'a  ', ADD c3 DECIMAL(4,2) DEFAULT -1.5",
+    "ADD d1 DATETIME(2) DEFAULT '2031-01-31'",
+    "ADD d2 TIMESTAMP(3) NULL DEFAULT CURRENT_TIMESTAMP(3)",
+    "CHANGE a1 a4 INT NOT NULL, CHANGE a4 a1 YEAR NOT NULL",
+    "DROP c3, ADD c3 VARCHAR(3) DEFAULT 'new'",
+    "MODIFY n BIGINT, MODIFY d DECIMAL(9,4), MODIFY f DOUBLE, MODIFY day DATETIME(3)",
+    "MODIFY s CHAR(9), MODIFY e ENUM('c', 'b', 'a')",
+    "MODIFY d VARCHAR(20) NOT NULL, MODIFY id BIGINT AUTO_INCREMENT",
+    "FORCE; SET sql_mode = STRICT_ALL_TABLES;"
+    " ALTER TABLE t MODIFY id BIGINT UNSIGNED AUTO_INCREMENT",
+    "DROP KEY k, DROP KEY j, ADD UNIQUE KEY j (s), ADD KEY k (n), COMMENT 'it''s'",
+    "MODIFY g INT AS (n * 2) STORED",
+    "RENAME TO u; CREATE TABLE t LIKE u; RENAME TABLE t TO v, u TO t",
+]
+
+NOT_REPEATED = [
+    "ADD x DATE NOT NULL",
+    "MODIFY n TINYINT",
+    "MODIFY s VARCHAR(1)",
+    "MODIFY e ENUM('a')",
+    "ADD x VARCHAR(9) AS (UPPER(s)) STORED",
+]
+
+
+def test_old_rows_get_the_same_values(dbweir, source, postgres):
+    source.script(START)
+    job = (source.url("app"), postgres.url())
+    dbweir("copy", *job)
+    for clause in REPEATED:
+        source.script(f"SET sql_mode = ''; ALTER TABLE t {clause}", "app")
+        dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+        names = column_names(source, "app", "t")
+        assert sorted(column_names(postgres, "app", "t")) == sorted(names), clause
+        ours = source.query(f"SELECT {', '.join(map(ident, names))} FROM app.t")
+        theirs = postgres.query(f"SELECT {', '.join(map(pg_ident, names))} FROM app.t")
+        assert unmatched(ours, theirs) == ([], []), clause
+    assert (
+        postgres.value(
+            "INSERT INTO app.t (a1, a2, a3, a4, b1, b3, d) VALUES (0, '', '', 0, 'x', '0', '')"
+            " RETURNING id"
+        )
+        == 3
+    )
+
+
+@pytest.mark.parametrize("clause", NOT_REPEATED)
+def test_sync_stops_where_they_might_not(dbweir, source, postgres, clause):
+    source.script(START)
+    job = (source.url("app"), postgres.url())
+    dbweir("copy", *job)
+    source.script(f"SET sql_mode = ''; ALTER TABLE t {clause}", "app")
+    assert "would not repeat" in dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=FAILED).error
