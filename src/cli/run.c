@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/display.h"
+#include "cli/jobs.h"
 #include "cli/report.h"
 #include "cli/schema.h"
 #include "cli/store.h"
@@ -144,6 +145,17 @@ static bool run_store(struct run *run, struct error *err)
            store_command_run(run->settings, json, &run->report, &run->refused, err);
 }
 
+static bool run_status(struct run *run, struct error *err)
+{
+    bool json;
+    return wants_json(run, &json, err) && jobs_show(run->settings, json, &run->report, err);
+}
+
+static bool run_job(struct run *run, struct error *err)
+{
+    return jobs_steer(run->settings, &run->report, err);
+}
+
 /* The TLS library reads every authority that the system trusts for each connection, which is slow.
  */
 static void skip_unused_authorities(const struct spec *spec)
@@ -159,6 +171,7 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
         [COMMAND_SYNC] = run_migrate,    [COMMAND_VERIFY] = run_verify,
         [COMMAND_CHECK] = run_check,     [COMMAND_TAIL] = run_tail,
         [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
+        [COMMAND_STATUS] = run_status,   [COMMAND_JOB] = run_job,
         [COMMAND_SCHEMA] = run_schema,
     };
     struct run run = {settings};
@@ -166,7 +179,8 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
     log_configure(terminal, quiet);
     const struct command *command = &commands[settings->command];
     bool ok = command->arguments || request_build(&run.spec, settings, err);
-    skip_unused_authorities(&run.spec);
+    if (!command->arguments) /* Otherwise the servers are not known yet. */
+        skip_unused_authorities(&run.spec);
     struct display *display =
         quiet || command->target != TARGET_REQUIRED ? NULL : display_start(terminal);
     ok = ok && runners[settings->command](&run, err);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/apply/apply.h"
+#include "engine/control/control.h"
 #include "engine/copy_order.h"
 #include "engine/ddl/translated.h"
 #include "engine/pump.h"
@@ -229,7 +230,7 @@ static bool load_table(struct job *job, struct pump *pump, struct applier *appli
 {
     size_t bytes = 0;
     for (bool ended = false; !ended;) {
-        struct batch *batch = pump_wait(pump, err);
+        struct batch *batch = control_check(job, err) ? pump_wait(pump, err) : NULL;
         if (!batch)
             return false;
         ended = batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
@@ -315,6 +316,7 @@ bool copy_tables(struct job *job, struct error *err)
 {
     struct inventory *inventory = &job->inventory;
     struct copy copy = {job};
+    control_set_stage(job, JOB_COPYING);
     bool ok = job->inventory_at ||
               error_set(err, ERROR_RETRY, "the source did not say where its log ends");
     ok = ok && forget_stale_records(job, err) &&
@@ -336,6 +338,7 @@ bool copy_tables(struct job *job, struct error *err)
         job->progress.header_dirty = true;
         ok = progress_commit(&job->progress, NULL, err);
     }
+    control_note_progress(job, -1);
     if (ok)
         report();
     for (size_t i = 0; i < copy.count; i++)

@@ -19,8 +19,12 @@ bool job_open(struct job *job, struct spec *spec, struct error *err)
         settle_flag(&spec->stage.selection.fold,
                     job->from->describe->profile(job->source)->folds_names);
     }
-    if (!job->to)
-        return true;
+    return !job->to || job_open_target(job, err);
+}
+
+bool job_open_target(struct job *job, struct error *err)
+{
+    struct spec *spec = job->spec;
     job->target = job->to->connect(&spec->target, err);
     if (!job->target)
         return false;
@@ -39,6 +43,7 @@ void job_close(struct job *job)
     inventory_free(&job->inventory);
     catalog_free(&job->target_catalog);
     free(job->inventory_at);
+    map_free(&job->skips);
     arena_free(&job->arena);
     job->from->disconnect(job->source);
     if (job->to)

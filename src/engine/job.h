@@ -20,14 +20,18 @@ struct job {
     struct catalog target_catalog;
     unsigned target_version; /* Rises whenever that changes. */
 
+    struct control *control; /* NULL unless this process owns the job. */
+    struct map skips;        /* By pos: see control/skips.h. */
     struct retry *retry;
     struct relay *relay; /* The job's own store, or NULL. */
     bool recopies; /* By --recopy, which may be meant to cure what the store was decoded with. */
-    bool restarts; /* The failure only asks for a new attempt, which will copy some tables. */
+    bool restarts; /* The failure only asks for a new attempt: for a copy, or an order. */
 };
 
 /* Connects and loads, and writes nothing. The caller closes the job even after a failure. */
 bool job_open(struct job *job, struct spec *spec, struct error *err);
+/* The same for the target alone, of a job that has only its spec and drivers. */
+bool job_open_target(struct job *job, struct error *err);
 void job_close(struct job *job);
 
 /* Whether source and target are the same server. */

@@ -3,14 +3,12 @@
 #include "base/log.h"
 #include "engine/apply/altered.h"
 #include "engine/check.h"
+#include "engine/control/control.h"
 #include "engine/copy.h"
 #include "engine/ddl/translated.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
 #include "engine/stream.h"
-#include "state/lock.h"
-
-#include <unistd.h>
 
 /* What outlives the attempts. */
 struct run {
@@ -19,6 +17,7 @@ struct run {
     struct retry retry;
     struct goal goal;
     struct relay *relay;
+    struct control *control;
     uint64_t epoch; /* 0 until the job has been claimed. */
     bool refused, steered;
 };
@@ -196,6 +195,7 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     job->retry = &run->retry;
     run->retry.armed = true;
     job->relay = run->relay;
+    job->control = run->control;
     job->recopies = spec->recopy.count && !relay_is_capturing(run->relay);
     bool fresh = first && !job->progress.exists;
     struct buf mapping = {0};
@@ -207,7 +207,7 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     run->epoch = job->progress.epoch;
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
     if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err) ||
-        !altered_prepare(job, err) || !translated_open(job, err))
+        !control_begin(job, err) || !altered_prepare(job, err) || !translated_open(job, err))
         return false;
     if (must_copy(job)) {
         if ((!first && !job_read_inventory(job, err)) || !copy_tables(job, err))
@@ -231,11 +231,12 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
 bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
                  struct error *err)
 {
-    int lock = hooks->plan ? -1 : lock_state_dir(spec->state_dir, err);
-    if (lock < 0 && !hooks->plan)
+    struct control *control = hooks->plan ? NULL : control_open(spec, err);
+    if (!control && !hooks->plan)
         return false;
-    struct run run = {spec, hooks, {spec->retry_for_s}, .relay = relay_new(spec)};
-    bool ok, again;
+    struct run run = {
+        spec, hooks, {spec->retry_for_s}, .relay = relay_new(spec), .control = control};
+    bool ok, again, ended_waiting = false;
     do {
         struct job job;
         ok = attempt(&run, &job, err);
@@ -244,16 +245,21 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         if (!ok && err->kind == ERROR_TRANSIENT && spec->outwaits_target &&
             relay_is_capturing(run.relay))
             retry_extend(&run.retry);
-    } while (!ok && (again || retry_again(&run.retry, err)));
+        if (!ok && !again)
+            control_note_retry(control, err);
+        again = !ok && (again || retry_again(&run.retry, err));
+        ended_waiting = again && !control_attend(control, run.epoch, err);
+    } while (again && !ended_waiting);
     relay_free(run.relay);
     /* A copy that was cut short is unfinished work, even in a job that would have had no end. */
-    if (!ok && err->kind == ERROR_STOPPED && status_get().stage == STATUS_STREAMING &&
-        spec_is_endless(spec))
+    if (!ok && err->kind == ERROR_STOPPED && spec_is_endless(spec) &&
+        (ended_waiting ? spec->streams : status_get().stage == STATUS_STREAMING))
         ok = true;
     status_begin(STATUS_IDLE, 0, 0);
     *refused = run.refused;
     free(run.goal.mark);
-    if (lock >= 0)
-        close(lock);
+    if (run.refused)
+        error_format(err, ERROR_CONFIG, "a check refused the job; dbweir check says why");
+    control_close(control, ok && !run.refused ? NULL : err);
     return ok;
 }

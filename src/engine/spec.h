@@ -48,6 +48,7 @@ struct spec {
     const char *consumer;                   /* and as whom it is read; or NULL. */
     bool consumer_resumes;
     const char *next_steps; /* What to run once the job has caught up. */
+    const char *invocation; /* The command line without passwords, for the job's directory. */
 };
 
 static inline bool spec_ends_when_caught_up(const struct spec *spec)

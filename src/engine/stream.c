@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/apply/apply.h"
+#include "engine/control/control.h"
+#include "engine/control/skips.h"
 #include "engine/ddl/barrier.h"
 #include "engine/parallel/crew.h"
 #include "engine/pump.h"
@@ -54,8 +56,11 @@ static void report(struct stream *stream)
         return;
     status_add_rows(stream->applier.rows);
     stream->applier.rows = 0;
-    if (stream->time_us && job->source)
-        status_set_lag(stream->idle ? 0 : clock_wall_us() - stream->time_us);
+    int64_t lag_us = stream->idle ? 0 : clock_wall_us() - stream->time_us;
+    bool knows_lag = stream->time_us && job->source;
+    if (knows_lag)
+        status_set_lag(lag_us);
+    control_note_progress(job, !knows_lag ? -1 : lag_us < 0 ? 0 : lag_us);
     if (!stream->announced)
         log_at(stream, "following the log from", stream->reached, "");
     stream->announced = true;
@@ -190,6 +195,7 @@ static bool needs_barrier(const struct batch *batch)
 
 static bool take(struct stream *stream, struct batch *batch, struct error *err)
 {
+    skips_filter(stream->job, batch);
     if (needs_barrier(batch)) {
         bool concerns = false;
         for (size_t i = 0; i < batch->statement_count; i++)
@@ -214,10 +220,12 @@ static bool consume(struct stream *stream, struct error *err)
     while (!stream->ended) {
         struct batch *batch = NULL;
         struct error failure;
-        bool alive = stop_check(&failure) &&
+        bool alive = stop_check(&failure) && control_check(stream->job, &failure) &&
                      pump_next(stream->pump, stream->round_count ? 0 : 100, &batch, &failure);
-        if (batch ? !take(stream, batch, err) : !write_round(stream, err))
+        if (batch ? !take(stream, batch, err) : !write_round(stream, err)) {
+            control_note_refusal(stream->job, err);
             return false;
+        }
         if (!alive) { /* All that came before the failure has been written; keep what is whole. */
             if (settle(stream, true, err))
                 *err = failure;
@@ -278,6 +286,7 @@ bool stream_follow(struct job *job, struct goal *goal, struct error *err)
         request.until_checkpoint = goal->mark;
     if (status_get().stage != STATUS_STREAMING)
         status_begin(STATUS_STREAMING, 0, 0);
+    control_set_stage(job, JOB_STREAMING);
     struct stream stream = {job, goal};
     if (!relay_capture(job, err))
         return false;
@@ -285,7 +294,7 @@ bool stream_follow(struct job *job, struct goal *goal, struct error *err)
     if (!ok && relay_failure(job->relay) == ERROR_TRANSIENT)
         job->retry->armed = false; /* Capture has already tried for as long as it may. */
     if ((ok || err->kind == ERROR_STOPPED) && job->progress.checkpoint &&
-        !job->progress.in_transaction) {
+        !job->progress.in_transaction && !job->restarts) {
         struct buf count = {0};
         buf_str(&count, ", after ");
         log_put_count(&count, status_get().rows);

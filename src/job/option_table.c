@@ -58,6 +58,24 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir events mysql://app@db\n"
          "dbweir events mysql://app@db --from binlog.000026:197 --until caught-up\n"
          "dbweir events binlog.000026 --format json\n"},
+    [COMMAND_STATUS] = {"status", TARGET_NONE, false, "Show progress, lag and errors of jobs",
+                        "Shows each job that this user has run on this machine: what it is doing, "
+                        "or else how its last run ended.",
+                        "dbweir status\n"
+                        "dbweir status shop --format json\n"
+                        "dbweir status --state /var/lib/dbweir/shop\n",
+                        "[NAME]"},
+    [COMMAND_JOB] =
+        {"job", TARGET_NONE, false, "Pause, resume, recopy, skip, reset or remove a job",
+         "Steers a job, whether or not it is running. pause holds it between two transactions "
+         "until resume, while its store goes on capturing. recopy has the tables that follow NAME "
+         "copied again. skip passes over the transaction at which the job has stopped. reset ends "
+         "the job and forgets its progress, so that the same command starts afresh. remove ends it "
+         "and clears its records from the target and its directory; the tables that it wrote stay.",
+         "dbweir job pause shop\n"
+         "dbweir job recopy shop 'orders,item_*'\n"
+         "dbweir job remove shop --state /var/lib/dbweir/shop\n",
+         "ACTION NAME [TABLES]"},
     [COMMAND_STORE] =
         {"store", TARGET_NONE, false, "Look after a change store",
          "info shows what a store holds and how far each consumer has read. verify reads every "
@@ -79,6 +97,8 @@ enum {
     SCHEMA = 1 << COMMAND_SCHEMA,
     TAIL = 1 << COMMAND_TAIL,
     EVENTS = 1 << COMMAND_EVENTS,
+    STATUS = 1 << COMMAND_STATUS,
+    JOB = 1 << COMMAND_JOB,
     STORE = 1 << COMMAND_STORE,
     COPIERS = MIGRATE | COPY,
     WRITERS = COPIERS | SYNC,
@@ -119,7 +139,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
                        "At the end of the last file, wait for more"},
     [OPTION_FORMAT] =
-        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STORE | SCHEMA,
+        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STATUS | STORE | SCHEMA,
          "json or text, and for tail also sql; by default text on a terminal and for reports"},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
@@ -164,7 +184,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL,
                      "The job's name; by default that of the source's database. A store keeps "
                      "the place of a reader that has one"},
-    [OPTION_STATE] = {"state", "DIR", ALL,
+    [OPTION_STATE] = {"state", "DIR", ALL | STATUS | JOB,
                       "The job's directory; by default under $XDG_STATE_HOME/dbweir"},
     [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK,
                             "The target's database in which progress is kept", "_dbweir"},
@@ -193,7 +213,7 @@ const struct option options[OPTION_COUNT] = {
                           "How to appear to the source as a replica; by default a free id"},
     [OPTION_SOURCE_PASSWORD_FILE] = {"source-password-file", "FILE", ALL | EVENTS | SCHEMA,
                                      "Holds the source's password; or set DBWEIR_SOURCE_PASSWORD"},
-    [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", PAIRS | SCHEMA,
+    [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", JOB | PAIRS | SCHEMA,
                                      "Holds the target's password; or set DBWEIR_TARGET_PASSWORD"},
     [OPTION_QUIET] = {"quiet", NULL, ALL | EVENTS | SCHEMA, "Show only warnings and errors"},
 };

@@ -13,6 +13,8 @@ enum command_id {
     COMMAND_SCHEMA,
     COMMAND_TAIL,
     COMMAND_EVENTS,
+    COMMAND_STATUS,
+    COMMAND_JOB,
     COMMAND_STORE,
     COMMAND_COUNT,
 };

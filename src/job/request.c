@@ -1,6 +1,7 @@
 #include "job/request.h"
 
 #include "base/file.h"
+#include "job/invocation.h"
 #include "job/registry.h"
 #include "job/store_request.h"
 #include "job/url.h"
@@ -222,16 +223,21 @@ static bool read_ddl_rules(struct spec *spec, const struct settings *settings, s
     return ok;
 }
 
+char *request_state_root(void)
+{
+    const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
+    return base && *base == '/' ? mem_printf("%s/dbweir", base)
+                                : mem_printf("%s/.local/state/dbweir", home && *home ? home : ".");
+}
+
 /* One directory for each name and target; `tail` has one for each source. */
 static const char *default_state_dir(const struct spec *spec, struct settings *settings)
 {
-    const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
     const struct endpoint *peer = spec->target.driver ? &spec->target : &spec->source;
     struct buf path = {0}, key = {0};
-    if (base && *base == '/')
-        buf_printf(&path, "%s/dbweir/", base);
-    else
-        buf_printf(&path, "%s/.local/state/dbweir/", home && *home ? home : ".");
+    char *root = request_state_root();
+    buf_printf(&path, "%s/", root);
+    free(root);
     for (const char *at = spec->name; *at; at++)
         buf_char(&path, (char)(isalnum((unsigned char)*at) || *at == '-' ? *at : '_'));
     buf_printf(&key, "%s\n%s\n%s:%u", spec->name, peer->role,
@@ -327,6 +333,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
         spec->state_dir = default_state_dir(spec, settings);
     if (spec->target.driver)
         spec->next_steps = next_steps(spec, settings);
+    spec->invocation = invocation_write(spec, settings);
     return store_request_options(spec, settings, err);
 }
 

@@ -7,3 +7,5 @@
 /* Fills a zeroed spec, which borrows from the settings. The caller frees it even on failure. */
 bool request_build(struct spec *spec, struct settings *settings, struct error *err);
 void request_free(struct spec *spec);
+/* Where jobs have their directories unless --state is given. The caller frees it. */
+char *request_state_root(void);

@@ -26,3 +26,23 @@ int lock_state_dir(const char *dir, struct error *err)
     free(path);
     return fd;
 }
+
+bool lock_is_held(const char *dir)
+{
+    char *path = mem_printf("%s/lock", dir);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    free(path);
+    if (fd < 0)
+        return false;
+    struct flock lock = {.l_type = F_WRLCK};
+    bool held = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(fd);
+    return held;
+}
+
+void lock_remove(const char *dir)
+{
+    char *path = mem_printf("%s/lock", dir);
+    unlink(path);
+    free(path);
+}

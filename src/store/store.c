@@ -6,8 +6,10 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -64,6 +66,43 @@ bool store_remove_segment(const char *dir, uint64_t number, struct error *err)
         ok = unlink(path) == 0 || errno == ENOENT || error_errno(err, errno, "remove %s", path);
         free(path);
     }
+    return ok;
+}
+
+static bool remove_matches(const char *dir, const char *pattern, struct error *err)
+{
+    DIR *listing = opendir(dir);
+    if (!listing)
+        return errno == ENOENT || error_errno(err, errno, "open %s", dir);
+    bool ok = true;
+    for (const struct dirent *entry; ok && (entry = readdir(listing));) {
+        if (fnmatch(pattern, entry->d_name, 0) == 0 &&
+            unlinkat(dirfd(listing), entry->d_name, 0) != 0)
+            ok = error_errno(err, errno, "remove %s/%s", dir, entry->d_name);
+    }
+    closedir(listing);
+    return ok;
+}
+
+bool store_destroy(const char *dir, struct error *err)
+{
+    static const char *const files[] = {"head", "head.new", "[0-9]???????????.seg*",
+                                        "[0-9]???????????.idx*"};
+    static const char *const of_consumers[] = {"*.pos", "*.pos.new", "*.lock"};
+    int fd = open(dir, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return errno == ENOENT || error_errno(err, errno, "open the store %s", dir);
+    char *consumers = mem_printf("%s/consumers", dir);
+    bool ok = flock(fd, LOCK_EX | LOCK_NB) == 0 ||
+              error_set(err, ERROR_CONFIG, "another process is writing to the store %s", dir);
+    for (size_t i = 0; ok && i < COUNT_OF(files); i++)
+        ok = remove_matches(dir, files[i], err);
+    for (size_t i = 0; ok && i < COUNT_OF(of_consumers); i++)
+        ok = remove_matches(consumers, of_consumers[i], err);
+    rmdir(consumers);
+    rmdir(dir);
+    free(consumers);
+    close(fd);
     return ok;
 }
 

@@ -61,6 +61,8 @@ bool store_list(const char *dir, uint64_t *first, uint64_t *last, struct error *
 uint64_t store_segment_bytes(const char *dir, uint64_t number);
 /* Removes a segment and its index, if they are there. */
 bool store_remove_segment(const char *dir, uint64_t number, struct error *err);
+/* Removes the files of a store that nobody is using, and `dir` if that leaves it empty. */
+bool store_destroy(const char *dir, struct error *err);
 bool store_sync_dir(const char *dir, struct error *err);
 /* Puts a whole small file in place of `path`, at once. */
 bool store_replace_file(const char *path, struct frame_output *content, bool synced,

@@ -1,6 +1,7 @@
 #include "engine/ddl/barrier.h"
 
 #include "base/log.h"
+#include "engine/control/skips.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/shadow.h"
 
@@ -379,7 +380,7 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
     struct job *job = barrier->job;
     const struct statement *statement = barrier->statement;
     enum statement_kind kind = statement->kind;
-    enum ddl_policy policy = job->spec->on_ddl[kind];
+    enum ddl_policy policy = skips_has(job, barrier->txn) ? DDL_SKIP : job->spec->on_ddl[kind];
     bool concerns = count || (kind != STATEMENT_DROP_DATABASE && !barrier->before_snapshot &&
                               (kind != STATEMENT_UNKNOWN || statement->mention_count) &&
                               stage_concerns(&job->spec->stage, statement));
@@ -418,7 +419,7 @@ bool barrier_cross(struct barrier *barrier, struct error *err)
     enum statement_kind kind = statement->kind;
     bool handled = false;
     if (!barrier->before_snapshot && job->spec->on_ddl[STATEMENT_ALTER_TABLE] == DDL_APPLY &&
-        !shadow_intercept(barrier, &handled, err))
+        !skips_has(job, barrier->txn) && !shadow_intercept(barrier, &handled, err))
         return false;
     if (handled || kind == STATEMENT_ACCOUNT || kind == STATEMENT_OTHER)
         return true;

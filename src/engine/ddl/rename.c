@@ -120,6 +120,13 @@ bool rename_reread_children(struct job *job, struct name parent, struct error *e
     return true;
 }
 
+struct name rename_token(struct job *job, size_t which)
+{
+    unsigned long long hash = XXH3_64bits(job->spec->name, strlen(job->spec->name));
+    return (struct name){job->spec->progress_db,
+                         arena_printf(&job->arena, OWN_PREFIX "_token_%016llx_%zu", hash, which)};
+}
+
 /* Two tables that trade names may look just as before, so a token is renamed along with them. */
 static bool run_renames(struct barrier *barrier, struct moves *moves, struct error *err)
 {
@@ -127,12 +134,8 @@ static bool run_renames(struct barrier *barrier, struct moves *moves, struct err
     bool needs_token = moves->name_count > 2;
     struct name tokens[2];
     for (size_t i = 0; needs_token && i < 2; i++) {
-        char *name = mem_printf(
-            OWN_PREFIX "_token_%016llx_%zu",
-            (unsigned long long)XXH3_64bits(job->spec->name, strlen(job->spec->name)), i);
-        tokens[i] = (struct name){job->spec->progress_db, arena_strdup(&job->arena, name)};
+        tokens[i] = rename_token(job, i);
         *ARENA_PUSH(&job->arena, moves->pairs, moves->name_count) = tokens[i];
-        free(name);
     }
     struct buf script = {0};
     job->to->dialect->put_renames(&script, moves->pairs, moves->name_count / 2);

@@ -9,5 +9,8 @@
  */
 bool rename_tables(struct barrier *barrier, bool whole, struct error *err);
 
+/* One of the job's two token tables, which are in the progress database during a swap. */
+struct name rename_token(struct job *job, size_t which);
+
 /* Reads again the target's tables whose foreign keys refer to `parent`. */
 bool rename_reread_children(struct job *job, struct name parent, struct error *err);

@@ -1,0 +1,268 @@
+#include "cli/jobs.h"
+
+#include "base/log.h"
+#include "engine/control/steer.h"
+#include "format/json_value.h"
+#include "job/invocation.h"
+#include "job/request.h"
+#include "job/url.h"
+#include "model/datetime.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+struct found {
+    char *dir; /* Absolute. */
+    struct card card;
+    bool running;
+};
+
+struct listing {
+    struct found *items;
+    size_t count;
+};
+
+static void listing_free(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        free(listing->items[i].dir);
+        card_free(&listing->items[i].card);
+    }
+    free(listing->items);
+}
+
+static bool consider(struct listing *listing, const char *dir, const char *name, struct error *err)
+{
+    struct found found = {realpath(dir, NULL)};
+    bool ok = !found.dir || card_load(&found.card, dir, err);
+    bool wanted = ok && found.card.name && (!name || strcmp(name, found.card.name) == 0);
+    ok = ok && (!wanted || steer_look(dir, &found.card, &found.running, err));
+    if (ok && wanted && found.card.name) {
+        *ARRAY_PUSH(listing->items, listing->count) = found;
+    } else {
+        free(found.dir);
+        card_free(&found.card);
+    }
+    return ok;
+}
+
+static bool search_root(struct listing *listing, const char *root, const char *name,
+                        struct error *err)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(root, &entries, NULL, alphasort);
+    bool ok = count >= 0 || errno == ENOENT || error_errno(err, errno, "read %s", root);
+    for (int i = 0; i < count; i++) {
+        char *dir = mem_printf("%s/%s", root, entries[i]->d_name);
+        if (ok && entries[i]->d_name[0] != '.' && !consider(listing, dir, name, err) &&
+            (ok = err->kind != ERROR_STOPPED))
+            log_warn("%s", err->message);
+        free(dir);
+        free(entries[i]);
+    }
+    free(entries);
+    return ok;
+}
+
+/* Every job, or those of one name: jobs into different targets may share it. */
+static bool find_jobs(struct listing *listing, const struct settings *settings, const char *name,
+                      struct error *err)
+{
+    if (name && url_is_url(name)) { /* Not to be echoed, since it may hold a password. */
+        error_format(err, ERROR_USAGE, "a job is known by its name, and not by a URL");
+        return error_hint(err, "dbweir status lists the jobs");
+    }
+    const char *dir = settings_text(settings, OPTION_STATE);
+    char *root = request_state_root();
+    bool ok = dir ? consider(listing, dir, name, err) : search_root(listing, root, name, err);
+    if (ok && !listing->count && (name || dir)) {
+        error_format(err, ERROR_USAGE, "there is no job%s%s in %s", name ? " named " : "",
+                     name ? name : "", dir ? dir : root);
+        ok = error_hint(err, "dbweir status lists the jobs; one that was run with --state DIR "
+                             "needs that here too");
+    }
+    free(root);
+    return ok;
+}
+
+static void put_member(struct buf *out, const char *name, const char *text)
+{
+    buf_printf(out, ",\"%s\":", name);
+    if (text)
+        json_value_text(out, text);
+    else
+        buf_str(out, "null");
+}
+
+static void put_json(struct buf *out, const struct found *job, const char *time)
+{
+    const struct card *card = &job->card;
+    buf_str(out, "{\"name\":");
+    json_value_text(out, card->name);
+    put_member(out, "stage", card_stage_name(card->stage));
+    if (card->lag_us < 0)
+        buf_str(out, ",\"lag_seconds\":null");
+    else
+        buf_printf(out, ",\"lag_seconds\":%.3f", (double)card->lag_us / 1e6);
+    put_member(out, "pos", card->pos);
+    put_member(out, "error", card->error);
+    put_member(out, "hint", card->hint);
+    buf_printf(out, ",\"running\":%s,\"paused\":%s", job->running ? "true" : "false",
+               card->paused ? "true" : "false");
+    if (job->running)
+        buf_printf(out, ",\"pid\":%" PRId64, card->pid);
+    else
+        buf_str(out, ",\"pid\":null");
+    put_member(out, "as_of", time);
+    put_member(out, "source", card->source);
+    put_member(out, "target", card->target);
+    put_member(out, "state", job->dir);
+    buf_char(out, '}');
+}
+
+static void put_line(struct buf *out, const char *name, const char *text)
+{
+    if (!text)
+        return;
+    buf_printf(out, "  %-8s", name);
+    log_put_printable(out, text, strlen(text));
+    buf_char(out, '\n');
+}
+
+static void put_text(struct buf *out, const struct found *job, const char *time)
+{
+    const struct card *card = &job->card;
+    log_put_printable(out, card->name, strlen(card->name));
+    buf_printf(out, ": %s", card_stage_name(card->stage));
+    if (card->lag_us >= 0)
+        buf_printf(out, ", %.1f s behind", (double)card->lag_us / 1e6);
+    if (card->paused && card->stage != JOB_PAUSED)
+        buf_str(out, ", and set to pause");
+    if (job->running)
+        buf_printf(out, " (process %" PRId64 ")\n", card->pid);
+    else
+        buf_printf(out, " (as of %s)\n", time);
+    put_line(out, "source", card->source);
+    put_line(out, "target", card->target);
+    put_line(out, "pos", card->pos);
+    put_line(out, "error", card->error);
+    put_line(out, "hint", card->hint);
+    if (card->refused_pos && !job->running)
+        put_line(out, "or", "dbweir job skip passes over that transaction, and loses its changes");
+    put_line(out, "state", job->dir);
+}
+
+bool jobs_show(const struct settings *settings, bool json, struct buf *out, struct error *err)
+{
+    const struct texts *words = &settings->arguments;
+    if (words->count > 1)
+        return error_set(err, ERROR_USAGE, "status takes at most one NAME");
+    struct listing listing = {0};
+    bool ok = find_jobs(&listing, settings, words->count ? words->items[0] : NULL, err);
+    buf_str(out, json ? "{\"jobs\":[" : listing.count ? "" : "no jobs\n");
+    for (size_t i = 0; i < listing.count; i++) {
+        char time[64];
+        *datetime_put_rfc3339(time, listing.items[i].card.saved_us, 0) = '\0';
+        buf_str(out, !i ? "" : json ? "," : "\n");
+        (json ? put_json : put_text)(out, &listing.items[i], time);
+    }
+    buf_str(out, json ? "]}\n" : "");
+    listing_free(&listing);
+    return ok;
+}
+
+/* A job that is not running, as its own command line had it. */
+struct recalled {
+    struct settings settings;
+    struct spec spec;
+};
+
+static struct spec *recall(void *context, const struct card *card, struct error *err)
+{
+    struct recalled *job = context;
+    /* If that is gone, a path that needed it says so itself. */
+    if (card->cwd && chdir(card->cwd) != 0)
+        log_warn("the job was started in %s, which cannot be entered", card->cwd);
+    if (!invocation_read(&job->settings, card->invocation, err) ||
+        !request_build(&job->spec, &job->settings, err)) {
+        error_prefix(err, "the arguments of job %s", card->name);
+        return NULL;
+    }
+    if (!job->spec.target.driver) {
+        error_format(err, ERROR_CORRUPT, "the arguments of job %s have no target", card->name);
+        return NULL;
+    }
+    job->spec.name = card->name;
+    return &job->spec;
+}
+
+static bool steer(const struct settings *settings, const char *dir, struct order order,
+                  struct buf *out, struct error *err)
+{
+    struct recalled job = {0};
+    struct buf said = {0};
+    const char *file = settings_text(settings, OPTION_TARGET_PASSWORD_FILE);
+    char *password_file = file ? realpath(file, NULL) : NULL;
+    bool ok = settings_add(&job.settings, OPTION_STATE, dir, err) &&
+              (!file || settings_add(&job.settings, OPTION_TARGET_PASSWORD_FILE,
+                                     password_file ? password_file : file, err)) &&
+              steer_job(dir, order, recall, &job, &said, err);
+    for (const char *line = buf_text(&said); *line; line += *line == '\n') {
+        size_t len = strcspn(line, "\n");
+        log_put_printable(out, line, len);
+        buf_char(out, '\n');
+        line += len;
+    }
+    buf_free(&said);
+    free(password_file);
+    request_free(&job.spec);
+    arena_free(&job.settings.arena);
+    return ok;
+}
+
+static bool read_order(const struct texts *words, struct order *order, struct buf *tables,
+                       struct error *err)
+{
+    while (words->count >= 2 && order->kind < ORDER_STATUS &&
+           strcmp(words->items[0], order_names[order->kind]) != 0)
+        order->kind++;
+    if (words->count < 2 || order->kind == ORDER_STATUS) {
+        error_format(err, ERROR_USAGE,
+                     "job needs pause, resume, recopy, skip, reset or remove, and then a NAME");
+        return error_hint(err, "dbweir job --help has examples");
+    }
+    for (size_t i = 2; i < words->count; i++)
+        buf_printf(tables, "%s%s", i > 2 ? "," : "", words->items[i]);
+    order->tables = buf_text(tables);
+    if (order->kind != ORDER_RECOPY)
+        return words->count == 2 ||
+               error_set(err, ERROR_USAGE, "job %s takes only a NAME", order_names[order->kind]);
+    if (!tables->len) {
+        error_format(err, ERROR_USAGE, "job recopy needs the tables after the NAME");
+        return error_hint(err, "write them as orders,item_*, or '*' for all");
+    }
+    struct patterns patterns = {0};
+    bool ok = patterns_parse(&patterns, order->tables, NULL, err);
+    patterns_free(&patterns);
+    return ok;
+}
+
+bool jobs_steer(const struct settings *settings, struct buf *out, struct error *err)
+{
+    struct order order = {0};
+    struct buf tables = {0};
+    struct listing listing = {0};
+    bool ok = read_order(&settings->arguments, &order, &tables, err) &&
+              find_jobs(&listing, settings, settings->arguments.items[1], err);
+    if (ok && listing.count > 1) {
+        error_format(err, ERROR_USAGE, "%zu jobs are named %s", listing.count,
+                     listing.items->card.name);
+        ok = error_hint(err, "choose one with --state DIR, which dbweir status shows for each");
+    }
+    ok = ok && listing.count && steer(settings, listing.items->dir, order, out, err);
+    listing_free(&listing);
+    buf_free(&tables);
+    return ok;
+}
