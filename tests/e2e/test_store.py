@@ -86,6 +86,15 @@ def test_starts_and_stops_between_any_two_transactions(dbweir, source, app, stor
     assert "past the end" in dbweir("tail", store, "--from", beyond, status=USAGE).error
 
 
+def test_time_before_the_store_began_is_refused(dbweir, source, target, app, store):
+    since = ("--from", "time:2020-01-01T00:00:00Z", *UNTIL_CAUGHT_UP)
+    for number in (10, 11):  # The store misses the first, and is empty then.
+        add_items(source, [number])
+        dbweir("sync", app, store, *UNTIL_CAUGHT_UP)
+        assert "begins after" in dbweir("tail", store, *since, status=FAILED).error
+        assert "begins after" in dbweir("sync", store, target.url(), *since, status=NO).error
+
+
 def test_readers_follow_a_writer_that_is_killed(dbweir, source, target, store):
     load_shop(source, orders=500)
     capture = ("sync", source.url("shop"), store)
