@@ -117,6 +117,16 @@ bool store_read(struct store_reader *reader, const struct store_end *end, struct
             frame_damaged(file, frame.offset, "its changes are malformed", err));
 }
 
+char *store_peek_checkpoint(struct store_reader *reader, struct error *err)
+{
+    struct frame frame = {.end = reader->offset};
+    while (frame_read(&reader->segment.file, frame.end, &frame, err)) {
+        if (frame.checkpoint)
+            return mem_strdup(frame.checkpoint);
+    }
+    return NULL;
+}
+
 void store_reader_close(struct store_reader *reader)
 {
     segment_close(&reader->segment);

@@ -40,6 +40,8 @@ static inline bool store_has_more(const struct store_reader *reader, const struc
 /* Fills an empty batch, if the store has more before `end`. A new segment is a batch of nothing. */
 bool store_read(struct store_reader *reader, const struct store_end *end, struct batch *out,
                 struct error *err);
+/* Inside a transaction: the checkpoint at its end, for the caller to free. NULL on failure. */
+char *store_peek_checkpoint(struct store_reader *reader, struct error *err);
 void store_reader_close(struct store_reader *reader);
 
 /* Adds the source's schemas at the store's end to `catalog`. */

@@ -95,6 +95,20 @@ def test_time_before_the_store_began_is_refused(dbweir, source, target, app, sto
         assert "begins after" in dbweir("sync", store, target.url(), *since, status=NO).error
 
 
+def test_stops_at_one_gtid_before_a_huge_transaction(dbweir, kind, source, app, store):
+    add_ballast(source, "app", 5000)
+    if kind.is_mariadb:  # So that one GTID does not stand for all before it.
+        source.script("SET gtid_domain_id = 1; INSERT INTO app.log VALUES ('other domain')")
+    start = source.position()
+    add_items(source, [10, 11])
+    source.query("DELETE FROM app.a_ballast")
+    dbweir("sync", app, store, "--from", start, *UNTIL_CAUGHT_UP)
+    rows = dbweir.tail(app, start).rows
+    for count in (1, 2, len(rows)):
+        run = dbweir("tail", store, "--until", f"gtid:{rows[count - 1]['txn']}")
+        assert (len(run.rows), run.rows[-1]) == (count, rows[count - 1])
+
+
 def test_readers_follow_a_writer_that_is_killed(dbweir, source, target, store):
     load_shop(source, orders=500)
     capture = ("sync", source.url("shop"), store)

@@ -211,16 +211,29 @@ static void skip(struct source *self, struct batch *batch)
     self->skipping = !batch->checkpoint || !origin->contains(batch->checkpoint, self->position);
 }
 
-/* How many of the batch's changes come before --until. */
+/* A set of transactions that lacks earlier ones says nothing until the last of it has come. */
+static bool find_if_until_is_near(struct source *self, const struct batch *batch, bool *is_near,
+                                  struct error *err)
+{
+    bool begins = false;
+    for (size_t i = 0; self->until.mark && !begins && i < batch->change_count; i++)
+        begins = batch->changes[i].kind == CHANGE_BEGIN;
+    *is_near = self->until.by_time;
+    if (!begins)
+        return true;
+    char *end = batch->checkpoint ? mem_strdup(batch->checkpoint)
+                                  : store_peek_checkpoint(&self->reader, err);
+    if (!end)
+        return false;
+    *is_near = self->origin->contains(end, self->until.mark);
+    free(end);
+    return true;
+}
+
+/* How many of the batch's changes come before --until, if that is near. */
 static size_t count_wanted(const struct source *self, const struct batch *batch)
 {
     const struct store_place *until = &self->until;
-    const struct capture_ops *origin = self->origin;
-    /* A set of transactions that lacks earlier ones says nothing until the last of it has come. */
-    if (!until->by_time &&
-        (!until->mark || !(batch->checkpoint ? origin->contains(batch->checkpoint, until->mark)
-                                             : origin->contains(until->mark, self->near))))
-        return batch->change_count;
     size_t wanted = batch->change_count;
     for (size_t at = wanted; at-- > 0;) {
         if (batch->changes[at].kind != CHANGE_BEGIN)
@@ -250,7 +263,10 @@ static bool read_stored(struct source *self, struct batch *out, struct error *er
         return false;
     if (self->skipping)
         skip(self, out);
-    size_t wanted = count_wanted(self, out);
+    bool is_near;
+    if (!find_if_until_is_near(self, out, &is_near, err))
+        return false;
+    size_t wanted = is_near ? count_wanted(self, out) : out->change_count;
     out->last = wanted < out->change_count;
     if (out->last)
         keep_first(out, wanted);
