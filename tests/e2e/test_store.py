@@ -261,6 +261,14 @@ def test_refusals(dbweir, source, target, app, folder, store):
         assert said in dbweir(*arguments, status=status).error
 
 
+@pytest.mark.parametrize("table", ["app.log", "mysql.db"])
+def test_table_that_was_left_out_is_refused(dbweir, source, app, store, table):
+    dbweir("sync", source.url(), store, "--exclude", "app.log", *UNTIL_CAUGHT_UP)
+    dbweir("tail", store, "--tables", "app.*", *UNTIL_CAUGHT_UP)
+    run = dbweir("tail", store, "--tables", f"app.item,{table}", *UNTIL_CAUGHT_UP, status=USAGE)
+    assert f"{table} reaches past the store" in run.error
+
+
 def test_check_weighs_the_limit_against_the_rate_of_writing(dbweir, source, target, app):
     add_bulk(source, 0, 30)
     for limit, level in [("1MiB", "warning"), ("2GiB", "ok")]:

@@ -48,29 +48,32 @@ bool label_serves(const struct store_label *held, const struct store_label *want
            (!wanted->aids || same_text(held->aids, wanted->aids));
 }
 
-static bool is_covered(const struct pattern *wanted, const struct patterns *held, bool fold)
+static bool parse(struct patterns *patterns, const char *list, struct error *err)
 {
-    /* A star in what is wanted is matched only by a star in what is held. */
-    return !held->count || patterns_match(held, wanted->db, wanted->name, fold);
+    return !list || patterns_parse(patterns, list, NULL, err);
 }
 
 bool label_confine(const struct store_label *label, struct selection *selection, struct error *err)
 {
-    struct patterns held = {0};
-    bool ok = (!label->tables || patterns_parse(&held, label->tables, NULL, err)) &&
-              (!label->exclude || patterns_parse(&selection->exclude, label->exclude, NULL, err)) &&
-              (!label->parked || patterns_parse(&selection->exclude, label->parked, NULL, err));
+    struct selection held = {.fold = label->folds_names};
+    bool ok = parse(&held.include, label->tables, err) &&
+              parse(&held.exclude, label->exclude, err) &&
+              parse(&held.parked, label->parked, err) &&
+              parse(&selection->exclude, label->exclude, err) &&
+              parse(&selection->exclude, label->parked, err);
     for (size_t i = 0; ok && i < selection->include.count; i++) {
         const struct pattern *wanted = &selection->include.items[i];
-        if (is_covered(wanted, &held, label->folds_names))
+        /* A star in what is wanted is matched only by a star in what is held. */
+        if (selection_has_table(&held, wanted->db, wanted->name))
             continue;
-        error_format(err, ERROR_USAGE, "--tables %s.%s reaches past the store, which has only %s",
-                     wanted->db, wanted->name, label->tables);
-        ok = error_hint(err, "name tables among those, each with its database");
+        error_format(err, ERROR_USAGE, "--tables %s.%s reaches past the store, which lacks it",
+                     wanted->db, wanted->name);
+        ok = error_hint(err, "dbweir store info shows its tables; name each with its database");
     }
-    if (ok && !selection->include.count)
-        selection->include = held;
-    else
-        patterns_free(&held);
+    if (ok && !selection->include.count) {
+        selection->include = held.include;
+        held.include = (struct patterns){0};
+    }
+    selection_free(&held);
     return ok;
 }
