@@ -7,6 +7,7 @@
 #include "engine/copy.h"
 #include "engine/ddl/translated.h"
 #include "engine/status.h"
+#include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/stream.h"
 
@@ -151,8 +152,7 @@ static bool steer(struct run *run, struct job *job, struct error *err)
         log_warn("%s is parked: its changes are left out, and migrate copies it again when run "
                  "without --park",
                  spec->parked);
-    bool unparks = progress->parked && (!spec->parked || strncmp(spec->parked, progress->parked,
-                                                                 strlen(progress->parked)) != 0);
+    bool unparks = !label_keeps_parked(progress->parked, spec->parked);
     if (unparks || (spec->recopy.count && !run->steered))
         job_unfollow(job, NULL);
     if (progress->must_copy && !spec->copies) {

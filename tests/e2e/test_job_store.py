@@ -125,6 +125,24 @@ def test_store_serves_a_job_that_parks_a_table(dbweir, source, target, app, stat
     assert_same(source, target, "app")
 
 
+def test_store_serves_a_job_that_parks_one_more(dbweir, source, target, app, state):
+    source.query("CREATE TABLE app.log2 (id INT PRIMARY KEY)")
+    held_back(dbweir, source, target, app, state, "--park", "log")
+    source.purge_logs()
+    dbweir("sync", app, target.url(), "--state", state, "--park", "log,log2", *UNTIL_CAUGHT_UP)
+    assert target.value("SELECT COUNT(*) FROM app.item") == 4
+
+
+def test_parking_a_longer_name_instead_unparks(dbweir, source, target, app):
+    source.query("CREATE TABLE app.log2 (id INT PRIMARY KEY)")
+    migrate = ("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*migrate)
+    source.query("INSERT INTO app.log VALUES ('while parked')")
+    dbweir(*migrate, "--park", "log")
+    dbweir(*migrate, "--park", "log2")
+    assert_same(source, target, "app")
+
+
 def test_store_of_other_tables_is_not_used(dbweir, source, target, app, state):
     start = source.position()
     dbweir("copy", app, target.url())

@@ -39,12 +39,18 @@ static bool same_text(const char *a, const char *b)
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
 
+bool label_keeps_parked(const char *before, const char *now)
+{
+    size_t len = before ? strlen(before) : 0;
+    return !len || (now && strncmp(now, before, len) == 0 && (!now[len] || now[len] == ','));
+}
+
 /* Parking more, or supplying no definitions, asks for nothing that the store lacks. */
 bool label_serves(const struct store_label *held, const struct store_label *wanted)
 {
     return same_text(held->driver, wanted->driver) && same_text(held->tables, wanted->tables) &&
            same_text(held->exclude, wanted->exclude) &&
-           (!held->parked || same_text(held->parked, wanted->parked)) &&
+           label_keeps_parked(held->parked, wanted->parked) &&
            (!wanted->aids || same_text(held->aids, wanted->aids));
 }
 
