@@ -208,13 +208,27 @@ static bool check_source(struct job *job, struct check_request request, struct f
     char *stored_to = NULL;
     if (job->to && !relay_reach(spec, request.checkpoint, &stored_to, err))
         return false;
+    bool is_ahead = stored_to && !job->from->capture->contains(request.checkpoint, stored_to);
     request.checkpoint = stored_to ? stored_to : request.checkpoint;
+    size_t checked = out->count;
     char *dir = spec->target.store                 ? mem_strdup(spec->target.store)
                 : job->to && relay_is_wanted(spec) ? relay_dir(spec)
                                                    : NULL;
     bool ok = job->from->describe->check_source(job->source, &request, out, err) &&
               (!dir || !spec->streams || !job->from->capture->outlook ||
                watch_check_room(spec, job->source, dir, out, err));
+    for (size_t i = checked; ok && is_ahead && i < out->count; i++) {
+        if (out->items[i].level != FINDING_ERROR || strcmp(out->items[i].id, "start-position") != 0)
+            continue;
+        findings_add(out, "start-position", FINDING_WARNING, "store",
+                     "that place is the end of the job's store, which has changes that the target "
+                     "lacks; after a failover, the source may lack them too");
+        findings_fix(out,
+                     "dbweir tail store:%s shows them; move that directory away to carry on from "
+                     "the target's own place",
+                     dir);
+        break;
+    }
     free(dir);
     free(stored_to);
     return ok;

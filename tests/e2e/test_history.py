@@ -126,6 +126,24 @@ def test_failover_by_gtid(dbweir, kind, new_server, target):
     assert_same(new, target, "app")
 
 
+def test_failover_loses_what_the_jobs_store_has(dbweir, kind, new_server, target, tmp_path):
+    old, new = new_server(kind), new_server(kind, "--log-slave-updates")
+    old.script(APP)
+    follow(new, old)
+    dbweir("copy", old.url("app"), target.url())
+    wait_until(lambda: new.gtid_set() == old.gtid_set(), "the replica to catch up")
+    new.query("STOP REPLICA" if kind.is_mysql("8.0") else "STOP SLAVE")
+    state, start = tmp_path / "job", old.position()
+    old.query("INSERT INTO app.log VALUES ('lost')")
+    dbweir("sync", old.url("app"), f"store:{state}/store", "--from", start, *UNTIL_CAUGHT_UP)
+    new.query("INSERT INTO app.log VALUES ('after')")
+    sync = ("sync", new.url("app"), target.url(), "--state", state, *UNTIL_CAUGHT_UP)
+    assert "move that directory away" in dbweir(*sync, status=NO).err
+    (state / "store").rename(tmp_path / "kept")
+    dbweir(*sync)
+    assert_same(new, target, "app")
+
+
 def test_file_from_a_server_that_folds_letters_beyond_ascii(dbweir, kind, new_server):
     source = new_server(kind, init_options=["--lower-case-table-names=1"])
     source.script("CREATE DATABASE app; CREATE TABLE app.`ÉТ` (n INT); INSERT app.`ÉТ` VALUES (1)")
