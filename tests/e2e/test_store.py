@@ -265,6 +265,7 @@ def test_refusals(dbweir, source, target, app, folder, store):
 def test_table_that_was_left_out_is_refused(dbweir, source, app, store, table):
     dbweir("sync", source.url(), store, "--exclude", "app.log", *UNTIL_CAUGHT_UP)
     dbweir("tail", store, "--tables", "app.*", *UNTIL_CAUGHT_UP)
+    dbweir("tail", store, "--tables", f"app.item,{table}", "--exclude", table, *UNTIL_CAUGHT_UP)
     run = dbweir("tail", store, "--tables", f"app.item,{table}", *UNTIL_CAUGHT_UP, status=USAGE)
     assert f"{table} reaches past the store" in run.error
 

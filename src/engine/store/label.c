@@ -63,19 +63,19 @@ bool label_confine(const struct store_label *label, struct selection *selection,
 {
     struct selection held = {.fold = label->folds_names};
     bool ok = parse(&held.include, label->tables, err) &&
-              parse(&held.exclude, label->exclude, err) &&
-              parse(&held.parked, label->parked, err) &&
-              parse(&selection->exclude, label->exclude, err) &&
-              parse(&selection->exclude, label->parked, err);
+              parse(&held.exclude, label->exclude, err) && parse(&held.parked, label->parked, err);
     for (size_t i = 0; ok && i < selection->include.count; i++) {
         const struct pattern *wanted = &selection->include.items[i];
         /* A star in what is wanted is matched only by a star in what is held. */
-        if (selection_has_table(&held, wanted->db, wanted->name))
+        if (selection_has_table(&held, wanted->db, wanted->name) ||
+            !selection_has_table(selection, wanted->db, wanted->name))
             continue;
         error_format(err, ERROR_USAGE, "--tables %s.%s reaches past the store, which lacks it",
                      wanted->db, wanted->name);
         ok = error_hint(err, "dbweir store info shows its tables; name each with its database");
     }
+    ok = ok && parse(&selection->exclude, label->exclude, err) &&
+         parse(&selection->exclude, label->parked, err);
     if (ok && !selection->include.count) {
         selection->include = held.include;
         held.include = (struct patterns){0};
