@@ -58,6 +58,8 @@ static void name_consumer(struct spec *spec, struct settings *settings)
                                 : target->host);
     if (target->port)
         buf_printf(&name, ":%u", target->port);
+    if (target->db) /* On PostgreSQL each database has jobs of its own. */
+        buf_printf(&name, "/%s", target->db);
     spec->consumer = arena_strdup(&settings->arena, buf_text(&name));
     buf_free(&name);
 }

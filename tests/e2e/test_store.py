@@ -270,6 +270,14 @@ def test_table_that_was_left_out_is_refused(dbweir, source, app, store, table):
     assert f"{table} reaches past the store" in run.error
 
 
+def test_each_database_of_a_target_is_its_own_consumer(dbweir, target, app, store):
+    dbweir("sync", app, store, *UNTIL_CAUGHT_UP)
+    for db in ("one", "two"):
+        progress = ("--progress-db", f"{db}_progress", "--from", "earliest")
+        dbweir("sync", store, target.url(db), *progress, *UNTIL_CAUGHT_UP)
+    assert len(info(dbweir, store)["consumers"]) == 2
+
+
 def test_check_weighs_the_limit_against_the_rate_of_writing(dbweir, source, target, app):
     add_bulk(source, 0, 30)
     for limit, level in [("1MiB", "warning"), ("2GiB", "ok")]:
