@@ -397,8 +397,7 @@ bool progress_commit(struct progress *progress, const char *checkpoint, struct e
                    OWN("jobs"), (uint64_t)progress->must_copy, (uint64_t)progress->adopts,
                    progress->parked, intent->txn, intent->step, intent->fingerprint, progress->job);
     progress->header_dirty = false;
-    /* COMMIT goes alone, once every outcome before it has been judged. */
-    if (!add_records(progress, err) || !writer_flush(writer, err))
+    if (!add_records(progress, err) || !writer_flush_demands(writer, err))
         return false;
     writer_add(writer, "COMMIT");
     progress->in_transaction = false;

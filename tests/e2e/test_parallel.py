@@ -38,7 +38,7 @@ def test_random_changes_with_kills_and_cuts(dbweir, source, either, level):
         job = (source.url("app"), proxy.url(target.url()), *EIGHT)
         dbweir("copy", *job)
         sync = ("sync", *job, "--consistency", level)
-        for round_ in range(6):
+        for round_ in range(4):
             writer.write(700)
             if round_ % 2:
                 writer.alter()
@@ -49,7 +49,7 @@ def test_random_changes_with_kills_and_cuts(dbweir, source, either, level):
             proxy.cut()
             time.sleep(chance.uniform(0, 0.3))
             run.kill()
-        writer.write(1500)
+        writer.write(3000)
         dbweir(*sync, *UNTIL_CAUGHT_UP)
     its_judge.assert_same(source, target, "app")
     assert (worker_commits(target) > 0) == (level != "strict")

@@ -273,7 +273,7 @@ static bool write_change(struct applier *applier, struct route *route, struct ch
 }
 
 /* A row that brings its own id does not move such a target's counter. */
-void applier_advance_counters(struct applier *applier)
+static void advance_counters(struct applier *applier)
 {
     struct buf sql = {0};
     for (size_t i = 0; job_translates(applier->job) && i < applier->routes.count; i++) {
@@ -310,7 +310,7 @@ static bool write_spans(struct applier *applier, const struct span *spans, size_
     if (!flush_all(applier, err) || !altered_flush(&applier->altered, err))
         return false;
     if (!applier->progress->worker) /* A worker does not see the others' rows. */
-        applier_advance_counters(applier);
+        advance_counters(applier);
     writer_set_foreign_keys(applier->progress->writer, false);
     return writer_flush(applier->progress->writer, err);
 }

@@ -41,5 +41,3 @@ bool applier_write(struct applier *applier, const struct span *spans, size_t spa
 void applier_refresh(struct applier *applier);
 bool applier_claim(struct applier *applier, const struct change *change, struct matrix *matrix,
                    struct error *err);
-/* Once they have: moves the counters of the tables that got rows, where the target does not. */
-void applier_advance_counters(struct applier *applier);

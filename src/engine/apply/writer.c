@@ -118,6 +118,15 @@ bool writer_flush(struct writer *writer, struct error *err)
     return ok;
 }
 
+bool writer_flush_demands(struct writer *writer, struct error *err)
+{
+    for (size_t i = 0; i < writer->count; i++) {
+        if (writer->demands[i].kind != DEMAND_NOTHING)
+            return writer_flush(writer, err);
+    }
+    return true;
+}
+
 static size_t within_limit(const struct writer *writer, size_t bytes)
 {
     return size_min(bytes,

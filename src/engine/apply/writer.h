@@ -31,6 +31,8 @@ bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct erro
 bool writer_add_change(struct writer *writer, const struct table *table,
                        const struct change *change, struct error *err);
 bool writer_flush_if_full(struct writer *writer, struct error *err);
+/* Sends only if some outcome is still to be judged, as it must be before a COMMIT. */
+bool writer_flush_demands(struct writer *writer, struct error *err);
 bool writer_flush(struct writer *writer, struct error *err);
 
 /* Sends one change alone, and tells exactly what is wrong if it does not do what it should. */

@@ -3,7 +3,8 @@
 #include <pthread.h>
 
 enum {
-    FEWEST_ROWS = 100 /* For a part: fewer would not repay its commit. */
+    FEWEST_ROWS = 100, /* For a part: fewer would not repay its commit. */
+    FEWEST_WAVE_ROWS = 2000,
 };
 
 struct worker {
@@ -13,7 +14,7 @@ struct worker {
     struct progress progress; /* Only for its transactions. */
     struct applier applier;
     pthread_t thread;
-    /* Its part of the round. */
+    /* Its part of the wave. */
     struct span *spans;
     size_t span_count;
     struct buf units;
@@ -24,15 +25,16 @@ struct worker {
 
 struct unit {
     uint64_t name;
-    size_t first, end; /* Into the round's pieces. */
+    size_t first, end; /* Into the wave's pieces. */
 };
 
-/* A round's rows, cut where a unit ends. */
-struct round {
+/* Transactions of a round that are divided together. Their rows are cut where a unit ends. */
+struct wave {
     struct span *pieces;
     size_t piece_count;
     struct unit *units;
     size_t unit_count;
+    size_t end_span, end_change; /* Where the rest of the round begins. */
 };
 
 void crew_free(struct crew *crew)
@@ -103,34 +105,45 @@ static void add_span(struct span **spans, size_t *count, struct span span)
         *ARRAY_PUSH(*spans, *count) = span;
 }
 
-static void add_row(struct crew *crew, struct round *round, const struct change *change)
+static void add_row(struct crew *crew, struct wave *wave, const struct change *change)
 {
     /* Numbering a transaction's rows needs all of them, and the ledger may have held some back. */
     bool splits = crew->lead->job->spec->consistency == CONSISTENCY_ROW && !crew->ledger.end_count;
     uint64_t name = splits ? unit_names_next_row(&crew->names, change->table) : crew->names.txn;
-    if (!round->unit_count || round->units[round->unit_count - 1].name != name) {
-        *ARRAY_PUSH(round->units, round->unit_count) = (struct unit){name, round->piece_count};
-        *ARRAY_PUSH(round->pieces, round->piece_count) = (struct span){change};
+    if (!wave->unit_count || wave->units[wave->unit_count - 1].name != name) {
+        *ARRAY_PUSH(wave->units, wave->unit_count) = (struct unit){name, wave->piece_count};
+        *ARRAY_PUSH(wave->pieces, wave->piece_count) = (struct span){change};
         matrix_add_unit(&crew->matrix);
     }
-    add_span(&round->pieces, &round->piece_count, (struct span){change, 1});
-    round->units[round->unit_count - 1].end = round->piece_count;
+    add_span(&wave->pieces, &wave->piece_count, (struct span){change, 1});
+    wave->units[wave->unit_count - 1].end = wave->piece_count;
     matrix_add_work(&crew->matrix, 1);
 }
 
-static bool fill_matrix(struct crew *crew, const struct span *spans, size_t count,
-                        struct round *round, struct error *err)
+/* The more transactions, the more of them are tied together: stop while they can still be spread.
+ */
+static bool is_tangled(const struct matrix *matrix)
+{
+    return matrix->work >= FEWEST_WAVE_ROWS && matrix->knot > matrix->work / 3;
+}
+
+static bool fill_wave(struct crew *crew, const struct span *spans, size_t count, struct wave *wave,
+                      struct error *err)
 {
     matrix_clear(&crew->matrix);
     applier_refresh(crew->lead);
-    for (const struct span *span = spans; span < spans + count; span++) {
-        for (const struct change *change = span->changes; change < span->changes + span->count;
-             change++) {
+    wave->piece_count = wave->unit_count = 0;
+    for (wave->end_span = 0; wave->end_span < count; wave->end_span++) {
+        const struct span *span = &spans[wave->end_span];
+        for (wave->end_change = 0; wave->end_change < span->count; wave->end_change++) {
+            const struct change *change = &span->changes[wave->end_change];
+            if (change->kind == CHANGE_BEGIN && is_tangled(&crew->matrix))
+                return true;
             if (change->kind == CHANGE_BEGIN)
                 unit_names_begin(&crew->names, change->txn);
             if (!change_is_row(change))
                 continue;
-            add_row(crew, round, change);
+            add_row(crew, wave, change);
             if (!applier_claim(crew->lead, change, &crew->matrix, err))
                 return false;
         }
@@ -138,18 +151,27 @@ static bool fill_matrix(struct crew *crew, const struct span *spans, size_t coun
     return true;
 }
 
-static void hand_out(struct crew *crew, const struct round *round, size_t part_count,
+/* Where one knot has nearly everything, merging the whole round gains more than workers would. */
+static size_t divide(struct crew *crew)
+{
+    struct matrix *matrix = &crew->matrix;
+    size_t most = size_min(crew->lead->job->spec->workers, matrix->work / FEWEST_ROWS);
+    size_t count = most > 1 ? matrix_divide(matrix, most) : 1;
+    return matrix->work >= FEWEST_WAVE_ROWS && matrix->knot > matrix->work / 4 * 3 ? 1 : count;
+}
+
+static void hand_out(struct crew *crew, const struct wave *wave, size_t part_count,
                      const char *until)
 {
     for (struct worker *worker = crew->workers; worker < crew->workers + part_count; worker++) {
         worker->span_count = worker->units.len = 0;
         worker->until = until;
     }
-    for (size_t i = 0; i < round->unit_count; i++) {
+    for (size_t i = 0; i < wave->unit_count; i++) {
         struct worker *worker = &crew->workers[matrix_part(&crew->matrix, i)];
-        buf_le(&worker->units, round->units[i].name, 8);
-        for (size_t piece = round->units[i].first; piece < round->units[i].end; piece++)
-            add_span(&worker->spans, &worker->span_count, round->pieces[piece]);
+        buf_le(&worker->units, wave->units[i].name, 8);
+        for (size_t piece = wave->units[i].first; piece < wave->units[i].end; piece++)
+            add_span(&worker->spans, &worker->span_count, wave->pieces[piece]);
     }
 }
 
@@ -176,9 +198,32 @@ static bool run_parts(struct crew *crew, size_t count, struct error *err)
             !applier_write(crew->lead, worker->spans, worker->span_count, err))
             return false;
     }
-    applier_advance_counters(crew->lead);
-    progress_begin(&crew->lead->job->progress);
     return true;
+}
+
+/* Moves `*rest` and `*count` past what the workers have been given. */
+static bool run_waves(struct crew *crew, struct span **rest, size_t *count, const char *until,
+                      struct error *err)
+{
+    struct wave wave = {0};
+    bool ok = true;
+    /* Workers must not wait for a lock of the job's own connection, which waits for them. */
+    while (ok && *count && !crew->lead->progress->in_transaction) {
+        ok = fill_wave(crew, *rest, *count, &wave, err);
+        size_t part_count = ok ? divide(crew) : 0;
+        if (part_count < 2 || !(ok = crew->workers || hire(crew, err)))
+            break;
+        hand_out(crew, &wave, part_count, until);
+        ok = run_parts(crew, part_count, err);
+        *rest += wave.end_span;
+        *count -= wave.end_span;
+        if (*count)
+            **rest =
+                (struct span){(*rest)->changes + wave.end_change, (*rest)->count - wave.end_change};
+    }
+    free(wave.pieces);
+    free(wave.units);
+    return ok;
 }
 
 bool crew_write(struct crew *crew, struct batch *const *batches, size_t count, bool is_whole,
@@ -186,26 +231,20 @@ bool crew_write(struct crew *crew, struct batch *const *batches, size_t count, b
 {
     const struct spec *spec = crew->lead->job->spec;
     struct span *spans = NULL;
-    size_t span_count = 0, changes = 0, part_count = 1;
+    size_t span_count = 0, changes = 0;
     for (size_t i = 0; i < count; i++) {
         ledger_pick(&crew->ledger, batches[i], &spans, &span_count);
         changes += batches[i]->change_count;
     }
-    struct round round = {0};
-    size_t most_parts = is_whole && spec->consistency != CONSISTENCY_STRICT
-                            ? size_min(spec->workers, changes / FEWEST_ROWS)
-                            : 1;
-    bool ok = most_parts < 2 || fill_matrix(crew, spans, span_count, &round, err);
-    if (ok && most_parts > 1)
-        part_count = matrix_divide(&crew->matrix, most_parts);
-    if (part_count < 2) {
-        ok = ok && applier_write(crew->lead, spans, span_count, err);
-    } else if ((ok = crew->workers || hire(crew, err))) {
-        hand_out(crew, &round, part_count, batches[count - 1]->checkpoint);
-        ok = run_parts(crew, part_count, err);
-    }
-    free(round.pieces);
-    free(round.units);
+    struct span *rest = spans;
+    uint64_t rows = crew->lead->rows;
+    bool divides = is_whole && spec->consistency != CONSISTENCY_STRICT && spec->workers > 1 &&
+                   changes >= 2 * FEWEST_ROWS;
+    bool ok =
+        (!divides || run_waves(crew, &rest, &span_count, batches[count - 1]->checkpoint, err)) &&
+        applier_write(crew->lead, rest, span_count, err);
+    if (ok && crew->lead->rows > rows) /* So that the checkpoint follows at once. */
+        progress_begin(crew->lead->progress);
     free(spans);
     return ok;
 }

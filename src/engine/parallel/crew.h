@@ -1,6 +1,7 @@
 /*
- * Applies a round of whole transactions on several connections. The conflict matrix divides it,
- * each part commits by itself with its row in the ledger, and the round ends when all have.
+ * Applies a round of whole transactions on several connections. The conflict matrix divides a
+ * wave of them, each part commits by itself with its row in the ledger, and the next wave begins
+ * when all have.
  */
 #pragma once
 

@@ -33,6 +33,12 @@ static uint32_t root_of(struct matrix *matrix, uint32_t unit)
     return unit;
 }
 
+static void weigh(struct matrix *matrix, uint32_t root, uint32_t work)
+{
+    matrix->units[root].work += work;
+    matrix->knot = (uint32_t)size_max(matrix->knot, matrix->units[root].work);
+}
+
 static void join(struct matrix *matrix, uint32_t a, uint32_t b)
 {
     a = root_of(matrix, a);
@@ -41,12 +47,13 @@ static void join(struct matrix *matrix, uint32_t a, uint32_t b)
     if (earlier == later)
         return;
     matrix->units[later].parent = earlier;
-    matrix->units[earlier].work += matrix->units[later].work;
+    weigh(matrix, earlier, matrix->units[later].work);
 }
 
 void matrix_add_work(struct matrix *matrix, uint32_t work)
 {
-    matrix->units[root_of(matrix, (uint32_t)matrix->unit_count - 1)].work += work;
+    weigh(matrix, root_of(matrix, (uint32_t)matrix->unit_count - 1), work);
+    matrix->work += work;
 }
 
 static struct matrix_claim *find_owner(const struct matrix *matrix, uint64_t key)
@@ -103,9 +110,7 @@ size_t matrix_divide(struct matrix *matrix, size_t most_parts)
         if (owner->unit)
             join(matrix, owner->unit - 1, matrix->shares[i].unit - 1);
     }
-    uint64_t left = 0, filled = 0;
-    for (uint32_t i = 0; i < matrix->unit_count; i++)
-        left += root_of(matrix, i) == i ? matrix->units[i].work : 0;
+    uint64_t left = matrix->work, filled = 0;
     size_t count = 0;
     for (uint32_t i = 0; i < matrix->unit_count; i++) {
         struct matrix_unit *unit = &matrix->units[i];
@@ -136,7 +141,8 @@ void matrix_clear(struct matrix *matrix)
 {
     if (matrix->owner_count)
         memset(matrix->owners, 0, matrix->owner_slots * sizeof *matrix->owners);
-    matrix->unit_count = matrix->owner_count = matrix->share_count = 0;
+    matrix->unit_count = matrix->owner_count = matrix->share_count = matrix->work = matrix->knot =
+        0;
 }
 
 void matrix_free(struct matrix *matrix)

@@ -16,6 +16,8 @@ struct matrix {
     size_t owner_count, owner_slots;
     struct matrix_claim *shares;
     size_t share_count;
+    uint32_t work,
+        knot; /* Of all units, and of the largest set that exclusive claims tie together. */
 };
 
 /* Starts the next unit, which the claims and the work that follow belong to. */
