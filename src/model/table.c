@@ -105,3 +105,18 @@ bool table_row_has_key(const struct table *table, const struct cell *row)
     }
     return table->identity != NULL;
 }
+
+bool table_has_expressions(const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].generated)
+            return true;
+    }
+    for (size_t i = 0; i < table->index_count; i++) {
+        for (size_t part = 0; part < table->indexes[i].part_count; part++) {
+            if (table->indexes[i].parts[part].column < 0)
+                return true;
+        }
+    }
+    return table->check_count > 0;
+}

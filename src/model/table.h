@@ -136,6 +136,8 @@ static inline uint32_t table_column_id(const struct table *table, size_t column)
     return table->columns[column].id ? table->columns[column].id : (uint32_t)column + 1;
 }
 
+/* Whether it has a generated column, a check, or an index on an expression. */
+bool table_has_expressions(const struct table *table);
 bool index_has_column(const struct index *index, size_t column); /* Accepts NULL. */
 /* Whether the table has an identity, and the row a value for all of it. */
 bool table_row_has_key(const struct table *table, const struct cell *row);

@@ -114,6 +114,11 @@ CASES = {
         "CREATE TABLE t (d DOUBLE); INSERT INTO t VALUES (0e0), (-0e0), (0e0);",
         "DELETE FROM t WHERE CONCAT(d) LIKE '-%';",
     ),
+    "long columns that an update leaves alone": (
+        """CREATE TABLE t (id INT PRIMARY KEY, n INT, a TEXT NOT NULL, b BLOB, c BINARY(3), j JSON);
+           INSERT INTO t VALUES (1, 1, 'a', 'b', 'c', '[1]'), (2, 2, '', NULL, NULL, NULL);""",
+        "UPDATE t SET n = n + 1; UPDATE t SET b = 'new' WHERE id = 1;",
+    ),
     "awkward names": (
         """CREATE TABLE `a``b'; -- é.%s` (`select` INT PRIMARY KEY, `"x\\``` VARCHAR(9));
            INSERT INTO `a``b'; -- é.%s` VALUES (1, '''; --'), (2, '?');""",

@@ -130,7 +130,7 @@ static void put_insert_head(struct buf *out, const struct table *table, const st
 }
 
 static size_t put_insert_row(struct buf *out, const struct table *table, const struct cell *row,
-                             struct outcome *expected)
+                             const struct cell *stand_ins, struct outcome *expected)
 {
     size_t subqueries = 0;
     buf_char(out, '(');
@@ -139,7 +139,9 @@ static size_t put_insert_row(struct buf *out, const struct table *table, const s
             continue;
         if (out->len > start)
             buf_char(out, ',');
-        subqueries += put_stored(out, &table->columns[i], &row[i], expected);
+        bool stands_in = stand_ins && stand_ins[i].state == CELL_VALUE;
+        subqueries +=
+            put_stored(out, &table->columns[i], stands_in ? &stand_ins[i] : &row[i], expected);
     }
     buf_char(out, ')');
     return subqueries;
@@ -236,7 +238,7 @@ void dml_put_change(struct buf *out, const struct table *table, const struct cha
     *expected = (struct outcome){.rows = 1};
     if (!change->before) {
         put_insert_head(out, table, change->after);
-        put_insert_row(out, table, change->after, expected);
+        put_insert_row(out, table, change->after, NULL, expected);
         return;
     }
     put_table(out, change->after ? "UPDATE " : "DELETE FROM ", table);
@@ -304,6 +306,30 @@ static void put_upsert_tail(const struct conn *conn, struct buf *out, const stru
     }
 }
 
+/*
+ * An update goes as an insert that meets its row, so what it does not assign is never stored.
+ * Gives, for the caller to free, an empty value for each such column that may be long, and
+ * CELL_ABSENT for the others; or NULL where the table's own expressions would look at them.
+ */
+static struct cell *make_stand_ins(const struct bulk *bulk)
+{
+    const struct table *table = bulk->table;
+    if (bulk->kind != BULK_UPDATE || table_has_expressions(table))
+        return NULL;
+    struct cell *cells = mem_alloc(table->column_count, sizeof *cells);
+    for (size_t i = 0; i < table->column_count; i++) {
+        enum type_kind kind = table->columns[i].type.kind;
+        bool is_needed =
+            bulk->changed[i] || (kind != TYPE_TEXT && kind != TYPE_BINARY && kind != TYPE_JSON);
+        for (const struct index *index = table->indexes;
+             index < table->indexes + table->index_count; index++)
+            is_needed |= index->kind <= INDEX_UNIQUE && index_has_column(index, i);
+        cells[i] = (struct cell){
+            .bytes = "0", .len = kind == TYPE_JSON, .state = is_needed ? CELL_ABSENT : CELL_VALUE};
+    }
+    return cells;
+}
+
 size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t max_bytes,
                     struct outcome *expected)
 {
@@ -318,6 +344,7 @@ size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t
     }
     const struct table *table = bulk->table;
     size_t end = out->len + max_bytes, count = 0, subqueries = 0;
+    struct cell *stand_ins = make_stand_ins(bulk);
     put_insert_head(out, table, bulk->rows[0]);
     for (; count < bulk->row_count && expected->warnings < MOST_WARNINGS &&
            subqueries < MOST_SUBQUERIES;
@@ -326,8 +353,9 @@ size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t
             break;
         if (count)
             buf_char(out, ',');
-        subqueries += put_insert_row(out, table, bulk->rows[count], expected);
+        subqueries += put_insert_row(out, table, bulk->rows[count], stand_ins, expected);
     }
+    free(stand_ins);
     /* The server counts a row that it found and changed twice, and one that it inserted once. */
     expected->rows = bulk->kind == BULK_UPDATE ? count * 2 : count;
     if (bulk->kind == BULK_UPDATE)

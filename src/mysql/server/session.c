@@ -31,21 +31,6 @@ static bool session_run_ddl(void *conn, const struct buf *sql, struct error *err
     return conn_reset(conn, ok ? err : &unheard) && ok;
 }
 
-static bool computes_values(const struct table *table)
-{
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table->columns[i].generated)
-            return true;
-    }
-    for (size_t i = 0; i < table->index_count; i++) {
-        for (size_t part = 0; part < table->indexes[i].part_count; part++) {
-            if (table->indexes[i].parts[part].column < 0)
-                return true;
-        }
-    }
-    return table->check_count > 0;
-}
-
 /* An expression of the table may complain about its operands, as it did on the source. */
 static bool is_from_expression(const struct table *table, uint64_t code, const char *message)
 {
@@ -57,8 +42,8 @@ static bool is_from_expression(const struct table *table, uint64_t code, const c
             return table->columns[i].generated != GENERATED_NO;
     }
     if (strstr(message, "old value solidified")) /* OceanBase keeps the mode that it was made in. */
-        return computes_values(table);
-    return computes_values(table) && !strstr(message, " at row") &&
+        return table_has_expressions(table);
+    return table_has_expressions(table) && !strstr(message, " at row") &&
            (code == ER_TRUNCATED_WRONG_VALUE || code == ER_DIVISION_BY_ZERO ||
             code == ER_WRONG_VALUE_FOR_TYPE || code == ER_DATETIME_FUNCTION_OVERFLOW);
 }
