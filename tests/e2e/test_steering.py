@@ -8,7 +8,8 @@ import pytest
 import judge
 import judge_postgres
 from harness import CAUGHT_UP, COPYING, FAILED, SEED, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE, only_if
-from testbed import Proxy
+from samples import APP
+from testbed import Proxy, wait_until
 from testbed.shop import ShopWriter, load_shop
 
 ITEMS = "SELECT id, name FROM app.item ORDER BY id"
@@ -29,6 +30,12 @@ def into(request, kind):
     server = request.getfixturevalue(request.param)
     server.judge = judge_postgres if request.param == "postgres" else judge
     return server
+
+
+@pytest.fixture
+def app(app, kind, request):
+    only_if(kind.is_mysql() or "into" in request.fixturenames, "the flavour makes no difference")
+    return app
 
 
 def status(dbweir, *arguments):
@@ -126,6 +133,49 @@ def test_orders_under_writes_lose_nothing(dbweir, source, target):
             writer.wait_for(30)
             dbweir("job", order, "shop")
     judge.wait_same(run, source, target, "shop")
+
+
+@pytest.mark.parametrize("order", ["pause", "remove"])
+def test_order_in_the_middle_of_a_copy(dbweir, source, target, app, order):
+    target.script(APP + "DELETE FROM item; DELETE FROM log;")
+    with target.connect() as blocker:
+        blocker.begin()
+        blocker.query("INSERT INTO app.item (id) VALUES (1)")
+        run = dbweir.start("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+        run.says(COPYING + "app.item")
+        dbweir("job", "recopy", "app", "log", status=TRY_AGAIN)
+        # Of two that must wait, the later is turned away: so the other has been heard.
+        twins = [dbweir.start("job", order, "app") for _ in range(2)]
+        wait_until(lambda: any(twin.process.poll() is not None for twin in twins), "an answer")
+        blocker.rollback()
+    statuses = sorted(twin.wait((0, TRY_AGAIN)).process.returncode for twin in twins)
+    if order == "pause":
+        run.says("paused at")
+        judge.assert_same(source, target, "app")
+        run.stop(status=128 + signal.SIGTERM)
+    else:
+        assert statuses == [0, TRY_AGAIN]
+        assert "before it had finished" in run.wait(FAILED).error
+        assert "_dbweir" not in schemas(target)
+
+
+def test_job_that_reads_a_store_can_skip_and_lets_go_of_it(dbweir, source, target, app, tmp_path):
+    store = f"store:{tmp_path}/changes"
+    dbweir("sync", app, store, *UNTIL_CAUGHT_UP)
+    dbweir("copy", app, target.url())
+    target.query("DELETE FROM app.item WHERE id = 2")
+    source.script(DRIFT)
+    dbweir("sync", app, store, *UNTIL_CAUGHT_UP)
+    sync = ("sync", store, target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*sync, status=FAILED)
+    assert "no rows to copy" in dbweir("job", "recopy", "app", "item", status=USAGE).error
+    dbweir("job", "skip", "app")
+    dbweir(*sync)
+    assert [id for id, _ in target.query(ITEMS)] == [1, 3, 4, 6]
+    info = ("store", "info", store, "--format", "json")
+    assert dbweir(*info).report["consumers"]
+    dbweir("job", "remove", "app")
+    assert dbweir(*info).report["consumers"] == []
 
 
 def test_skip_passes_over_one_whole_transaction_and_records_it(dbweir, source, into, app):
