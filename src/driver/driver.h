@@ -35,7 +35,8 @@ struct capture_request {
     const char *definitions;
     /* The name under which a source that can do so keeps its log for this reader, or NULL. */
     const char *consumer;
-    bool consumer_resumes; /* The place that it has for that name wins over `from`. */
+    bool consumer_resumes;  /* The place that it has for that name wins over `from`. */
+    atomic_bool *met_marks; /* Set once the log has shown a job's own transaction. May be NULL. */
 };
 
 /* What a source says of a log that it purges by itself. */
@@ -58,7 +59,8 @@ struct capture_ops {
     /*
      * Fills an empty batch with committed changes. Returns when the batch is full or nothing more
      * is ready, and within a second even if idle. The first batch has no changes: it gives the
-     * starting checkpoint and, unless the request had one, the catalogue as edits.
+     * starting checkpoint and, unless the request had one, the catalogue as edits. All
+     * transactions of a batch have the same origin.
      */
     bool (*read)(void *self, struct batch *out, struct error *err);
     void (*close)(void *self);
@@ -184,6 +186,12 @@ struct scan_ops {
     /* Makes a `read` on another thread fail soon. The connection is of no use afterwards. */
     void (*interrupt)(void *conn);
     bool (*has_rows)(void *conn, struct name name, bool *has_rows, struct error *err);
+    /*
+     * Appends to `out` the present rows that have the keys of `rows`, in any order. With `locks`,
+     * they stay as they are until the connection's transaction ends. May be NULL.
+     */
+    bool (*look_up)(void *conn, const struct table *table, const struct cell *const *rows,
+                    size_t count, bool locks, struct batch *out, struct error *err);
 };
 
 /* Dialect: SQL text. Nothing here does I/O; `conn` only tells the version, and may be NULL. */

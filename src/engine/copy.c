@@ -6,6 +6,7 @@
 #include "engine/control/control.h"
 #include "engine/copy_order.h"
 #include "engine/ddl/translated.h"
+#include "engine/loop/tag.h"
 #include "engine/pump.h"
 #include "engine/schema.h"
 #include "engine/status.h"
@@ -105,6 +106,7 @@ static bool create_table(struct job *job, const struct table *table, struct name
         if (!job_translates(job))
             job->to->dialect->put_ddl(job->target, &script, definition,
                                       &(struct renamer){rename_mention, job, &job->spec->types});
+        tag_put(job, &script, name_of(table), NULL);
         ok = job_ensure_database(job, target.db, collation, err) &&
              ((job_translates(job) ? translated_create(job, table, err)
                                    : job->to->session->run_ddl(job->target, &script, err)) ||

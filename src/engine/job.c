@@ -1,6 +1,8 @@
 #include "engine/job.h"
 
 #include "engine/apply/altered.h"
+#include "engine/loop/mark.h"
+#include "engine/loop/tag.h"
 
 /* From the second attempt on, the capture thread may be reading it. */
 static void settle_flag(bool *flag, bool value)
@@ -32,7 +34,9 @@ bool job_open_target(struct job *job, struct error *err)
     if (job->to->convert && job->to->convert->name && !spec->stage.fit_name)
         spec->stage.fit_name = job->to->convert->name;
     job->writer = (struct writer){job->to, job->target};
-    job->progress = (struct progress){&job->writer, spec->progress_db, spec->name};
+    job->progress =
+        (struct progress){&job->writer, spec->progress_db, spec->name, .origin = &job->origin};
+    mark_set(job, NULL);
     return true;
 }
 
@@ -44,6 +48,7 @@ void job_close(struct job *job)
     catalog_free(&job->target_catalog);
     free(job->inventory_at);
     map_free(&job->skips);
+    free(job->origin);
     arena_free(&job->arena);
     job->from->disconnect(job->source);
     if (job->to)
@@ -112,9 +117,11 @@ struct job_table *job_find_table(struct job *job, struct name source)
     return is_its ? table : NULL;
 }
 
-bool job_run_ddl(struct job *job, const char *format, struct name name, struct error *err)
+bool job_run_ddl(struct job *job, const char *format, struct name source, struct name name,
+                 struct error *err)
 {
-    writer_add(&job->writer, format, name);
+    struct buf *sql = writer_add(&job->writer, format, name);
+    tag_put(job, sql, source, strncmp(format, "DROP TABLE", 10) == 0 ? name.db : NULL);
     return writer_flush(&job->writer, err) && job_reread_target(job, name, err);
 }
 
@@ -177,10 +184,11 @@ bool job_wipe_unfollowed(struct job *job, struct error *err)
             continue;
         altered_forget(job, table->target);
         if (table->created || job->spec->existing == EXISTING_DROP)
-            ok = job_run_ddl(job, "DROP TABLE IF EXISTS %t", table->target, err);
+            ok = job_run_ddl(job, "DROP TABLE IF EXISTS %t", table->source, table->target, err);
         else
             ok = job->to->scan->has_rows(job->target, table->target, &has_rows, err) &&
-                 (!has_rows || job_run_ddl(job, "TRUNCATE TABLE %t", table->target, err));
+                 (!has_rows ||
+                  job_run_ddl(job, "TRUNCATE TABLE %t", table->source, table->target, err));
     }
     return ok && writer_flush(&job->writer, err);
 }

@@ -22,6 +22,8 @@ struct job {
 
     struct control *control; /* NULL unless this process owns the job. */
     struct map skips;        /* By pos: see control/skips.h. */
+    char *origin; /* Of the rows that are being written: see engine/loop/mark.h. */
+
     struct retry *retry;
     struct relay *relay; /* The job's own store, or NULL. */
     bool recopies; /* By --recopy, which may be meant to cure what the store was decoded with. */
@@ -58,8 +60,12 @@ static inline struct binding_rules job_binding_rules(const struct job *job, stru
 /* The record for a table of the source, if it has one; a job begun by sync makes them on sight. */
 struct job_table *job_find_table(struct job *job, struct name source);
 
-/* Runs DDL of our own, outside any transaction. The format is that of writer_add, with one %t. */
-bool job_run_ddl(struct job *job, const char *format, struct name name, struct error *err);
+/*
+ * Runs DDL of our own, outside any transaction, on the table that `source` goes to. The format is
+ * that of writer_add, with one %t.
+ */
+bool job_run_ddl(struct job *job, const char *format, struct name source, struct name name,
+                 struct error *err);
 /* Creates the target's database if it is missing, with the default of the source's. */
 bool job_ensure_database(struct job *job, const char *target_db, const char *collation,
                          struct error *err);

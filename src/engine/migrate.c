@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/apply/altered.h"
+#include "engine/apply/conflict.h"
 #include "engine/check.h"
 #include "engine/control/control.h"
 #include "engine/copy.h"
@@ -207,7 +208,8 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     run->epoch = job->progress.epoch;
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
     if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err) ||
-        !control_begin(job, err) || !altered_prepare(job, err) || !translated_open(job, err))
+        !control_begin(job, err) || !altered_prepare(job, err) || !conflict_prepare(job, err) ||
+        !translated_open(job, err))
         return false;
     if (must_copy(job)) {
         if ((!first && !job_read_inventory(job, err)) || !copy_tables(job, err))
@@ -234,6 +236,8 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     struct control *control = hooks->plan ? NULL : control_open(spec, err);
     if (!control && !hooks->plan)
         return false;
+    atomic_bool met_marks = false;
+    spec->met_marks = &met_marks;
     struct run run = {
         spec, hooks, {spec->retry_for_s}, .relay = relay_new(spec), .control = control};
     bool ok, again, ended_waiting = false;
@@ -251,6 +255,7 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         ended_waiting = again && !control_attend(control, run.epoch, err);
     } while (again && !ended_waiting);
     relay_free(run.relay);
+    spec->met_marks = NULL;
     /* A copy that was cut short is unfinished work, even in a job that would have had no end. */
     if (!ok && err->kind == ERROR_STOPPED && spec_is_endless(spec) &&
         (ended_waiting ? spec->streams : status_get().stage == STATUS_STREAMING))

@@ -21,7 +21,8 @@ void progress_free(struct progress *progress)
                      progress->intent.txn, progress->intent.fingerprint, progress->dirty};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
-    *progress = (struct progress){progress->writer, progress->db, progress->job};
+    *progress = (struct progress){progress->writer, progress->db, progress->job,
+                                  .origin = progress->origin};
 }
 
 struct job_table *progress_find(const struct progress *progress, struct name target)
@@ -168,8 +169,8 @@ static bool create_tables(struct progress *progress, struct error *err)
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, worker INT NOT NULL, epoch BIGINT "
                "NOT NULL, "
-               "commits BIGINT NOT NULL, PRIMARY KEY (job, worker))%s",
-               OWN("slots"), key, options);
+               "commits BIGINT NOT NULL, mark %s, PRIMARY KEY (job, worker))%s",
+               OWN("slots"), key, text, options);
     writer_add(
         writer,
         "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, seq BIGINT NOT NULL, worker INT NOT NULL, "
@@ -208,7 +209,7 @@ static void add_new_job(struct progress *progress, const char *mapping)
         writer_add(writer, "DELETE FROM %t WHERE job = %q", leftovers[i], progress->job);
     writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 0, %q)",
                OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, mapping);
-    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 0, 0)", OWN("slots"), progress->job);
+    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 0, 0, NULL)", OWN("slots"), progress->job);
 }
 
 static bool fence_slot(const struct progress *progress, uint64_t worker, bool holds,
@@ -256,7 +257,8 @@ bool progress_add_workers(struct progress *progress, unsigned count, struct erro
 struct progress progress_for_worker(const struct progress *progress, struct writer *writer,
                                     unsigned worker)
 {
-    return (struct progress){writer, progress->db, progress->job, worker, .epoch = progress->epoch};
+    return (struct progress){writer, progress->db,     progress->job,
+                             worker, progress->origin, .epoch = progress->epoch};
 }
 
 bool progress_claim(struct progress *progress, const char *mapping, uint64_t epoch,
@@ -291,9 +293,12 @@ void progress_begin(struct progress *progress)
         return;
     progress->in_transaction = true;
     writer_add(progress->writer, "BEGIN");
+    /* The count makes every mark new, and so puts it into even a minimal row image. */
     writer_add(progress->writer,
-               "UPDATE %t SET commits = commits + 1 WHERE job = %q AND worker = %u AND epoch = %u",
-               OWN("slots"), progress->job, (uint64_t)progress->worker, progress->epoch);
+               "UPDATE %t SET mark = CONCAT(commits, ' ', %q), commits = commits + 1 "
+               "WHERE job = %q AND worker = %u AND epoch = %u",
+               OWN("slots"), progress->origin ? *progress->origin : "", progress->job,
+               (uint64_t)progress->worker, progress->epoch);
     writer_demand_ownership(progress->writer);
 }
 

@@ -2,7 +2,8 @@
  * A job's truth, which lives in the target and changes in the same transactions as its rows.
  *
  *     jobs     a row for each job: identity, owner epoch, low-water checkpoint, DDL under way
- *     slots    a row for each worker; updating it opens every transaction, and fences old owners
+ *     slots    a row for each worker; updating it opens every transaction, fences old owners, and
+ *              marks the transaction with its origin: see engine/loop/mark.h
  *     ledger   a row for each transaction since the low-water checkpoint, with how far it got
  *     parts    what was committed past the checkpoint: see engine/parallel/ledger.h
  *     tables   which tables are ours, where they come from, and whether they have been copied
@@ -48,7 +49,8 @@ struct intent {
 struct progress {
     struct writer *writer;
     const char *db, *job;
-    unsigned worker; /* 0 for the job's own connection. */
+    unsigned worker;     /* 0 for the job's own connection. */
+    char *const *origin; /* Where the job keeps that of what it is writing. May be NULL. */
     struct arena arena;
     bool exists;
     char *mapping, *checkpoint, *parked;

@@ -22,6 +22,12 @@ enum consistency {
     CONSISTENCY_ROW,
 };
 
+enum drift_policy {
+    DRIFT_STOP,
+    DRIFT_OVERWRITE,
+    DRIFT_SKIP,
+};
+
 struct spec {
     struct endpoint source, target; /* A target with no driver was not given. */
     struct stage stage;             /* The engine sets how each side treats letter case. */
@@ -32,6 +38,10 @@ struct spec {
     enum existing existing;
     enum consistency consistency;
     unsigned workers;
+    enum drift_policy on_drift;
+    struct pair *pair;      /* What the directions of a two-way job share, or NULL; */
+    bool runs_back;         /* and whether this one leads from TARGET to SOURCE. */
+    atomic_bool *met_marks; /* As in capture_request. */
     enum ddl_policy on_ddl[STATEMENT_UNKNOWN + 1];
     struct patterns reread, recopy;
     const char *parked; /* As it was typed. */
@@ -76,5 +86,6 @@ static inline struct capture_request spec_capture_request(const struct spec *spe
         .definitions = spec->definitions,
         .consumer = spec->consumer,
         .consumer_resumes = spec->consumer_resumes,
+        .met_marks = spec->met_marks,
     };
 }

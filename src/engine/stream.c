@@ -6,6 +6,7 @@
 #include "engine/control/control.h"
 #include "engine/control/skips.h"
 #include "engine/ddl/barrier.h"
+#include "engine/loop/mark.h"
 #include "engine/parallel/crew.h"
 #include "engine/pump.h"
 #include "engine/status.h"
@@ -20,6 +21,7 @@
 enum {
     IDLE_SAVE_MS = 1000,
     SAME_SERVER_IDLE_SAVE_MS = 60000, /* There, each save is itself a reason for the next. */
+    MARKED_IDLE_SAVE_MS = 3600000,    /* And so it may be where other jobs write to the source. */
 };
 
 struct stream {
@@ -35,6 +37,7 @@ struct stream {
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
     int64_t time_us; /* Of the last commit or heartbeat read. */
     bool idle, ended, announced;
+    bool has_news; /* Some selected change, if only an echo, has been read since the last save. */
     uint64_t statements; /* Of the current transaction. */
     int64_t saved_ms, idle_save_ms;
 };
@@ -79,8 +82,11 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
     if (!stream->reached)
         return true;
     bool moved = !progress->checkpoint || strcmp(progress->checkpoint, stream->reached) != 0;
+    bool waits =
+        *stream->job->spec->met_marks && !stream->has_news && !job_has_one_server(stream->job);
     bool due = surely || !progress->checkpoint ||
-               clock_steady_ms() - stream->saved_ms >= stream->idle_save_ms;
+               clock_steady_ms() - stream->saved_ms >=
+                   (waits ? MARKED_IDLE_SAVE_MS : stream->idle_save_ms);
     if (progress->in_transaction || progress->dirty_count || progress->header_dirty ||
         (moved && due)) {
         ledger_prune(&stream->crew.ledger, stream->job, stream->reached);
@@ -89,6 +95,7 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
         if (stream->ops->confirm)
             stream->ops->confirm(stream->capture, progress->checkpoint);
         stream->saved_ms = clock_steady_ms();
+        stream->has_news = false;
         retry_note_success(stream->job->retry);
     }
     if (stream->idle)
@@ -193,9 +200,26 @@ static bool needs_barrier(const struct batch *batch)
     return false;
 }
 
+/* Only transactions with the same origin share one on the target. */
+static bool follow_origin(struct stream *stream, struct batch *batch, struct error *err)
+{
+    stream->has_news |= batch->change_count && batch->changes->kind != CHANGE_HEARTBEAT;
+    const struct txn *txn = mark_drop_echoes(stream->job, batch);
+    if (!txn || mark_is_set(stream->job, txn->origin))
+        return true;
+    if (!write_round(stream, err))
+        return false;
+    mark_set(stream->job, txn->origin);
+    return true;
+}
+
 static bool take(struct stream *stream, struct batch *batch, struct error *err)
 {
     skips_filter(stream->job, batch);
+    if (!follow_origin(stream, batch, err)) {
+        batch_unref(batch);
+        return false;
+    }
     if (needs_barrier(batch)) {
         bool concerns = false;
         for (size_t i = 0; i < batch->statement_count; i++)
@@ -264,6 +288,7 @@ static bool run(struct stream *stream, struct capture_request request, bool stor
         pump_stop(stream->pump);
         ops->close(capture);
     }
+    mark_set(job, NULL);
     drop_round(stream);
     free(stream->round);
     free(stream->reached);

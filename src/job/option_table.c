@@ -166,6 +166,10 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_VALUES] =
         {"values", NULL, CHECK,
          "Also scan the rows for values that will not survive, and propose a --lossy for each"},
+    [OPTION_ON_DRIFT] = {"on-drift", "stop|overwrite|skip", MIGRATE | SYNC,
+                         "When the target lacks a row that changed, or already has one that was "
+                         "inserted. Each case that does not stop the job is recorded there",
+                         "stop"},
     [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
                        "apply, stop or skip schema changes, or those of one KIND: create-database, "
                        "alter-database, drop-database, create-table, "

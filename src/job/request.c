@@ -300,10 +300,11 @@ static const char *next_steps(const struct spec *spec, struct settings *settings
 
 bool request_build(struct spec *spec, struct settings *settings, struct error *err)
 {
-    int existing = 0, consistency = 0;
+    int existing = 0, consistency = 0, on_drift = 0;
     if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
         !read_types(spec, settings, err) || !read_ddl_rules(spec, settings, err) ||
         !settings_choice(settings, OPTION_CONSISTENCY, &consistency, err) ||
+        !settings_choice(settings, OPTION_ON_DRIFT, &on_drift, err) ||
         !settings_number(settings, OPTION_WORKERS, 1, &spec->workers, err) ||
         !settings_choice(settings, OPTION_EXISTING, &existing, err) ||
         !settings_size(settings, OPTION_MEMORY, MIB, &spec->memory_bytes, err) ||
@@ -314,6 +315,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     if (spec->workers > MOST_WORKERS)
         return error_set(err, ERROR_USAGE, "--workers may be at most %d", MOST_WORKERS);
     spec->consistency = (enum consistency)consistency;
+    spec->on_drift = (enum drift_policy)on_drift;
     spec->existing = (enum existing)existing;
     spec->from = settings_text(settings, OPTION_FROM);
     spec->until = settings_text(settings, OPTION_UNTIL);

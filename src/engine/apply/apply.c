@@ -1,6 +1,7 @@
 #include "engine/apply/apply.h"
 
 #include "engine/apply/cascade.h"
+#include "engine/apply/conflict.h"
 #include "engine/apply/merge.h"
 #include "engine/ddl/translated.h"
 #include "engine/parallel/claims.h"
@@ -205,16 +206,28 @@ static bool write_merged(struct applier *applier, struct route *route, const str
            (!cascades || imitate_cascade(applier, route, change, err));
 }
 
+static bool run_change(struct applier *applier, const struct route *route,
+                       const struct change *change, struct error *err)
+{
+    struct writer *writer = applier->progress->writer;
+    bool cascades = binding_cascades(route->binding, change);
+    writer_set_foreign_keys(writer, cascades);
+    return writer_run_change(writer, route->binding->table, change, err) &&
+           (!cascades ||
+            (imitate_cascade(applier, route, change, err) && writer_flush(writer, err)));
+}
+
 static bool write_alone(struct applier *applier, struct route *route, const struct change *change,
                         struct error *err)
 {
     static const char *const verbs[] = {"insert into", "update of", "delete from", "copy into"};
-    struct writer *writer = applier->progress->writer;
     const struct table *table = route->binding->table;
-    bool cascades = binding_cascades(route->binding, change);
-    writer_set_foreign_keys(writer, cascades);
-    if (writer_run_change(writer, table, change, err) &&
-        (!cascades || (imitate_cascade(applier, route, change, err) && writer_flush(writer, err))))
+    struct settlement settlement = {applier->job, applier->progress->writer, route->binding};
+    bool ok = conflict_settle(&settlement, change, err);
+    for (size_t i = 0; ok && i < settlement.change_count; i++)
+        ok = run_change(applier, route, &settlement.changes[i], err);
+    settlement_free(&settlement);
+    if (ok)
         return true;
     if (err->kind == ERROR_DRIFT && change->txn)
         error_advise(

@@ -161,16 +161,34 @@ bool writer_add_change(struct writer *writer, const struct table *table,
     return writer_flush_if_full(writer, err);
 }
 
-bool writer_run_change(struct writer *writer, const struct table *table,
-                       const struct change *change, struct error *err)
+static bool send_alone(struct writer *writer, const struct table *table,
+                       const struct change *change, struct outcome *expected, struct outcome *got,
+                       struct error *err)
 {
     if (!writer_flush(writer, err))
         return false;
-    struct outcome expected, got;
     start(writer, DEMAND_NOTHING);
-    writer->driver->dialect->put_change(&writer->sql, table, change, &expected);
-    bool ok = send(writer, 0, 1, &got, err);
+    writer->driver->dialect->put_change(&writer->sql, table, change, expected);
+    bool ok = send(writer, 0, 1, got, err);
     clear(writer);
+    return ok;
+}
+
+bool writer_find_row(struct writer *writer, const struct table *table, const struct cell *row,
+                     bool *found, struct error *err)
+{
+    struct outcome expected, got;
+    struct change nothing = {CHANGE_UPDATE, .table = table, .before = row, .after = row};
+    bool ok = send_alone(writer, table, &nothing, &expected, &got, err);
+    *found = ok && got.rows;
+    return ok;
+}
+
+bool writer_run_change(struct writer *writer, const struct table *table,
+                       const struct change *change, struct error *err)
+{
+    struct outcome expected, got;
+    bool ok = send_alone(writer, table, change, &expected, &got, err);
     if (ok && !got.rows)
         return error_set(err, ERROR_DRIFT, "the target has no such row");
     return ok && (!got.warnings || writer->driver->session->check_warnings(writer->conn, table,

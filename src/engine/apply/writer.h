@@ -38,6 +38,9 @@ bool writer_flush(struct writer *writer, struct error *err);
 /* Sends one change alone, and tells exactly what is wrong if it does not do what it should. */
 bool writer_run_change(struct writer *writer, const struct table *table,
                        const struct change *change, struct error *err);
+/* Tells whether the table has a row with the key of `row`, locking it and changing nothing. */
+bool writer_find_row(struct writer *writer, const struct table *table, const struct cell *row,
+                     bool *found, struct error *err);
 /* Sends the last statement, which must be the only one, and gives its rows. */
 bool writer_query(struct writer *writer, struct result *result, struct error *err);
 

@@ -4,6 +4,7 @@
 #include "engine/control/skips.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/shadow.h"
+#include "engine/loop/tag.h"
 
 #include <ctype.h>
 
@@ -183,7 +184,7 @@ static bool on_create(struct barrier *barrier, struct error *err)
                 return error_hint(
                     err, "rename or drop that one, or have it dropped with --existing drop");
             }
-            if (!job_run_ddl(job, "DROP TABLE %t", target, err))
+            if (!job_run_ddl(job, "DROP TABLE IF EXISTS %t", mention_name(subject), target, err))
                 return false;
         }
         if (!job_ensure_database(job, target.db,
@@ -288,7 +289,9 @@ static bool on_database(struct barrier *barrier, struct error *err)
         return barrier->skips || job_ensure_database(job, db, collation, err);
     if (!collation || (kind == STATEMENT_CREATE_DATABASE && target_has_tables(job, db)))
         return true;
-    job->to->dialect->put_database(job->target, writer_add(&job->writer, ""), db, collation, true);
+    struct buf *sql = writer_add(&job->writer, "");
+    job->to->dialect->put_database(job->target, sql, db, collation, true);
+    tag_pass_on(job, sql, barrier->statement, NULL, 0);
     return writer_flush(&job->writer, err);
 }
 
@@ -380,7 +383,9 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
     struct job *job = barrier->job;
     const struct statement *statement = barrier->statement;
     enum statement_kind kind = statement->kind;
-    enum ddl_policy policy = skips_has(job, barrier->txn) ? DDL_SKIP : job->spec->on_ddl[kind];
+    bool is_echo = tag_is_echo(job, statement);
+    enum ddl_policy policy =
+        is_echo || skips_has(job, barrier->txn) ? DDL_SKIP : job->spec->on_ddl[kind];
     bool concerns = count || (kind != STATEMENT_DROP_DATABASE && !barrier->before_snapshot &&
                               (kind != STATEMENT_UNKNOWN || statement->mention_count) &&
                               stage_concerns(&job->spec->stage, statement));
@@ -401,7 +406,7 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
                       "through a routine, or a trigger or view that this account cannot see, is "
                       "not carried over");
     barrier->skips = policy == DDL_SKIP;
-    if (concerns && !barrier->before_snapshot)
+    if (concerns && !barrier->before_snapshot && !is_echo)
         log_info("%s: %s \"%.*s\"", barrier->txn->pos, barrier->skips ? "skipping" : "applying",
                  SHOWN_SQL_BYTES / 3, statement->sql);
     if (barrier->before_snapshot)

@@ -3,6 +3,7 @@
 #include "engine/ddl/translated.h"
 
 #include "base/log.h"
+#include "engine/loop/tag.h"
 
 #include <xxhash.h>
 
@@ -71,7 +72,11 @@ bool barrier_run(struct barrier *barrier, const struct buf *script, const struct
         char *fingerprint = take_fingerprint(job, names, count, with_rows, err);
         bool ran = fingerprint && resumed && intent->step == step && intent->fingerprint &&
                    strcmp(intent->fingerprint, fingerprint) != 0;
-        ok = fingerprint && (ran || run_announced(barrier, step, script, fingerprint, err));
+        struct buf tagged = {0};
+        buf_add(&tagged, script->data, script->len);
+        tag_pass_on(job, &tagged, barrier->statement, names, count);
+        ok = fingerprint && (ran || run_announced(barrier, step, &tagged, fingerprint, err));
+        buf_free(&tagged);
         free(fingerprint);
     }
     for (size_t i = 0; ok && i < count; i++)

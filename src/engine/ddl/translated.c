@@ -91,7 +91,7 @@ bool translated_complete(struct job *job, const struct table *table, struct erro
         return err->kind == ERROR_DRIFT &&
                error_hint(err, "`dbweir check --values` with the same arguments lists the rows");
     add_counter(job, table, 0);
-    return job_run_ddl(job, "ANALYZE %t", record->target, err);
+    return job_run_ddl(job, "ANALYZE %t", record->source, record->target, err);
 }
 
 static const struct table *placed(const struct job *job, const struct table *table,

@@ -189,6 +189,13 @@ static bool fill(struct capture *self, struct batch *out, struct error *err)
                 return on_idle(self, out, err);
             continue;
         }
+        struct origin_reader *origin = &self->decoder.origin;
+        if (!origin_read(origin, &reader->grouper.group.body, reader->feed->format.mariadb, err))
+            return false;
+        if (origin->sites && self->request->met_marks)
+            *self->request->met_marks = true;
+        if (out->change_count && !origin_is(origin, out->changes->txn->origin))
+            return true;
         bool alone = reader->grouper.group.body.has_statements || reader->grouper.group.missing_xid;
         if (alone && steps)
             return true;

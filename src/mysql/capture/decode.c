@@ -13,6 +13,7 @@ struct run {
 void decoder_free(struct decoder *decoder)
 {
     rows_scratch_free(&decoder->scratch);
+    origin_reader_free(&decoder->origin);
     free(decoder->mappings);
 }
 
@@ -37,7 +38,8 @@ static const struct txn *enter(struct run *run)
     txn->id = txn->pos = make_pos(arena, end->file, file_len, group->start);
     txn->pos_after = make_pos(arena, end->file, file_len, end->offset);
     txn->time_us = group->time_us;
-    txn->origin = NULL;
+    txn->origin =
+        run->decoder->origin.sites ? arena_strdup(arena, run->decoder->origin.sites) : NULL;
     if (group->gtid.kind != GTID_NONE) {
         char id[GTID_MAX_LEN];
         txn->id = arena_copy(arena, id, (size_t)(gtid_put(id, &group->gtid) - id));

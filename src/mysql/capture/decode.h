@@ -2,14 +2,16 @@
 #pragma once
 
 #include "mysql/binlog/rows.h"
+#include "mysql/capture/origin.h"
 #include "mysql/capture/tracker.h"
 
 /* Zeroed, it is ready. */
 struct decoder {
     struct rows_scratch scratch;
     struct group_cursor at;
-    bool started; /* Part of the transaction has been decoded. */
-    bool begun;   /* And some of it was selected, so that its BEGIN has been given. */
+    struct origin_reader origin; /* Has that of the pending transaction. */
+    bool started;                /* Part of the transaction has been decoded. */
+    bool begun; /* And some of it was selected, so that its BEGIN has been given. */
     struct mapping {
         uint64_t table_id;
         const struct row_plan *plan;

@@ -258,7 +258,7 @@ static size_t row_bytes(const struct table *table, const struct cell *row)
     return bytes;
 }
 
-static size_t put_deletes(struct buf *out, const struct bulk *bulk, size_t max_bytes)
+size_t dml_put_keys(struct buf *out, const struct bulk *bulk, size_t max_bytes)
 {
     /* Past its memory for ranges, the server would scan the whole table. */
     enum {
@@ -272,7 +272,6 @@ static size_t put_deletes(struct buf *out, const struct bulk *bulk, size_t max_b
                   column->type.kind != TYPE_BIT && column->type.kind != TYPE_GEOMETRY;
     size_t end = out->len + max_bytes, count = 0;
     size_t most = size_min(bulk->row_count, listed ? MOST_KEYS : MOST_COMPOSITE_KEYS);
-    put_table(out, "DELETE FROM ", table);
     buf_str(out, " WHERE ");
     if (listed) {
         put_column(out, column);
@@ -339,7 +338,8 @@ size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t
     };
     *expected = (struct outcome){0};
     if (bulk->kind == BULK_DELETE) {
-        expected->rows = put_deletes(out, bulk, max_bytes);
+        put_table(out, "DELETE FROM ", bulk->table);
+        expected->rows = dml_put_keys(out, bulk, max_bytes);
         return expected->rows;
     }
     const struct table *table = bulk->table;

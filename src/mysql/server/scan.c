@@ -1,6 +1,7 @@
 #include "mysql/server/scan.h"
 
 #include "model/value.h"
+#include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/search.h"
 #include "mysql/server/snapshot.h"
@@ -71,6 +72,17 @@ static void put_column(const struct conn *conn, struct buf *sql, const struct co
     buf_free(&name);
 }
 
+static void put_select(const struct conn *conn, struct buf *sql, const struct table *table)
+{
+    buf_str(sql, "SELECT ");
+    for (size_t i = 0; i < table->column_count; i++) {
+        buf_str(sql, i ? "," : "");
+        put_column(conn, sql, &table->columns[i]);
+    }
+    buf_str(sql, " FROM ");
+    quote_name(sql, (struct name){table->db, table->name});
+}
+
 static bool fail(const struct scan *scan, struct error *err)
 {
     conn_report(scan->conn, err);
@@ -91,13 +103,7 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
         scan->holder = NULL;
     }
     struct buf sql = {0};
-    buf_str(&sql, "SELECT ");
-    for (size_t i = 0; i < table->column_count; i++) {
-        buf_str(&sql, i ? "," : "");
-        put_column(conn, &sql, &table->columns[i]);
-    }
-    buf_str(&sql, " FROM ");
-    quote_name(&sql, (struct name){table->db, table->name});
+    put_select(conn, &sql, table);
     /* Keeps the rows in the order of the table, where a narrower index would do. */
     buf_str(&sql, table->sequence || search ? "" : " USE INDEX ()");
     if (search)
@@ -207,6 +213,31 @@ static bool scan_has_rows(void *conn, struct name name, bool *has_rows, struct e
     return ok;
 }
 
+static bool scan_look_up(void *handle, const struct table *table, const struct cell *const *rows,
+                         size_t count, bool locks, struct batch *out, struct error *err)
+{
+    struct conn *conn = handle;
+    struct scan *scan = scan_of(conn);
+    scan->table = table;
+    struct buf sql = {0};
+    bool ok = true;
+    for (size_t at = 0; ok && at < count; sql.len = 0) {
+        put_select(conn, &sql, table);
+        at += dml_put_keys(&sql, &(struct bulk){BULK_DELETE, table, rows + at, count - at},
+                           conn->profile.max_statement_bytes / 4);
+        buf_str(&sql, locks ? " FOR UPDATE" : "");
+        MYSQL_RES *found = mysql_real_query(conn->handle, sql.data, sql.len) == 0
+                               ? mysql_store_result(conn->handle)
+                               : NULL;
+        ok = found || fail(scan, err);
+        for (MYSQL_ROW fields; ok && (fields = mysql_fetch_row(found));)
+            ok = read_row(scan, fields, mysql_fetch_lengths(found), out, err);
+        mysql_free_result(found);
+    }
+    buf_free(&sql);
+    return ok;
+}
+
 const struct scan_ops scan_tables = {
     .snapshot = scan_snapshot,
     .open = scan_open,
@@ -214,4 +245,5 @@ const struct scan_ops scan_tables = {
     .read = scan_read,
     .interrupt = scan_interrupt,
     .has_rows = scan_has_rows,
+    .look_up = scan_look_up,
 };
