@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/control/steer.h"
+#include "engine/loop/pair.h"
 #include "format/json_value.h"
 #include "job/invocation.h"
 #include "job/request.h"
@@ -194,6 +195,8 @@ static struct spec *recall(void *context, const struct card *card, struct error 
         error_format(err, ERROR_CORRUPT, "the arguments of job %s have no target", card->name);
         return NULL;
     }
+    if (job->spec.pair && strcmp(card->name, job->spec.pair->names[1]) == 0)
+        pair_turn(&job->spec);
     job->spec.name = card->name;
     return &job->spec;
 }

@@ -7,6 +7,7 @@
 #include "cli/schema.h"
 #include "cli/store.h"
 #include "engine/check.h"
+#include "engine/loop/two_way.h"
 #include "engine/migrate.h"
 #include "engine/script/undo.h"
 #include "engine/store/record.h"
@@ -48,6 +49,8 @@ static bool run_migrate(struct run *run, struct error *err)
 {
     struct migrate_hooks hooks = {report_log_findings,
                                   has(run, OPTION_DRY_RUN) ? &run->report : NULL};
+    if (run->spec.pair)
+        return two_way_run(&run->spec, &hooks, &run->refused, err);
     return (run->spec.target.store ? record_run : migrate_run)(&run->spec, &hooks, &run->refused,
                                                                err);
 }

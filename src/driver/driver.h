@@ -125,6 +125,7 @@ struct check_request {
     bool copies;
     const char *checkpoint, *from, *until;
     uint32_t reader_id;
+    bool needs_marks; /* The source's log must have the progress database too. */
     /* For a target: the tables that will be written, and where progress is kept. */
     const struct name *targets;
     size_t target_count;

@@ -250,6 +250,7 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
         .from = job->progress.checkpoint ? NULL : spec->from,
         .until = spec->until,
         .reader_id = spec->reader_id,
+        .needs_marks = spec->pair != NULL,
         .targets = targets,
         .target_count = inventory->table_count,
         .progress_db = spec->progress_db,

@@ -7,6 +7,7 @@
 #include "engine/control/skips.h"
 #include "engine/ddl/barrier.h"
 #include "engine/loop/mark.h"
+#include "engine/loop/review.h"
 #include "engine/parallel/crew.h"
 #include "engine/pump.h"
 #include "engine/status.h"
@@ -32,6 +33,7 @@ struct stream {
     struct pump *pump;
     struct applier applier;
     struct crew crew;
+    struct review review;
     struct batch **round; /* Read, and not yet written. */
     size_t round_count, round_bytes;
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
@@ -250,6 +252,9 @@ static bool consume(struct stream *stream, struct error *err)
             control_note_refusal(stream->job, err);
             return false;
         }
+        if (alive && stream->job->spec->pair && stream->reached && !stream->round_count &&
+            !review_step(&stream->review, stream->job, stream->reached, err))
+            return false;
         if (!alive) { /* All that came before the failure has been written; keep what is whole. */
             if (settle(stream, true, err))
                 *err = failure;
@@ -293,6 +298,7 @@ static bool run(struct stream *stream, struct capture_request request, bool stor
     free(stream->round);
     free(stream->reached);
     crew_free(&stream->crew);
+    review_free(&stream->review);
     applier_free(&stream->applier);
     catalog_free(&suggestions.tables);
     return ok;

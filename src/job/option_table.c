@@ -170,6 +170,13 @@ const struct option options[OPTION_COUNT] = {
                          "When the target lacks a row that changed, or already has one that was "
                          "inserted. Each case that does not stop the job is recorded there",
                          "stop"},
+    [OPTION_TWO_WAY] = {"two-way", NULL, SYNC, "Also apply the changes of TARGET to SOURCE"},
+    [OPTION_ON_CONFLICT] = {"on-conflict", "[TABLES=]RULE", SYNC,
+                            "With --two-way, which row wins when both sides have changed it: "
+                            "source (the default), target or highest:COLUMN",
+                            .repeats = true},
+    [OPTION_BACK_FROM] = {"back-from", "PLACE", SYNC,
+                          "With --two-way, where to start in the log of TARGET; by default now"},
     [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
                        "apply, stop or skip schema changes, or those of one KIND: create-database, "
                        "alter-database, drop-database, create-table, "

@@ -1,6 +1,7 @@
 #include "job/request.h"
 
 #include "base/file.h"
+#include "engine/loop/pair.h"
 #include "job/invocation.h"
 #include "job/registry.h"
 #include "job/store_request.h"
@@ -223,6 +224,21 @@ static bool read_ddl_rules(struct spec *spec, const struct settings *settings, s
     return ok;
 }
 
+static bool read_pair(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    const struct texts *rules = &settings->values[OPTION_ON_CONFLICT];
+    const char *back_from = settings_text(settings, OPTION_BACK_FROM);
+    if (!settings_text(settings, OPTION_TWO_WAY))
+        return (!rules->count && !back_from) ||
+               error_set(err, ERROR_USAGE, "--on-conflict and --back-from need --two-way");
+    spec->pair = pair_new(spec->name);
+    spec->pair->back_from = back_from;
+    bool ok = true;
+    for (size_t i = 0; ok && i < rules->count; i++)
+        ok = pair_add_rule(spec->pair, rules->items[i], spec->source.db, err);
+    return ok;
+}
+
 char *request_state_root(void)
 {
     const char *base = getenv("XDG_STATE_HOME"), *home = getenv("HOME");
@@ -336,7 +352,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     if (spec->target.driver)
         spec->next_steps = next_steps(spec, settings);
     spec->invocation = invocation_write(spec, settings);
-    return store_request_options(spec, settings, err);
+    return read_pair(spec, settings, err) && store_request_options(spec, settings, err);
 }
 
 void request_free(struct spec *spec)
@@ -348,4 +364,5 @@ void request_free(struct spec *spec)
     patterns_free(&spec->reread);
     patterns_free(&spec->recopy);
     free(spec->definitions);
+    pair_free(spec->pair);
 }

@@ -2,6 +2,7 @@
 
 #include "engine/apply/cascade.h"
 #include "engine/apply/conflict.h"
+#include "engine/apply/expected.h"
 #include "engine/apply/merge.h"
 #include "engine/ddl/translated.h"
 #include "engine/parallel/claims.h"
@@ -18,6 +19,7 @@ struct route {
     struct binding *binding; /* NULL if the table's rows are not wanted. */
     struct claims *claims;   /* Made when first needed. */
     struct merge merge;
+    struct expected expected;
     const struct table *source; /* A reference. */
     bool pending, inserted;
 };
@@ -27,6 +29,7 @@ static void drop_routes(struct applier *applier)
     for (size_t i = 0; i < applier->routes.count; i++) {
         struct route *route = applier->routes.entries[i].value;
         merge_free(&route->merge);
+        expected_free(&route->expected);
         claims_free(route->claims);
         binding_free(route->binding);
         table_unref(route->source);
@@ -222,7 +225,8 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
 {
     static const char *const verbs[] = {"insert into", "update of", "delete from", "copy into"};
     const struct table *table = route->binding->table;
-    struct settlement settlement = {applier->job, applier->progress->writer, route->binding};
+    struct settlement settlement = {applier->job, applier->progress->writer, table,
+                                    binding_cascades(route->binding, change)};
     bool ok = conflict_settle(&settlement, change, err);
     for (size_t i = 0; ok && i < settlement.change_count; i++)
         ok = run_change(applier, route, &settlement.changes[i], err);
@@ -328,6 +332,31 @@ static bool write_spans(struct applier *applier, const struct span *spans, size_
     return writer_flush(applier->progress->writer, err);
 }
 
+/* A two-way job writes in bulk only where the other side has changed none of the rows. */
+static bool check_expected(struct applier *applier, const struct span *spans, size_t span_count,
+                           struct error *err)
+{
+    bool ok = true;
+    for (const struct span *span = spans; ok && span < spans + span_count; span++) {
+        for (const struct change *change = span->changes;
+             ok && change < span->changes + span->count; change++) {
+            if (!change_is_row(change))
+                continue;
+            struct route *route = find_route(applier, change, err);
+            ok = route &&
+                 (!route->binding || expected_add(&route->expected, route->binding, change, err));
+        }
+    }
+    for (size_t i = 0; i < applier->routes.count; i++) {
+        struct route *route = applier->routes.entries[i].value;
+        if (ok && route->expected.row_count)
+            progress_begin(applier->progress);
+        ok = ok && expected_check(&route->expected, route->binding, applier->progress->writer, err);
+        expected_clear(&route->expected);
+    }
+    return ok;
+}
+
 bool applier_write(struct applier *applier, const struct span *spans, size_t span_count,
                    struct error *err)
 {
@@ -340,7 +369,8 @@ bool applier_write(struct applier *applier, const struct span *spans, size_t spa
         if (!writer_flush(writer, err))
             return false;
     }
-    if (write_spans(applier, spans, span_count, false, err))
+    if ((!applier->job->spec->pair || check_expected(applier, spans, span_count, err)) &&
+        write_spans(applier, spans, span_count, false, err))
         return true;
     flush_all(applier, NULL);
     if (err->kind != ERROR_DRIFT)

@@ -160,6 +160,12 @@ static void check_log_filters(struct checker *checker)
                      "restart it without binlog-do-db and binlog-ignore-db, or --exclude '%s.*'",
                      db);
     }
+    const char *own = checker->request->progress_db;
+    if (checker->request->needs_marks && (*only ? !lists(only, own) : lists(never, own))) {
+        findings_add(checker->out, "log-filter", FINDING_ERROR, own,
+                     "the server leaves this database out of its log, so changes would come back");
+        findings_fix(checker->out, "restart it without binlog-do-db and binlog-ignore-db");
+    }
     if (strcmp(checker_variable(checker, "log_slave_updates"), "OFF") == 0)
         checker_answered(checker, conn_select(conn, &upstream, checker->err, "SHOW %s STATUS",
                                               conn->mariadb ? "ALL SLAVES"
