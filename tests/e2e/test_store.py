@@ -109,6 +109,25 @@ def test_stops_at_one_gtid_before_a_huge_transaction(dbweir, kind, source, app, 
         assert (len(run.rows), run.rows[-1]) == (count, rows[count - 1])
 
 
+def test_one_gtid_that_was_not_captured_is_no_place_to_stop(dbweir, kind, source, app, store):
+    if kind.is_mariadb:
+        source.script("SET gtid_domain_id = 1; INSERT INTO app.log VALUES ('other domain')")
+    source.rotate()
+    start = source.position()
+    add_items(source, [8])
+    first = source.gtid_set()
+    add_items(source, [9])
+    source.query("CREATE TABLE app.ends_the_frame (id INT)")
+    add_items(source, [10, 11])
+    source.query("INSERT INTO app.log VALUES ('not selected')")
+    whole, one = source.gtid_set(), dbweir.tail(app, start).rows[-1]["txn"]
+    add_items(source, [12])
+    dbweir("sync", source.rotate(), store, "--exclude", "log")
+    for gtids, count in [(first, 1), (whole, 4)]:
+        assert len(dbweir("tail", store, "--until", f"gtid:{gtids}").rows) == count
+    assert "does not hold" in dbweir("tail", store, "--until", f"gtid:{one}", status=USAGE).error
+
+
 def test_readers_follow_a_writer_that_is_killed(dbweir, source, target, store):
     load_shop(source, orders=500)
     capture = ("sync", source.url("shop"), store)

@@ -246,6 +246,23 @@ static size_t count_wanted(const struct source *self, const struct batch *batch)
     return wanted;
 }
 
+/* Such a set ends where its last transaction does, which is unknown if that was not captured. */
+static bool check_stop(const struct source *self, struct error *err)
+{
+    const struct store_place *until = &self->until;
+    if (until->by_time || until->is_checkpoint || self->origin->contains(until->mark, self->near) ||
+        self->origin->contains(self->position, until->mark))
+        return true;
+    /* At the very start of a file it is not known which transactions came earlier. */
+    char *comparable = self->origin->read_place(self->request->until, self->near, err);
+    if (!comparable)
+        return true;
+    free(comparable);
+    error_format(err, ERROR_USAGE, "--until %s names a transaction that the store %s does not hold",
+                 self->request->until, self->reader.dir);
+    return error_hint(err, "give the whole set of all that comes before it, or a pos");
+}
+
 static void select_rows(struct source *self, struct batch *batch)
 {
     bool all = !self->sieve.owes_begin;
@@ -274,6 +291,8 @@ static bool read_stored(struct source *self, struct batch *out, struct error *er
         seek_advance(self->origin, &self->position, self->near, out, wanted);
     else if (out->checkpoint)
         mem_replace(&self->position, out->checkpoint);
+    if (out->last && !check_stop(self, err))
+        return false;
     /* That one also has the transactions in which nothing was selected. */
     if (out->last && self->until.is_checkpoint &&
         self->origin->contains(self->until.mark, self->position))
