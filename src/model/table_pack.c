@@ -3,36 +3,18 @@
  * varint; a string is its length plus one, or 0 for NULL, then its bytes; an array is its count,
  * then its items. One walk serves both directions, so that they cannot disagree.
  */
+#include "base/walk.h"
 #include "model/table.h"
 
 enum {
     PACK_VERSION = 1
 };
 
-struct walk {
-    struct buf *out;   /* Set when packing; nothing is written to the table then. */
-    struct cursor *in; /* Set when unpacking. */
+/* Every walk in this file is the first member of one of these. */
+struct table_walk {
+    struct walk walk;
     struct table *table;
 };
-
-static uint64_t walk_number(struct walk *walk, uint64_t value, uint64_t largest)
-{
-    if (!walk->in) {
-        buf_varint(walk->out, value);
-        return value;
-    }
-    value = cursor_varint(walk->in);
-    if (value > largest)
-        cursor_fail(walk->in);
-    return walk->in->failed ? 0 : value;
-}
-
-#define NUMBER(member, largest)                                                                    \
-    do {                                                                                           \
-        uint64_t number = walk_number(walk, (uint64_t)(member), (largest));                        \
-        if (walk->in)                                                                              \
-            (member) = (__typeof__(member))number;                                                 \
-    } while (0)
 
 #define FLAG(member) NUMBER(member, 1)
 
@@ -41,8 +23,7 @@ static uint64_t walk_number(struct walk *walk, uint64_t value, uint64_t largest)
     do {                                                                                           \
         size_t total = walk_number(walk, (count), walk->in ? cursor_left(walk->in) : 0);           \
         for (size_t i = 0; i < total && !(walk->in && walk->in->failed); i++)                      \
-            walk_item(walk,                                                                        \
-                      walk->in ? ARENA_PUSH(&walk->table->arena, items, count) : &(items)[i]);     \
+            walk_item(walk, walk->in ? ARENA_PUSH(walk->arena, items, count) : &(items)[i]);       \
     } while (0)
 
 static size_t walk_bytes(struct walk *walk, const char **bytes, size_t len)
@@ -55,7 +36,7 @@ static size_t walk_bytes(struct walk *walk, const char **bytes, size_t len)
         return len;
     }
     const uint8_t *found = cursor_take(walk->in, stored - 1);
-    *bytes = found ? arena_copy(&walk->table->arena, found, stored - 1) : NULL;
+    *bytes = found ? arena_copy(walk->arena, found, stored - 1) : NULL;
     return stored - 1;
 }
 
@@ -73,7 +54,8 @@ static void walk_name(struct walk *walk, const char **name)
 
 static void walk_column_number(struct walk *walk, int *column, int lowest)
 {
-    uint64_t stored = walk_number(walk, (uint64_t)*column + 1, walk->table->column_count);
+    size_t count = ((struct table_walk *)walk)->table->column_count;
+    uint64_t stored = walk_number(walk, (uint64_t)*column + 1, count);
     if (!walk->in)
         return;
     *column = (int)stored - 1;
@@ -155,7 +137,7 @@ static void walk_foreign_key(struct walk *walk, struct foreign_key *key)
     walk_name(walk, &key->parent_table);
     NUMBER(key->column_count, TABLE_MAX_COLUMNS);
     if (walk->in) {
-        struct arena *arena = &walk->table->arena;
+        struct arena *arena = walk->arena;
         key->columns = arena_zalloc(arena, key->column_count * sizeof(int));
         key->parent_columns = arena_zalloc(arena, key->column_count * sizeof(char *));
     }
@@ -201,16 +183,17 @@ static void walk_table(struct walk *walk, struct table *table)
 
 void table_pack(const struct table *table, struct buf *out)
 {
-    struct walk walk = {.out = out, .table = (struct table *)table};
-    walk_table(&walk, walk.table);
+    struct table_walk walk = {{.out = out}, (struct table *)table};
+    walk_table(&walk.walk, walk.table);
 }
 
 struct table *table_unpack(struct cursor *cur)
 {
-    struct walk walk = {.in = cur, .table = table_new(NULL, NULL)};
-    walk_table(&walk, walk.table);
+    struct table *table = table_new(NULL, NULL);
+    struct table_walk walk = {{.in = cur, .arena = &table->arena}, table};
+    walk_table(&walk.walk, table);
     if (!cur->failed)
-        return walk.table;
-    table_unref(walk.table);
+        return table;
+    table_unref(table);
     return NULL;
 }

@@ -2,33 +2,9 @@
  * A statement's stored form: its text, then its members in the order of `walk_statement`, then its
  * tables before and after. One walk serves both directions, so that they cannot disagree.
  */
+#include "base/walk.h"
 #include "store/codec.h"
 #include "store/frame.h"
-
-struct walk {
-    struct buf *out;   /* Set when packing; nothing is written to the statement then. */
-    struct cursor *in; /* Set when unpacking. */
-    struct arena *arena;
-};
-
-static uint64_t walk_number(struct walk *walk, uint64_t value, uint64_t largest)
-{
-    if (walk->out) {
-        buf_varint(walk->out, value);
-        return value;
-    }
-    value = cursor_varint(walk->in);
-    if (value > largest)
-        cursor_fail(walk->in);
-    return walk->in->failed ? 0 : value;
-}
-
-#define NUMBER(member, largest)                                                                    \
-    do {                                                                                           \
-        uint64_t number = walk_number(walk, (uint64_t)(member), (largest));                        \
-        if (walk->in)                                                                              \
-            (member) = (__typeof__(member))number;                                                 \
-    } while (0)
 
 static void walk_string(struct walk *walk, const char **text)
 {
