@@ -3,6 +3,7 @@
 import pytest
 
 from harness import FAILED, UNTIL_CAUGHT_UP
+from judge_postgres import assert_same
 from schema_judge import column_names, unmatched
 from testbed import ident, pg_ident
 
@@ -72,3 +73,56 @@ def test_sync_stops_where_they_might_not(dbweir, source, postgres, clause):
     dbweir("copy", *job)
     source.script(f"SET sql_mode = ''; ALTER TABLE t {clause}", "app")
     assert "would not repeat" in dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=FAILED).error
+
+
+# An hour that comes twice, on 29 October 2023.
+FOLDING_ZONE = """
+    REPLACE INTO mysql.time_zone VALUES (9001, 'N');
+    REPLACE INTO mysql.time_zone_name VALUES ('Folding', 9001);
+    REPLACE INTO mysql.time_zone_transition_type VALUES (9001, 0, 3600, 0, 'W'),
+        (9001, 1, 7200, 1, 'S');
+    REPLACE INTO mysql.time_zone_transition VALUES (9001, 1679792400, 1), (9001, 1698541200, 0);
+"""
+LOCAL = "SET time_zone = '+03:00', binlog_row_image = MINIMAL;"
+
+# Model-written: a column, its value, and what follows.
+SURPRISES = {
+    "padded": (
+        "CHAR(5)",
+        "'a'",
+        "SET sql_mode = PAD_CHAR_TO_FULL_LENGTH; ALTER TABLE t MODIFY c VARCHAR(9)",
+    ),
+    "spaces cut": (
+        "TEXT CHARSET latin1",
+        "RPAD('a', 300, ' ')",
+        "SET sql_mode = STRICT_ALL_TABLES; ALTER TABLE t MODIFY c TINYTEXT CHARSET utf8mb4",
+    ),
+    "folded hour": (
+        "TIMESTAMP NULL",
+        "'2023-10-29 01:30:00'",
+        "SET time_zone = 'Folding'; ALTER TABLE t MODIFY c TIMESTAMP(3) NULL",
+    ),
+    "local default": (
+        "TIMESTAMP NULL",
+        "NULL",
+        f"{LOCAL} ALTER TABLE t ALTER c SET DEFAULT '2031-01-31'; INSERT INTO t (id) VALUES (2)",
+    ),
+    "local default of a new table": (
+        "INT",
+        "0",
+        f"{LOCAL} CREATE TABLE u (id INT PRIMARY KEY, c TIMESTAMP NULL DEFAULT '2031-01-31');"
+        " INSERT INTO u (id) VALUES (2)",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", SURPRISES)
+def test_values_that_depend_on_the_statement_settings(dbweir, source, postgres, case):
+    column, value, statements = SURPRISES[case]
+    source.script(f"""{FOLDING_ZONE} CREATE DATABASE app; USE app; SET time_zone = '+00:00';
+        CREATE TABLE t (id INT PRIMARY KEY, c {column}); INSERT INTO t VALUES (1, {value});""")
+    job = (source.url("app"), postgres.url())
+    dbweir("copy", *job)
+    source.script(statements, "app")
+    dbweir("migrate", *job, *UNTIL_CAUGHT_UP)
+    assert_same(source, postgres, "app")

@@ -329,7 +329,9 @@ static void change_column(struct alteration *alteration, size_t old, size_t at)
     const char *nulls =
         was->nullable && !is->nullable ? refill_nulls(alteration->statement, after, at) : "";
     if (!value || !nulls || (is->auto_increment && !was->auto_increment) ||
-        is_recomputed(alteration, old, at)) {
+        is_recomputed(alteration, old, at) ||
+        (!same_text(was->default_value, is->default_value) &&
+         refill_default_is_local(alteration->statement, after, at))) {
         give_up(alteration, "changes", at);
         return;
     }
@@ -449,6 +451,11 @@ static bool carry_out(const struct convert_target *target, const struct statemen
     }
     if (!layout_build(&layout, target, change->after, out, err))
         return false;
+    for (size_t at = 0; at < change->after->column_count; at++) {
+        if (refill_default_is_local(statement, &layout, at))
+            out->recopy =
+                "gives a default in local time, which the target would not repeat exactly";
+    }
     layout_add_steps(&layout, out);
     return true;
 }

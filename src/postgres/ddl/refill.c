@@ -10,6 +10,8 @@ enum {
     STRICT_ALL_TABLES = 1 << 22,
 };
 
+#define PAD_CHAR_TO_FULL_LENGTH (1ULL << 31)
+
 static bool says(const struct statement *statement, const char *phrases)
 {
     const struct statement_context *context = &statement->context;
@@ -41,6 +43,12 @@ static bool is_in_utc(const struct statement_context *context)
 {
     const char *zone = context->time_zone;
     return zone && (strcmp(zone, "+00:00") == 0 || name_equal(zone, "UTC"));
+}
+
+/* A named zone may have an hour that comes twice. A trip through local time keeps only one. */
+static bool may_fold_times(const struct statement_context *context)
+{
+    return context->time_zone && !is_in_utc(context) && !strchr("+-", context->time_zone[0]);
 }
 
 static bool is_clock(const struct node *node)
@@ -115,6 +123,18 @@ const char *refill_new_column(const struct statement *statement, const struct la
     return constant_for(&column->type, &after->columns[at], node, after->arena);
 }
 
+bool refill_default_is_local(const struct statement *statement, const struct layout *after,
+                             size_t at)
+{
+    const struct column *column = &after->table->columns[at];
+    if (column->type.kind != TYPE_TIMESTAMP || !after->details[at].default_value ||
+        !statement->context.time_zone || is_in_utc(&statement->context))
+        return false;
+    const char *problem;
+    const struct node *node = query_parse_expression(column->default_value, after->arena, &problem);
+    return node && node->kind <= NODE_BYTES && node->kind != NODE_NULL;
+}
+
 const char *refill_nulls(const struct statement *statement, const struct layout *after, size_t at)
 {
     const struct column *column = &after->table->columns[at];
@@ -183,7 +203,7 @@ static const char *string_change(const struct type *to, const struct type *from,
     /* Spaces are cut off unasked even in strict mode, by characters in both. */
     if (!string_fits(to, from) && !(strict && to->kind == TYPE_TEXT && to->form != FORM_LARGE &&
                                     from->form != FORM_LARGE && to->length))
-        return to->charset != from->charset && strict && to->form == FORM_LARGE ? "" : NULL;
+        return NULL;
     return to->form == FORM_FIXED && from->form != FORM_FIXED ? "rtrim(%s)" : "";
 }
 
@@ -234,7 +254,11 @@ const char *refill_retyped(const struct statement *statement, const struct layou
                       *to = &after->table->columns[at].type;
     const struct target_column *was = &before->columns[old], *is = &after->columns[at];
     const char *change = value_change(to, from, is_strict(statement, after->table));
-    if (!change)
+    bool pads = statement->context.sql_mode & PAD_CHAR_TO_FULL_LENGTH && from->kind == TYPE_TEXT &&
+                from->form == FORM_FIXED && to->form != FORM_FIXED;
+    bool folds = from->kind == TYPE_TIMESTAMP && from->scale != to->scale &&
+                 may_fold_times(&statement->context);
+    if (!change || pads || folds)
         return NULL;
     if ((was->overridden || is->overridden) &&
         (*change || was->holder != is->holder || from->kind != to->kind ||

@@ -16,3 +16,6 @@ const char *refill_nulls(const struct statement *statement, const struct layout 
 
 /* Whether it may remove rows, or bring some in, without logging them. */
 bool refill_moves_rows(const struct statement *statement);
+/* Whether a TIMESTAMP's default, if this statement gave it, is a constant in local time. */
+bool refill_default_is_local(const struct statement *statement, const struct layout *after,
+                             size_t at);
