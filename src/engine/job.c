@@ -1,6 +1,7 @@
 #include "engine/job.h"
 
 #include "engine/apply/altered.h"
+#include "engine/ddl/translated.h"
 #include "engine/loop/mark.h"
 #include "engine/loop/tag.h"
 
@@ -148,26 +149,43 @@ void job_unfollow(struct job *job, struct job_table *table)
         progress_set_state(&job->progress, table, TABLE_COPYING);
 }
 
-/* A cascade is right only if parent and child are at the same place in the log. */
+static bool unfollow_across_keys(struct job *job, const struct table *table)
+{
+    bool any = false;
+    for (size_t i = 0; i < table->foreign_key_count; i++) {
+        const struct foreign_key *key = &table->foreign_keys[i];
+        struct job_table *child = progress_find(&job->progress, name_of(table));
+        struct job_table *parent =
+            progress_find(&job->progress, (struct name){key->parent_db, key->parent_table});
+        /* An imitated cascade passes over a child that is being copied, so its parent may stay. */
+        struct job_table *followed = is_followed(child) || job_translates(job) ? child : parent,
+                         *other = followed == child ? parent : child;
+        if (foreign_key_acts(key) && is_followed(followed) && other &&
+            other->state == TABLE_COPYING) {
+            job_unfollow(job, followed);
+            any = true;
+        }
+    }
+    return any;
+}
+
+/*
+ * A cascade is right only if parent and child are at the same place in the log. A target whose
+ * cascades are imitated has no foreign keys, so the source's count.
+ */
 static void unfollow_partners(struct job *job)
 {
+    bool imitates = job_translates(job);
+    const struct catalog *catalog = imitates ? &job->progress.catalog : &job->target_catalog;
     for (bool spread = true; spread;) {
         spread = false;
         const struct table *table;
-        for (size_t at = 0; (table = catalog_next(&job->target_catalog, &at));) {
-            for (size_t i = 0; i < table->foreign_key_count; i++) {
-                const struct foreign_key *key = &table->foreign_keys[i];
-                struct job_table *child = progress_find(&job->progress, name_of(table));
-                struct job_table *parent =
-                    progress_find(&job->progress, (struct name){key->parent_db, key->parent_table});
-                struct job_table *followed = is_followed(child) ? child : parent,
-                                 *other = followed == child ? parent : child;
-                if (foreign_key_acts(key) && is_followed(followed) && other &&
-                    other->state == TABLE_COPYING) {
-                    job_unfollow(job, followed);
-                    spread = true;
-                }
-            }
+        for (size_t at = 0; (table = catalog_next(catalog, &at));) {
+            if (!table->foreign_key_count)
+                continue;
+            table = imitates ? stage_table(&job->spec->stage, table) : table_ref(table);
+            spread |= unfollow_across_keys(job, table);
+            table_unref(table);
         }
     }
 }

@@ -99,6 +99,20 @@ static bool refuse(const struct binding *binding, const struct change *change,
     return false;
 }
 
+/* The children may hold something else for the same value, or NULL, and so cannot be found. */
+static bool refuse_cascade(const struct binding *binding, const struct change *change,
+                           size_t column, enum loss kind, struct error *err)
+{
+    struct buf key = {0};
+    value_describe_key(&key, change->table, change->before);
+    error_format(err, ERROR_UNSUPPORTED,
+                 "%s: %s.%s, row %s: a change cascades from %s, where a policy has altered %s",
+                 change->txn->pos, binding->source.db, binding->source.name, buf_text(&key),
+                 change->table->columns[column].name, loss_kinds[kind].what);
+    buf_free(&key);
+    return error_hint(err, "have migrate copy the table again with --recopy TABLE");
+}
+
 /* An old row was settled when it was written, and so was a value that an update leaves alone. */
 static bool settle(struct altered *altered, const struct binding *binding,
                    const struct change *change, const uint8_t *losses, bool is_old,
@@ -111,6 +125,8 @@ static bool settle(struct altered *altered, const struct binding *binding,
             if (binding_stops_at(binding, column, kind))
                 return refuse(binding, change, is_old ? change->before : change->after, column,
                               kind, err);
+            if (change->txn && binding_cascades_by(binding, change, column))
+                return refuse_cascade(binding, change, column, kind, err);
             if (!is_old &&
                 (!change->before || !value_equal(&change->table->columns[column].type,
                                                  &change->before[column], &change->after[column])))

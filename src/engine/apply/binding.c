@@ -99,10 +99,12 @@ static void mark_cascades(struct binding *binding, const struct table *table,
             strcasecmp(key->parent_db, table->db) != 0)
             continue;
         binding->delete_cascades |= key->on_delete != FK_RESTRICT;
-        for (size_t part = 0; key->on_update != FK_RESTRICT && part < key->column_count; part++) {
+        for (size_t part = 0; foreign_key_acts(key) && part < key->column_count; part++) {
             int at = table_find_column(table, key->parent_columns[part]);
-            if (at >= 0)
-                binding->update_cascades[at] = true;
+            if (at < 0)
+                continue;
+            binding->referred[at] = true;
+            binding->update_cascades[at] |= key->on_update != FK_RESTRICT;
         }
     }
 }
@@ -183,6 +185,7 @@ struct binding *binding_new(const struct table *source, const struct table *targ
     }
     struct binding *binding = mem_alloc(1, sizeof *binding);
     binding->update_cascades = arena_zalloc(&table->arena, table->column_count);
+    binding->referred = arena_zalloc(&table->arena, table->column_count);
     binding->unique = arena_zalloc(&table->arena, table->column_count);
     binding->table = table_seal(table);
     /* Merging may delete a row and insert it again, which would lose what only the target has. */
@@ -230,7 +233,8 @@ bool binding_stops_at(const struct binding *binding, size_t column, enum loss ki
            (policy == LOSS_TO_NULL && !binding->table->columns[column].nullable);
 }
 
-bool binding_cascades(const struct binding *binding, const struct change *change)
+static bool cascades(const struct binding *binding, const struct table *types,
+                     const struct change *change)
 {
     if (!change->before || change->flags & CHANGE_NO_CASCADE)
         return false;
@@ -238,8 +242,18 @@ bool binding_cascades(const struct binding *binding, const struct change *change
         return binding->delete_cascades;
     for (size_t i = 0; i < binding->table->column_count; i++) {
         if (binding->update_cascades[i] && change->after[i].state != CELL_ABSENT &&
-            !value_equal(&binding->table->columns[i].type, &change->before[i], &change->after[i]))
+            !value_equal(&types->columns[i].type, &change->before[i], &change->after[i]))
             return true;
     }
     return false;
+}
+
+bool binding_cascades(const struct binding *binding, const struct change *change)
+{
+    return cascades(binding, binding->table, change);
+}
+
+bool binding_cascades_by(const struct binding *binding, const struct change *change, size_t column)
+{
+    return binding->referred[column] && cascades(binding, change->table, change);
 }

@@ -16,6 +16,7 @@ struct binding {
     bool merges;           /* Changes to one row may be collapsed, and rows reordered. */
     bool delete_cascades;  /* Deleting a row can change other rows. */
     bool *update_cascades; /* For each column: so can changing it. */
+    bool *referred;        /* For each column: a cascade finds the children by it. */
     bool *unique;          /* For each column: changing it can change a unique key. */
 };
 
@@ -45,6 +46,8 @@ bool binding_stops_at(const struct binding *binding, size_t column, enum loss ki
 
 /* Whether the source's foreign keys acted on other rows for this change, which its log omits. */
 bool binding_cascades(const struct binding *binding, const struct change *change);
+/* The same for a change that has not been fitted, if children refer to that column. */
+bool binding_cascades_by(const struct binding *binding, const struct change *change, size_t column);
 
 static inline bool foreign_key_acts(const struct foreign_key *key)
 {

@@ -1,5 +1,7 @@
 #include "engine/apply/cascade.h"
 
+#include "sql/expression.h"
+
 enum {
     DEEPEST = 30 /* MySQL stops at 15, so only rows that differ from the source's could go on. */
 };
@@ -77,6 +79,52 @@ static bool plan(struct reach *reach, const struct wave *wave, const struct fore
     return changes && (action == FK_CASCADE || action == FK_SET_NULL);
 }
 
+struct inputs {
+    const struct table *table;
+    bool *changed; /* By column. */
+    bool any;
+};
+
+static const char *note_input(void *self, const char *name)
+{
+    struct inputs *inputs = self;
+    int at = table_find_column(inputs->table, name);
+    inputs->any |= at >= 0 && inputs->changed[at];
+    return NULL;
+}
+
+/* A column that the source computes from an assigned one, and that the target only stores. */
+static const struct column *find_stale(struct reach *reach)
+{
+    const struct table *child = reach->child;
+    bool *changed = arena_zalloc(&reach->arena, child->column_count);
+    for (size_t i = 0; i < child->column_count; i++)
+        changed[i] = reach->values[i];
+    for (size_t i = 0; i < child->column_count; i++) {
+        const struct column *column = &child->columns[i];
+        struct inputs inputs = {child, changed};
+        expression_visit_columns(column->generation, note_input, &inputs, &reach->arena);
+        if (!inputs.any)
+            continue;
+        changed[i] = true;
+        const struct table *target = job_target_table(reach->job, name_of(child));
+        const char *name = reach->job->to->convert->column_name(column->name, &reach->arena);
+        int at = target ? table_find_column(target, name) : -1;
+        if (at >= 0 && !target->columns[at].generated)
+            return column;
+    }
+    return NULL;
+}
+
+static bool refuse_stale(const struct table *child, const struct column *column, struct error *err)
+{
+    error_format(err, ERROR_UNSUPPORTED,
+                 "a cascade changes the generated column %s.%s.%s, which is not in the log and "
+                 "which the target does not compute",
+                 child->db, child->name, column->name);
+    return error_hint(err, "have migrate copy that table again with --recopy TABLE");
+}
+
 static bool read_reached(struct reach *reach, struct writer *writer, const bool *referred,
                          struct result *rows, struct error *err)
 {
@@ -129,8 +177,11 @@ static bool act(const struct cascade *cascade, const struct wave *wave, const st
     reach.values = arena_zalloc(&reach.arena, child->column_count * sizeof *reach.values);
     bool *referred = arena_zalloc(&reach.arena, child->column_count);
     bool acts = plan(&reach, wave, key);
-    bool ok = !acts || !mark_referred(cascade, child, referred) ||
+    const struct column *stale = acts && reach.assignments.len ? find_stale(&reach) : NULL;
+    bool ok = !acts || !(mark_referred(cascade, child, referred) || stale) ||
               read_reached(&reach, writer, referred, &rows, err);
+    if (ok && stale && rows.row_count)
+        ok = refuse_stale(child, stale, err);
     if (ok && acts) {
         writer_add(writer, "%s %t%s%s", reach.assignments.len ? "UPDATE" : "DELETE FROM",
                    name_of(child), buf_text(&reach.assignments), buf_text(&reach.where));
