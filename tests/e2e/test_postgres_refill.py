@@ -102,6 +102,17 @@ SURPRISES = {
         "'2023-10-29 01:30:00'",
         "SET time_zone = 'Folding'; ALTER TABLE t MODIFY c TIMESTAMP(3) NULL",
     ),
+    "ignored default": (
+        "INT",
+        "0",
+        "SET sql_mode = ''; ALTER TABLE t ADD a TEXT DEFAULT '', ADD b BLOB DEFAULT ''",
+    ),
+    "ignored default of a new table": (
+        "INT",
+        "0",
+        "SET sql_mode = '', binlog_row_image = MINIMAL;"
+        " CREATE TABLE u (id INT PRIMARY KEY, c TEXT DEFAULT ''); INSERT INTO u (id) VALUES (2)",
+    ),
     "local default": (
         "TIMESTAMP NULL",
         "NULL",

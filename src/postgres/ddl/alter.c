@@ -331,7 +331,7 @@ static void change_column(struct alteration *alteration, size_t old, size_t at)
     if (!value || !nulls || (is->auto_increment && !was->auto_increment) ||
         is_recomputed(alteration, old, at) ||
         (!same_text(was->default_value, is->default_value) &&
-         refill_default_is_local(alteration->statement, after, at))) {
+         refill_default_misleads(alteration->statement, after, at))) {
         give_up(alteration, "changes", at);
         return;
     }
@@ -452,9 +452,8 @@ static bool carry_out(const struct convert_target *target, const struct statemen
     if (!layout_build(&layout, target, change->after, out, err))
         return false;
     for (size_t at = 0; at < change->after->column_count; at++) {
-        if (refill_default_is_local(statement, &layout, at))
-            out->recopy =
-                "gives a default in local time, which the target would not repeat exactly";
+        if (refill_default_misleads(statement, &layout, at))
+            out->recopy = "gives a default that the target would not repeat exactly";
     }
     layout_add_steps(&layout, out);
     return true;

@@ -92,7 +92,8 @@ const char *refill_new_column(const struct statement *statement, const struct la
 {
     const struct column *column = &after->table->columns[at];
     const struct statement_context *context = &statement->context;
-    if (column->generated || column->auto_increment)
+    if (column->generated || column->auto_increment ||
+        refill_default_misleads(statement, after, at))
         return NULL;
     if (!column->default_value && column->nullable)
         return "NULL";
@@ -123,12 +124,17 @@ const char *refill_new_column(const struct statement *statement, const struct la
     return constant_for(&column->type, &after->columns[at], node, after->arena);
 }
 
-bool refill_default_is_local(const struct statement *statement, const struct layout *after,
+bool refill_default_misleads(const struct statement *statement, const struct layout *after,
                              size_t at)
 {
     const struct column *column = &after->table->columns[at];
-    if (column->type.kind != TYPE_TIMESTAMP || !after->details[at].default_value ||
-        !statement->context.time_zone || is_in_utc(&statement->context))
+    const struct statement_context *context = &statement->context;
+    if (!after->details[at].default_value || !column->default_value)
+        return false;
+    if (column->type.form == FORM_LARGE || column->type.kind == TYPE_JSON ||
+        column->type.kind == TYPE_GEOMETRY)
+        return !context->mariadb && column->nullable && column->default_value[0] != '(';
+    if (column->type.kind != TYPE_TIMESTAMP || !context->time_zone || is_in_utc(context))
         return false;
     const char *problem;
     const struct node *node = query_parse_expression(column->default_value, after->arena, &problem);

@@ -16,6 +16,9 @@ const char *refill_nulls(const struct statement *statement, const struct layout 
 
 /* Whether it may remove rows, or bring some in, without logging them. */
 bool refill_moves_rows(const struct statement *statement);
-/* Whether a TIMESTAMP's default, if this statement gave it, is a constant in local time. */
-bool refill_default_is_local(const struct statement *statement, const struct layout *after,
+/*
+ * Whether a default that this statement gave is not what its text says: a TIMESTAMP in local time,
+ * or the '' of a TEXT or BLOB, which MySQL accepts outside strict mode and then ignores.
+ */
+bool refill_default_misleads(const struct statement *statement, const struct layout *after,
                              size_t at);
