@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import FAILED, UNTIL_CAUGHT_UP
+from harness import FAILED, UNTIL_CAUGHT_UP, only_if
 from judge_postgres import assert_same
 from schema_judge import column_names, unmatched
 from testbed import ident, pg_ident
@@ -137,3 +137,12 @@ def test_values_that_depend_on_the_statement_settings(dbweir, source, postgres, 
     source.script(statements, "app")
     dbweir("migrate", *job, *UNTIL_CAUGHT_UP)
     assert_same(source, postgres, "app")
+
+
+def test_the_row_of_a_sequence(dbweir, kind, source, postgres, app):
+    only_if(kind.is_mariadb, "needs MariaDB")
+    dbweir("copy", app, postgres.url())
+    for sql in ("CREATE SEQUENCE s START WITH 5 NOCACHE", "DO NEXTVAL(s), NEXTVAL(s)"):
+        source.script(sql, "app")
+        dbweir("migrate", app, postgres.url(), *UNTIL_CAUGHT_UP)
+        assert_same(source, postgres, "app")

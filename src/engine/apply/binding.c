@@ -187,6 +187,8 @@ struct binding *binding_new(const struct table *source, const struct table *targ
     binding->update_cascades = arena_zalloc(&table->arena, table->column_count);
     binding->referred = arena_zalloc(&table->arena, table->column_count);
     binding->unique = arena_zalloc(&table->arena, table->column_count);
+    /* Another kind of server has a sequence as a table, whose one row each insert replaces. */
+    table->sequence |= source->sequence && table->columns->type.native;
     binding->table = table_seal(table);
     /* Merging may delete a row and insert it again, which would lose what only the target has. */
     binding->merges = table->identity && table->column_count == target->column_count &&

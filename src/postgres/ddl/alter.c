@@ -455,6 +455,8 @@ static bool carry_out(const struct convert_target *target, const struct statemen
         if (refill_default_misleads(statement, &layout, at))
             out->recopy = "gives a default that the target would not repeat exactly";
     }
+    if (change->after->sequence)
+        out->recopy = "makes a row that is not in the log";
     layout_add_steps(&layout, out);
     return true;
 }

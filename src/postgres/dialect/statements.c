@@ -34,6 +34,10 @@ static bool put_column_list(struct buf *out, const struct table *table, const st
 
 static void put_insert(struct buf *out, const struct table *table, const struct cell *row)
 {
+    if (table->sequence) {
+        put_table(out, "WITH replaced AS (DELETE FROM ", table);
+        buf_str(out, ") ");
+    }
     put_table(out, "INSERT INTO ", table);
     if (!put_column_list(out, table, row)) {
         buf_str(out, " DEFAULT VALUES");
