@@ -84,8 +84,9 @@ def test_types_through_the_copy_and_the_log(dbweir, source, postgres, case):
     assert_same(source, postgres, "types", "copied")
 
 
-def test_scenario_with_the_proposed_policies(dbweir, script, source, postgres):  # noqa: F811
-    only_if("lower_case" not in header(script, "needs"), "needs a server of its own")
+def test_scenario_with_the_proposed_policies(dbweir, script, source, new_server, postgres):  # noqa: F811
+    if "lower_case_table_names=1" in header(script, "needs"):
+        source = new_server(source.kind, init_options=["--lower-case-table-names=1"])
     job = (source.url(script.stem), postgres.url())
     source.script(script)
     policies = proposed(dbweir, *job)
