@@ -7,6 +7,7 @@
 #include "engine/copy_order.h"
 #include "engine/ddl/translated.h"
 #include "engine/loop/tag.h"
+#include "engine/parallel/ledger.h"
 #include "engine/pump.h"
 #include "engine/schema.h"
 #include "engine/status.h"
@@ -182,6 +183,8 @@ static bool prepare_target(struct copy *copy, const char *snapshot, struct error
     bool ok = true;
     for (size_t i = 0; ok && i < copy->count; i++)
         ok = claim_table(job, copy->items[i].info->table, err);
+    if (ok) /* A source that was restored may use their transactions' ids again. */
+        ledger_forget(progress);
     ok = ok && progress_replace_catalog(progress, &job->inventory.catalog, err) &&
          progress_commit(progress, snapshot, err) && job_wipe_unfollowed(job, err);
     for (size_t i = 0; ok && i < copy->count; i++) {

@@ -29,6 +29,15 @@ def worker_commits(target):
     )
 
 
+def kill_between_parts(dbweir, target, *job):
+    """A lock on app.t holds one part back while others commit rows of app.log."""
+    with target.connect() as holder, holder.cursor() as cursor:
+        cursor.execute("BEGIN")
+        cursor.execute("SELECT * FROM app.t FOR UPDATE")
+        run = dbweir.start("sync", *job)
+        run.until(lambda: target.value("SELECT COUNT(*) FROM app.log") > 0, "some rows").kill()
+
+
 @pytest.mark.parametrize("level", ["transaction", "strict", "row"])
 def test_random_changes_with_kills_and_cuts(dbweir, source, either, level):
     target, its_judge = either
@@ -57,7 +66,7 @@ def test_random_changes_with_kills_and_cuts(dbweir, source, either, level):
 
 @pytest.mark.parametrize("level", ["transaction", "row"])
 def test_parts_that_committed_are_not_applied_again(dbweir, source, either, level):
-    """A lock holds one part back while the others commit; a keyless table would show a repeat."""
+    """A keyless table would show a repeat."""
     target, its_judge = either
     source.script("CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY, n INT);")
     source.script("CREATE TABLE log (n INT); INSERT INTO t VALUES (1, 0);", "app")
@@ -65,11 +74,7 @@ def test_parts_that_committed_are_not_applied_again(dbweir, source, either, leve
     dbweir("copy", *job)
     rows = "".join(f"INSERT INTO log VALUES ({n}), ({n});" for n in range(600))
     source.script(f"{rows} UPDATE t SET n = 1;", "app")
-    with target.connect() as holder, holder.cursor() as cursor:
-        cursor.execute("BEGIN")
-        cursor.execute("SELECT * FROM app.t FOR UPDATE")
-        run = dbweir.start("sync", *job, "--consistency", level)
-        run.until(lambda: target.value("SELECT COUNT(*) FROM app.log") > 0, "some rows").kill()
+    kill_between_parts(dbweir, target, *job, "--consistency", level)
     dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     its_judge.assert_same(source, target, "app")
     assert target.value("SELECT COUNT(*) FROM _dbweir._dbweir_parts") == 0
@@ -109,3 +114,20 @@ def test_characters_that_get_a_conflict_key_differ_in_their_collations(source):
         rows = "app.t" if "utf8" in charset else "app.t WHERE LENGTH(c) = 1"
         distinct = f"COUNT(DISTINCT CONVERT(c USING {charset}) COLLATE {name})"
         assert source.value(f"SELECT COUNT(*) - {distinct} FROM {rows}") in (0, "0"), name
+
+
+def test_parts_are_forgotten_when_the_log_starts_again(dbweir, kind, source, target):
+    """A source that was restored gives new transactions the ids of lost ones."""
+    only_if(kind.is_mariadb, "the same on every server")
+    source.script("CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY, n INT);")
+    source.script("CREATE TABLE log (n INT); INSERT INTO t VALUES (1, 0); RESET MASTER;", "app")
+    job = (source.url("app"), target.url(), *EIGHT)
+    dbweir("copy", *job)
+    rows = "".join(f"INSERT INTO log VALUES ({n}), ({n});" for n in range(600))
+    source.script(f"{rows} UPDATE t SET n = 1;", "app")
+    kill_between_parts(dbweir, target, *job)
+    source.script("RESET MASTER")
+    dbweir("copy", *job, "--recopy", "*")
+    source.script(rows, "app")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    judge.assert_same(source, target, "app")

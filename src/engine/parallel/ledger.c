@@ -90,6 +90,13 @@ bool ledger_commit_part(struct progress *progress, const struct buf *units, cons
     return progress_commit(progress, NULL, err);
 }
 
+void ledger_forget(struct progress *progress)
+{
+    progress_begin(progress);
+    writer_add(progress->writer, "DELETE FROM %t WHERE job = %q", parts_table(progress),
+               progress->job);
+}
+
 void ledger_prune(struct ledger *ledger, struct job *job, const char *checkpoint)
 {
     for (size_t i = 0; i < ledger->end_count; i++) {
@@ -98,8 +105,6 @@ void ledger_prune(struct ledger *ledger, struct job *job, const char *checkpoint
     }
     if (!ledger->has_rows)
         return;
-    progress_begin(&job->progress);
-    writer_add(&job->writer, "DELETE FROM %t WHERE job = %q", parts_table(&job->progress),
-               job->progress.job);
+    ledger_forget(&job->progress);
     ledger_free(ledger);
 }

@@ -40,5 +40,7 @@ void ledger_pick(struct ledger *ledger, const struct batch *batch, struct span *
 /* Commits the transaction of `progress` as a part. */
 bool ledger_commit_part(struct progress *progress, const struct buf *units, const char *until,
                         struct error *err);
+/* Deletes the parts, in the transaction that moves the checkpoint past them all. */
+void ledger_forget(struct progress *progress);
 /* Before the job commits `checkpoint`: forgets the parts, if that has them all. */
 void ledger_prune(struct ledger *ledger, struct job *job, const char *checkpoint);
