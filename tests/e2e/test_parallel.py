@@ -131,3 +131,22 @@ def test_parts_are_forgotten_when_the_log_starts_again(dbweir, kind, source, tar
     source.script(rows, "app")
     dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     judge.assert_same(source, target, "app")
+
+
+def test_primary_key_that_repeats_an_older_index(dbweir, kind, source, postgres):
+    only_if(kind.is_mariadb, "the same from every server")
+    source.script("CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY, n INT);")
+    source.script("INSERT INTO t VALUES (1, 0)", "app")
+    job = (source.url("app"), postgres.url(), *EIGHT)
+    dbweir("copy", *job)
+    name = postgres.value(
+        "SELECT conname FROM pg_constraint WHERE conrelid = 'app.t'::regclass AND contype = 'p'"
+    )
+    postgres.query(
+        f'ALTER TABLE app.t DROP CONSTRAINT "{name}"; CREATE UNIQUE INDEX ON app.t (id);'
+        "ALTER TABLE app.t ADD PRIMARY KEY (id)"
+    )
+    source.script("UPDATE t SET n = n + 1;" * 1000, "app")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert worker_commits(postgres) == 0
+    judge_postgres.assert_same(source, postgres, "app")

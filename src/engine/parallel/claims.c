@@ -16,6 +16,7 @@ struct key {
     struct key_part *parts;
     size_t part_count;
     bool is_foreign, is_identity;
+    uint64_t parent; /* The table that a foreign key refers to. */
 };
 
 struct claims {
@@ -74,8 +75,10 @@ static void add_unique_keys(struct claims *claims, const struct table *table,
                                       hash_name(claims, source->columns[at].name, claims->table)};
         }
         bool is_new = key.part_count > 0;
-        for (size_t i = 0; is_new && i < claims->key_count; i++)
+        for (size_t i = 0; is_new && i < claims->key_count; i++) {
             is_new = !same_key(&claims->keys[i], &key);
+            claims->keys[i].is_identity |= !is_new && key.is_identity;
+        }
         if (is_new)
             *ARENA_PUSH(&claims->arena, claims->keys, claims->key_count) = key;
     }
@@ -83,8 +86,8 @@ static void add_unique_keys(struct claims *claims, const struct table *table,
 
 static void add_foreign_key(struct claims *claims, const struct foreign_key *foreign)
 {
-    struct key key = {.is_foreign = true};
     uint64_t parent = hash_table(claims, foreign->parent_db, foreign->parent_table);
+    struct key key = {.is_foreign = true, .parent = parent};
     for (size_t i = 0; i < foreign->column_count; i++)
         *ARENA_PUSH(&claims->arena, key.parts, key.part_count) = (struct key_part){
             (size_t)foreign->columns[i], 0, hash_name(claims, foreign->parent_columns[i], parent)};
@@ -206,6 +209,15 @@ static bool may_cascade(const struct binding *binding, const struct change *chan
     return !change->after && binding->delete_cascades;
 }
 
+/*
+ * A cascade runs with foreign keys on, so a child that came too early would refuse it. This key
+ * holds them back also where their value has no key, or their parent's index is not unique.
+ */
+static uint64_t references_to(uint64_t table)
+{
+    return ~table;
+}
+
 void claims_add(struct claims *claims, const struct change *change, struct matrix *matrix)
 {
     if (claims->binding->table->sequence || (claims->opaque && change->before))
@@ -218,10 +230,15 @@ void claims_add(struct claims *claims, const struct change *change, struct matri
             add_image(claims, key, change->before, NULL, matrix);
         if (change->after && !is_kept)
             add_image(claims, key, change->after, change->before, matrix);
+        if (key->is_foreign && !is_kept)
+            matrix_share(matrix, references_to(key->parent));
     }
     if (claims->descendant_count && change->before && may_cascade(claims->binding, change)) {
-        for (size_t i = 0; i < claims->descendant_count; i++)
+        matrix_claim(matrix, references_to(claims->table));
+        for (size_t i = 0; i < claims->descendant_count; i++) {
             matrix_claim(matrix, claims->descendants[i]);
+            matrix_claim(matrix, references_to(claims->descendants[i]));
+        }
     }
     if (claims->scratch.used > BATCH_BYTES)
         arena_reset(&claims->scratch);

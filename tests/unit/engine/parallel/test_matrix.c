@@ -80,6 +80,8 @@ static struct step draw_step(struct model *model)
         step.new_value = step.table == CHILD ? 1 + draw(IDS - 1)
                                              : (1 + draw(CLASSES)) * SPELLINGS +
                                                    (draw(80) ? draw(SPELLINGS - 1) : SPELLINGS - 1);
+        if (step.table == CHILD && step.old_value && draw(2))
+            step.new_value = step.old_value;
         struct model after = *model;
         if ((step.table == PARENT || model->rows[PARENT][step.new_value]) &&
             run_step(&after, &step)) {
@@ -176,6 +178,40 @@ static void every_permitted_order_ends_like_serial_order(void **state)
     }
 }
 
+static void child_that_restricts_does_not_overtake_a_cascade(void **state)
+{
+    (void)state;
+    const struct table *tables[] = {
+        table_from("CREATE TABLE p (id INT PRIMARY KEY, name VARCHAR(9) COLLATE "
+                   "utf8mb4_general_ci UNIQUE)"),
+        table_from("CREATE TABLE r (id INT PRIMARY KEY, name VARCHAR(9) COLLATE "
+                   "utf8mb4_general_ci, FOREIGN KEY (name) REFERENCES p (name))"),
+        table_from("CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id) ON DELETE CASCADE)"),
+    };
+    struct arena arena = {0};
+    const struct cell *accented = image(PARENT, 1, SPELLINGS - 1, &arena);
+    const struct change changes[] = {{.table = tables[0], .before = accented},
+                                     {.table = tables[1], .after = accented}};
+    struct matrix matrix = {0};
+    for (size_t i = 0; i < COUNT_OF(changes); i++) {
+        struct binding *binding = binding_new(
+            tables[i], tables[i], &(struct binding_rules){.children = &tables[2], .child_count = 1},
+            &(struct error){0});
+        struct claims *claims =
+            claims_new(tables[i], binding, &tables[2], 1, driver_for_mysql.dialect);
+        matrix_add_unit(&matrix);
+        claims_add(claims, &changes[i], &matrix);
+        matrix_add_work(&matrix, 1);
+        claims_free(claims);
+        binding_free(binding);
+    }
+    assert_int_equal(matrix_divide(&matrix, PARTS), 1);
+    matrix_free(&matrix);
+    arena_free(&arena);
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        table_unref(tables[i]);
+}
+
 static void independent_units_are_spread_evenly(void **state)
 {
     (void)state;
@@ -198,6 +234,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_permitted_order_ends_like_serial_order),
+        cmocka_unit_test(child_that_restricts_does_not_overtake_a_cascade),
         cmocka_unit_test(independent_units_are_spread_evenly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
