@@ -165,3 +165,52 @@ def test_change_to_a_row_that_the_target_lost_stops_the_job(dbweir, source, targ
     target.query("DELETE FROM app.item WHERE id = 2")
     source.query("DELETE FROM app.item WHERE id = 2")
     assert "item" in dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP, status=FAILED).error
+
+
+@pytest.mark.parametrize(
+    "key",
+    ["id INT AUTO_INCREMENT PRIMARY KEY", "id VARCHAR(9), k INT DEFAULT 0, PRIMARY KEY (k, id)"],
+)
+def test_update_of_a_lost_row_leaves_the_heir_of_its_unique_value(dbweir, source, target, key):
+    source.script(
+        f"""CREATE DATABASE app; USE app; CREATE TABLE t (u INT UNIQUE, n INT, {key});
+            INSERT INTO t (id, u, n) VALUES (1, 1, 0), (3, 3, 0);"""
+    )
+    job = (source.url("app"), target.url())
+    dbweir("copy", *job)
+    source.script("UPDATE app.t SET n = 1")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+    target.script("UPDATE app.t SET id = 2 WHERE u = 1")
+    source.script("UPDATE app.t SET n = 2")
+    assert "no such row" in dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=FAILED).error
+    assert target.value("SELECT MAX(n) FROM app.t") == 1
+
+
+def test_updates_keep_keys_of_every_type_beside_a_unique_value(dbweir, source, target):
+    keys = [
+        ("BIGINT UNSIGNED", "18446744073709551615"),
+        ("DECIMAL(65,30)", "0.000000000000000000000000000001"),
+        ("FLOAT", "0.1"),
+        ("DOUBLE", "0.30000000000000004"),
+        ("YEAR", "0"),
+        ("DATE", "'2020-00-00'"),
+        ("TIME(6)", "'-838:59:58.999999'"),
+        ("DATETIME(6)", "'0000-00-00 00:00:00'"),
+        ("TIMESTAMP(6) DEFAULT 0", "'2020-10-25 01:30:00.000001'"),
+        ("BINARY(4)", "x'ff'"),
+        ("VARCHAR(4) CHARSET latin1", "x'e920'"),
+    ]
+
+    def on_each(sql):
+        each = (sql.format(f"t{i}", *key) for i, key in enumerate(keys))
+        source.script("SET sql_mode = '';" + "".join(each), "app")
+
+    source.script("CREATE DATABASE app")
+    on_each("CREATE TABLE {0} (id {1} PRIMARY KEY, u INT UNIQUE, n INT);")
+    on_each("INSERT INTO {0} VALUES ({2}, 1, 0);")
+    job = (source.url("app"), target.url())
+    dbweir("copy", *job)
+    on_each("UPDATE {0} SET n = 1;")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")

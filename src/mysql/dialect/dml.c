@@ -288,20 +288,75 @@ size_t dml_put_keys(struct buf *out, const struct bulk *bulk, size_t max_bytes)
     return count;
 }
 
+static void put_new_value(struct buf *out, const struct column *column, bool aliased)
+{
+    buf_str(out, aliased ? OWN_PREFIX "_new." : "VALUES(");
+    put_column(out, column);
+    buf_str(out, aliased ? "" : ")");
+}
+
+static void put_old_value(struct buf *out, const struct table *table, const struct column *column)
+{
+    put_table(out, "", table);
+    buf_char(out, '.');
+    put_column(out, column);
+}
+
+/* A column of the key that keeps its value through IF(). */
+static const struct column *find_guard(const struct table *table)
+{
+    for (size_t i = 0; i < table->identity->part_count; i++) {
+        const struct column *column = &table->columns[table->identity->parts[i].column];
+        enum type_kind kind = column->type.kind;
+        if (!column->generated && kind != TYPE_BIT && kind != TYPE_ENUM && kind != TYPE_SET)
+            return column;
+    }
+    return NULL;
+}
+
+/*
+ * Where its row is missing, an upsert may meet another by a unique value. This assigns a column to
+ * itself by way of a number that then overflows, so that the statement fails.
+ */
+static void put_guard(struct buf *out, const struct table *table, bool aliased)
+{
+    bool is_needed = false;
+    for (const struct index *index = table->indexes; index < table->indexes + table->index_count;
+         index++)
+        is_needed |= index->kind <= INDEX_UNIQUE && index != table->identity;
+    const struct column *guard = is_needed ? find_guard(table) : NULL;
+    if (!guard)
+        return;
+    put_column(out, guard);
+    buf_str(out, "=IF(EXP(IF(");
+    for (size_t i = 0; i < table->identity->part_count; i++) {
+        const struct column *column = &table->columns[table->identity->parts[i].column];
+        if (column->generated)
+            continue;
+        put_old_value(out, table, column);
+        buf_char(out, '=');
+        put_new_value(out, column, aliased);
+        buf_str(out, " AND ");
+    }
+    buf_str(out, "1,0,999)),");
+    put_old_value(out, table, guard);
+    buf_str(out, ",NULL),");
+}
+
 static void put_upsert_tail(const struct conn *conn, struct buf *out, const struct bulk *bulk)
 {
     bool aliased = conn && !conn->mariadb && conn->version >= 80019; /* VALUES() then warns. */
     buf_str(out, aliased ? " AS " OWN_PREFIX "_new" : "");
     buf_str(out, " ON DUPLICATE KEY UPDATE ");
+    put_guard(out, bulk->table, aliased);
     for (size_t i = 0, start = out->len; i < bulk->table->column_count; i++) {
         const struct column *column = &bulk->table->columns[i];
         if (column->generated || (!bulk->changed[i] && !column->on_update))
             continue;
         buf_str(out, out->len > start ? "," : "");
         put_column(out, column);
-        buf_str(out, aliased ? "=" OWN_PREFIX "_new." : "=VALUES(");
-        put_column(out, column);
-        buf_str(out, aliased ? "" : ")");
+        buf_char(out, '=');
+        put_new_value(out, column, aliased);
     }
 }
 
