@@ -163,6 +163,12 @@ def test_refusals(dbweir, source, target, sync):
     assert "does not have whole rows" in dbweir(*sync, status=FAILED).error
 
 
+def test_rule_for_a_misspelt_table_is_pointed_out(dbweir, sync):
+    said = dbweir(*sync, "--on-conflict", "hoem=target", "--dry-run").err
+    assert [line for line in said.splitlines() if "no table of this job" in line and "hoem" in line]
+    assert said.count("no table of this job") == 1
+
+
 def test_marks_must_reach_the_log(dbweir, kind, source, new_server):
     only_if(kind.is_mariadb, "the same on every server")
     sync = prepare(dbweir, source, new_server(kind, "--binlog-do-db=app"), SCHEMA)

@@ -44,6 +44,25 @@ static bool check_table(const struct spec *spec, const struct table *table, stru
            pair_find_version(pair_rule(spec, name_of(table)), table, &column, err);
 }
 
+/* Not an error, since the table may yet be created. */
+static void warn_of_idle_rules(const struct pair *pair, const struct inventory *inventory)
+{
+    for (size_t i = 0; i < pair->rule_count; i++) {
+        const struct patterns *tables = &pair->rules[i].tables;
+        bool is_used = !tables->count;
+        for (size_t k = 0; !is_used && k < inventory->table_count; k++) {
+            const struct table *table = inventory->tables[k].table;
+            is_used = patterns_match(tables, table->db, table->name, true);
+        }
+        if (is_used)
+            continue;
+        struct buf list = {0};
+        patterns_put(&list, tables);
+        log_warn("--on-conflict names %s, which is no table of this job", buf_text(&list));
+        buf_free(&list);
+    }
+}
+
 /* The way back starts at the present, unless it has run before or is told otherwise. */
 static bool survey(struct spec *spec, struct error *err)
 {
@@ -52,6 +71,8 @@ static bool survey(struct spec *spec, struct error *err)
               job_read_inventory(&job, err);
     for (size_t i = 0; ok && i < job.inventory.table_count; i++)
         ok = check_table(spec, job.inventory.tables[i].table, err);
+    if (ok && !spec->runs_back)
+        warn_of_idle_rules(spec->pair, &job.inventory);
     if (ok && spec->runs_back && !spec->from && !job.progress.checkpoint) {
         spec->from = "now";
         log_warn("what has been written to %s so far is not sent back; --back-from names an "
