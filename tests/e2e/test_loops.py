@@ -133,3 +133,19 @@ def test_chain_may_return_to_a_server_under_another_name(dbweir, mariadb_only, s
     for job in jobs:
         dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     assert source.query("SELECT c FROM b.t") == [(1,)] * 3
+
+
+def test_rows_may_return_to_a_table_that_their_first_job_excludes(dbweir, source, target):
+    source.script(
+        "CREATE DATABASE app; USE app; CREATE TABLE t (id INT); CREATE TABLE mirror LIKE t"
+    )
+    out = (source.url("app"), target.url("stage"), "--exclude", "mirror")
+    back = (target.url("stage"), source.url("app"), "--rename", "t=mirror")
+    dbweir("copy", *out)
+    dbweir("copy", *back)
+    home = (*back[:2], "--name", "home", "--from", target.position())
+    source.query("INSERT INTO app.t VALUES (1)")
+    for job in (out, back, home):
+        dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    assert source.query("SELECT * FROM app.mirror") == [(1,)]
+    assert source.query("SELECT * FROM app.t") == [(1,)]

@@ -13,20 +13,27 @@ uint64_t mark_site(const struct driver *driver, void *conn)
     return identity && *identity ? XXH3_64bits(identity, strlen(identity)) : 0;
 }
 
+static void put_list(struct buf *out, char sign, const struct patterns *patterns)
+{
+    struct buf list = {0};
+    patterns_put(&list, patterns);
+    size_t length = list.len;
+    buf_printf(out, "%c%zu:%s", sign, length, buf_text(&list));
+    buf_free(&list);
+}
+
 static char *add_hop(const struct job *job, const char *origin)
 {
     const struct stage *stage = &job->spec->stage;
     const char *db = job->spec->source.db;
     bool renames = stage->rename_count || stage->lowers_names ||
                    (stage->target_db && (!db || strcmp(db, stage->target_db) != 0));
-    struct buf tables = {0};
-    patterns_put(&tables, &stage->selection.include);
-    size_t length = tables.len;
-    char *marked = mem_printf("%s%016" PRIx64 "%c%zu:%s", origin ? origin : "",
-                              mark_site(job->from, job->source), renames ? '~' : '=', length,
-                              buf_text(&tables));
-    buf_free(&tables);
-    return marked;
+    struct buf marked = {0};
+    buf_printf(&marked, "%s%016" PRIx64, origin ? origin : "", mark_site(job->from, job->source));
+    put_list(&marked, renames ? '~' : '=', &stage->selection.include);
+    if (stage->selection.exclude.count)
+        put_list(&marked, '!', &stage->selection.exclude);
+    return buf_take(&marked);
 }
 
 void mark_set(struct job *job, const char *origin)
@@ -43,38 +50,57 @@ bool mark_is_set(const struct job *job, const char *origin)
     return same;
 }
 
+struct list {
+    const char *text;
+    size_t len;
+};
+
 struct hop {
     uint64_t site;
     bool renames;
-    const char *tables, *next;
+    struct list tables, excluded;
+    const char *next;
 };
+
+/* `*at` is at the sign before the list's length. */
+static bool read_list(const char **at, struct list *list)
+{
+    char *colon;
+    list->len = strtoull(*at + 1, &colon, 10);
+    if (*colon != ':' || strlen(colon + 1) < list->len)
+        return false;
+    list->text = colon + 1;
+    *at = list->text + list->len;
+    return true;
+}
 
 /* False at the end, and at text that is no hop. */
 static bool read_hop(const char *text, struct hop *hop)
 {
     if (strnlen(text, SITE_DIGITS + 1) <= SITE_DIGITS)
         return false;
-    hop->site = strtoull(text, NULL, 16);
-    hop->renames = text[SITE_DIGITS] != '=';
-    char *colon;
-    size_t length = strtoull(text + SITE_DIGITS + 1, &colon, 10);
-    if (*colon != ':' || strlen(colon + 1) < length)
-        return false;
-    hop->tables = colon + 1;
-    hop->next = hop->tables + length;
-    return true;
+    *hop = (struct hop){strtoull(text, NULL, 16), text[SITE_DIGITS] != '=',
+                        .next = text + SITE_DIGITS};
+    return read_list(&hop->next, &hop->tables) &&
+           (*hop->next != '!' || read_list(&hop->next, &hop->excluded));
+}
+
+static bool list_has(struct list list, struct name table, bool fold)
+{
+    char *text = mem_strndup(list.text, list.len);
+    struct patterns patterns = {0};
+    struct error malformed;
+    bool has = patterns_parse(&patterns, text, NULL, &malformed) &&
+               patterns_match(&patterns, table.db, table.name, fold);
+    patterns_free(&patterns);
+    free(text);
+    return has;
 }
 
 static bool hop_selects(const struct hop *hop, struct name table, bool fold)
 {
-    char *list = mem_strndup(hop->tables, (size_t)(hop->next - hop->tables));
-    struct patterns patterns = {0};
-    struct error malformed;
-    bool selects = !*list || (patterns_parse(&patterns, list, NULL, &malformed) &&
-                              patterns_match(&patterns, table.db, table.name, fold));
-    patterns_free(&patterns);
-    free(list);
-    return selects;
+    return (!hop->tables.len || list_has(hop->tables, table, fold)) &&
+           !(hop->excluded.len && list_has(hop->excluded, table, fold));
 }
 
 /* A row that has had one name since it left the server, and gets another now, is new to its table.

@@ -2,10 +2,11 @@
  * Keeps rows from coming back to a table that they have left. Every transaction that a job writes
  * is marked with its origin, which has one hop for each job that has carried it, oldest first:
  *
- *     site:16 names:1 length ":" tables
+ *     site:16 names:1 length ":" tables [ "!" length ":" excluded ]
  *
- * `site` is a hexadecimal digest of that job's source server, and `tables` its --tables, of
- * `length` bytes. `names` is "=" if the job renames nothing, and otherwise "~".
+ * `site` is a hexadecimal digest of that job's source server, `tables` its --tables and `excluded`
+ * its --exclude, each of `length` bytes. `names` is "=" if the job renames nothing, and otherwise
+ * "~".
  */
 #pragma once
 
