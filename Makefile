@@ -9,7 +9,7 @@ SHELL_FILES = .ci/run $(wildcard scripts/*.sh bench/*.sh)
 
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
-.PHONY: all setup demo test test-wide lint format bench
+.PHONY: all setup demo test test-wide test-threads lint format bench
 .NOTPARALLEL:
 
 all:
@@ -31,6 +31,12 @@ test:
 
 test-wide:
 	DBWEIR_TEST_SERVERS=all $(MAKE) test
+
+test-threads:
+	@scripts/setup.sh test
+	cmake --preset tsan --log-level=WARNING && cmake --build --preset tsan --target dbweir
+	DBWEIR=build/tsan/dbweir "$(VENV)/python" -m pytest $(PYTEST_ARGS) \
+	    $(addprefix tests/e2e/test_,parallel.py two_way.py job_store.py steering.py)
 
 lint:
 	@scripts/setup.sh lint

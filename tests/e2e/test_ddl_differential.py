@@ -12,10 +12,11 @@ import struct
 import warnings
 
 import pymysql
+import pytest
 
 from ddl_catalog import InformationSchema, Probe, differences
 from ddl_generator import DATABASES, VIEW, Generator
-from harness import SEED
+from harness import SEED, only_if
 from testbed import ident
 
 COUNT = int(os.environ.get("DBWEIR_TEST_DDL_COUNT") or 300)
@@ -219,3 +220,37 @@ def test_random_ddl_leaves_the_catalogue_equal_to_the_server(kind, new_server, t
 def test_so_it_does_where_names_are_stored_in_lower_case(kind, new_server, tmp_path):
     options = ["--lower-case-table-names=1"]
     compare(lambda: new_server(kind, init_options=options), COUNT // 5, tmp_path)
+
+
+@pytest.mark.parametrize(
+    "statements",
+    [
+        """CREATE TABLE p (id INT PRIMARY KEY) ENGINE=MyISAM; RENAME TABLE p TO gone;
+           CREATE TABLE c (p INT, FOREIGN KEY (p) REFERENCES p (id)); RENAME TABLE gone TO p;
+           RENAME TABLE p TO q""",
+        "CREATE TABLE t (g INT); ALTER TABLE t CONVERT TO CHARSET latin1, MODIFY g LONGTEXT",
+        """CREATE TABLE t (c VARBINARY(4000), KEY (c(1000))) ENGINE=MyISAM;
+           ALTER TABLE t ADD FOREIGN KEY (c) REFERENCES p (c)""",
+        """CREATE TABLE t (e ENUM('a'), f ENUM('ab'), KEY (e, f)) CHARSET ascii;
+           ALTER TABLE t MODIFY e VARCHAR(9), MODIFY f VARCHAR(9)""",
+    ],
+    ids=["parent that is not InnoDB", "LONGTEXT", "long implied index", "label as a prefix"],
+)
+def test_rare_cases_that_long_runs_found(kind, source, tmp_path, statements):
+    only_if(kind.is_mysql("8.0"), "found on MySQL 8")
+    position = source.position()
+    with (
+        Probe() as probe,
+        (source.datadir / position.file).open("rb") as log,
+        (tmp_path / "logged.sql").open("wb") as script,
+    ):
+        log.seek(position.offset)
+        mode = source.value("SELECT @@sql_mode")
+        comparison = Comparison(source, probe, log, script)
+        comparison.start_afresh()
+        comparison.configure(
+            DATABASES[0], sql_mode="", explicit_defaults_for_timestamp=1, foreign_key_checks=0
+        )
+        results = [comparison.run(sql) for sql in statements.split(";")]
+        source.query("SET sql_mode = %s", mode)
+    assert results == [(True, [])] * len(results)

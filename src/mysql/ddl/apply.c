@@ -61,10 +61,26 @@ static bool refers_to(const struct foreign_key *key, struct table_name name)
            strcmp(key->parent_db, name.db) == 0;
 }
 
+/* Only InnoDB tells the keys that refer to a table of its new name. */
+static bool leads_its_children(const struct apply *apply, struct table_name name)
+{
+    const struct statement *statement = apply->statement;
+    const struct table *table = find(apply, name);
+    for (size_t i = statement->change_count; i--;) {
+        const struct table *before = statement->changes[i].before;
+        if (before && strcmp(before->db, name.db) == 0 && strcmp(before->name, name.name) == 0)
+            table = statement->changes[i].after;
+    }
+    return !table || !table->engine || strcmp(table->engine, "InnoDB") == 0;
+}
+
 /* The parent's name once the statement has run. */
 static struct table_name final_parent(const struct apply *apply, struct foreign_key key)
 {
     const struct tree *tree = apply->tree;
+    struct table_name parent = {key.parent_db, key.parent_table};
+    if (!leads_its_children(apply, parent))
+        return parent;
     if (tree->new_name.name && refers_to(&key, tree->names[0]))
         return tree->new_name;
     for (size_t i = 0; i + 1 < tree->name_count; i += 2) {

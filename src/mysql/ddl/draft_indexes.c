@@ -33,6 +33,23 @@ static uint32_t label_prefix(const struct type *type)
     return bytes / (type->charset ? type->charset->max_bytes : 1);
 }
 
+/* MySQL takes a part for the whole column if its size happens to be that of the longest value. */
+static bool is_as_long_as_its_labels(const struct type *type)
+{
+    uint64_t longest = 0, joined = type->label_count - 1;
+    for (const struct label *label = type->labels; label < type->labels + type->label_count;
+         label++) {
+        size_t count = 0;
+        for (size_t i = 0; i < label->len; i++)
+            count += !type->charset || (label->text[i] & 0xc0) != 0x80;
+        longest = size_max(longest, count);
+        joined += count;
+    }
+    return (type->kind == TYPE_SET ? joined : longest) *
+               (type->charset ? type->charset->max_bytes : 1) ==
+           draft_part_bytes(type, 0);
+}
+
 static uint32_t carry_prefix(const struct draft *draft, const struct index_part *part, int column)
 {
     const struct type *before = &draft->old->columns[part->column].type;
@@ -41,7 +58,7 @@ static uint32_t carry_prefix(const struct draft *draft, const struct index_part 
     /* A column that was dropped and added again is indexed to its old length. */
     bool is_replaced = draft->origins[column].old < 0;
     if (before->label_count && (is_replaced || !draft->context->mariadb))
-        prefix = label_prefix(before);
+        prefix = !is_replaced && is_as_long_as_its_labels(before) ? 0 : label_prefix(before);
     else if (is_replaced && !prefix)
         prefix = is_string(before) ? before->length : (uint32_t)draft_part_bytes(before, 0);
     if (!is_string(type))
@@ -267,7 +284,8 @@ static void complete_index(struct draft *draft, struct index *index)
         add_row_end(draft, index);
     if (is_spatial_unasked(draft, index))
         index->kind = INDEX_SPATIAL;
-    draft_fit_key(&draft->table, draft->context, index);
+    if (draft->context->mariadb) /* MySQL compares the indexes before it shortens them. */
+        draft_fit_key(&draft->table, draft->context, index);
     for (size_t i = 0; index->kind == INDEX_PRIMARY && i < index->part_count; i++) {
         if (index->parts[i].column >= 0)
             draft->table.columns[index->parts[i].column].nullable = false;
@@ -314,6 +332,8 @@ bool draft_indexes(struct draft *draft)
     for (size_t i = 0; i < draft->table.index_count; i++)
         complete_index(draft, &draft->table.indexes[i]);
     drop_needless_indexes(draft);
+    for (size_t i = 0; !draft->context->mariadb && i < draft->table.index_count; i++)
+        draft_fit_key(&draft->table, draft->context, &draft->table.indexes[i]);
     name_indexes(draft);
     sort_indexes(&draft->table);
     return true;

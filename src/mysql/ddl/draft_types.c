@@ -203,13 +203,14 @@ static void convert_type(struct draft *draft, struct type *type, const char *col
 }
 
 /*
- * Under CONVERT TO, MySQL 8 sizes every TEXT and BLOB by the column's old type, unless the
- * statement gives it a length. It takes the characters of an old CHAR or VARCHAR for bytes.
+ * Under CONVERT TO, MySQL 8 sizes a TEXT or BLOB that is not LONG by the column's old type, unless
+ * the statement gives it a length. It takes the characters of an old CHAR or VARCHAR for bytes.
  */
 static void resize_by_old_column(const struct draft *draft, struct type *type,
                                  const struct type *old)
 {
-    if (type->form != FORM_LARGE || draft->context->mariadb || draft->context->version < 80000)
+    if (type->form != FORM_LARGE || type->size == 4 || draft->context->mariadb ||
+        draft->context->version < 80000)
         return;
     uint64_t bytes = old->form == FORM_LARGE ? draft_max_bytes(old) : old->length;
     if (old->kind == TYPE_JSON || old->kind == TYPE_GEOMETRY)
