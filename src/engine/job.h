@@ -22,7 +22,7 @@ struct job {
 
     struct control *control; /* NULL unless this process owns the job. */
     struct map skips;        /* By pos: see control/skips.h. */
-    char *origin; /* Of the rows that are being written: see engine/loop/mark.h. */
+    char *origin;            /* Of the rows that are being written: see engine/loop/mark.h. */
 
     struct retry *retry;
     struct relay *relay; /* The job's own store, or NULL. */

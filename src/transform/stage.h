@@ -6,9 +6,9 @@
 
 #include "model/batch.h"
 #include "model/selection.h"
+#include "transform/lossy.h"
 #include "transform/row_key.h"
 #include "transform/sieve.h"
-#include "transform/lossy.h"
 
 struct rename {
     struct pattern from;
