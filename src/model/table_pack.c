@@ -31,7 +31,7 @@ static size_t walk_bytes(struct walk *walk, const char **bytes, size_t len)
     size_t stored = walk_number(walk, *bytes ? len + 1 : 0, SIZE_MAX);
     if (!stored)
         return 0;
-    if (walk->out) {
+    if (!walk->in) {
         buf_add(walk->out, *bytes, len);
         return len;
     }
