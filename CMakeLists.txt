@@ -11,6 +11,8 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
 # Assertions stay on in every build: stopping is better than writing a wrong row.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g")
@@ -34,14 +36,12 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
-pkg_check_modules(LIBS IMPORTED_TARGET libmariadb libpq libdeflate libxxhash libzstd sqlite3 zlib)
+pkg_check_modules(LIBS IMPORTED_TARGET libmariadb libpq libdeflate libxxhash libzstd sqlite3 yajl zlib)
 if(NOT LIBS_FOUND)
   message(FATAL_ERROR "A library is missing. Run `make setup` to install what the build needs.")
 endif()
 
-file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
-list(FILTER core_sources EXCLUDE REGEX "/src/cli/main\\.c$")
-add_library(dbweir_core STATIC ${core_sources})
+add_library(dbweir_core STATIC)
 target_include_directories(dbweir_core PUBLIC src)
 target_link_libraries(dbweir_core PUBLIC PkgConfig::LIBS Threads::Threads m)
 
@@ -51,6 +51,19 @@ install(TARGETS dbweir)
 
 if(DBWEIR_TESTS)
   enable_testing()
+endif()
+
+# A part adds its own libraries, targets and tests. One that is switched off takes its files out of
+# core_sources.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c src/*.cpp)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/main\\.c$")
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()
+target_sources(dbweir_core PRIVATE ${core_sources})
+
+if(DBWEIR_TESTS)
   pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
   # tests/unit/base/test_buf.c becomes the test base_test_buf.

@@ -4,12 +4,12 @@
 
 TOOLS := $(or $(DBWEIR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dbweir-dev)
 VENV := $(TOOLS)/venv/bin
-C_FILES = $(shell find src tests -name '*.[ch]' -o -name '*.cpp')
-SHELL_FILES = .ci/run $(wildcard scripts/*.sh bench/*.sh)
+C_FILES = $(shell find $(wildcard src tests include logmsg examples bench) -name '*.[ch]' -o -name '*.cpp')
+SHELL_FILES = .ci/run $(wildcard scripts/*.sh scripts/setup.d/*.sh bench/*.sh)
 
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
-.PHONY: all setup demo test test-wide test-threads lint format bench
+.PHONY: all setup demo test test-wide test-peers test-threads lint format bench
 .NOTPARALLEL:
 
 all:
@@ -27,10 +27,15 @@ test:
 	@scripts/setup.sh test
 	$(call preset,asan)
 	ctest --preset asan -j "$$(nproc)"
-	"$(VENV)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal $(PYTEST_ARGS)
+	"$(VENV)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not peers" $(PYTEST_ARGS)
 
 test-wide:
 	DBWEIR_TEST_SERVERS=all $(MAKE) test
+
+test-peers:
+	@scripts/setup.sh test peers
+	$(call preset,asan)
+	"$(VENV)/python" -m pytest -m peers $(PYTEST_ARGS)
 
 test-threads:
 	@scripts/setup.sh test
@@ -47,7 +52,7 @@ lint:
 	"$(VENV)/mypy"
 	shellcheck $(SHELL_FILES)
 	cmake --preset asan --log-level=WARNING
-	find src -name '*.c' -o -name '*.cpp' | \
+	find src $(wildcard logmsg/src) -name '*.c' -o -name '*.cpp' | \
 	    xargs -n 1 -P "$$(nproc)" clang-tidy --quiet -p build/asan --extra-arg=-fno-caret-diagnostics
 
 format:

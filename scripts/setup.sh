@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Says what is missing for working on dbweir, then installs it. Safe to run again.
 #
-# Usage: setup.sh [build] [demo] [test] [lint] [bench]     (default: all of them)
+# Usage: setup.sh [build] [demo] [test] [peers] [lint] [bench]     (default: all but peers)
 #
 # Compilers and libraries come from apt (Debian 12, Ubuntu). Database servers and Python tools are
 # unpacked into a folder of their own, which clones share; no service is installed or started.
@@ -106,15 +106,27 @@ install_python_tools() {
 }
 
 packages=(gcc g++ make cmake ninja-build pkg-config libmariadb-dev libdeflate-dev zlib1g-dev
-    libzstd-dev libxxhash-dev libsqlite3-dev libpq-dev)
+    libzstd-dev libxxhash-dev libsqlite3-dev libpq-dev libyajl-dev)
 want_python='' want_servers=()
 one_server=mariadb
 [[ -z $conda && ! -e $tools/mysql-8.4/.ready ]] || one_server=8.4
 
 (($#)) || set -- build demo test lint bench
+groups=" $* "
+wants() { [[ $groups == *" $1 "* ]]; }
+
+# Each file of setup.d serves one part of the product. It adds to `packages`, and to `extras` the
+# NAME of each thing that its own install_NAME puts in $tools/NAME, with a file .ready.
+extras=()
+for part in "$here"/setup.d/*.sh; do
+    # shellcheck source=/dev/null
+    [[ ! -e $part ]] || source "$part"
+done
+
 for group; do
     case $group in
     build) continue ;;
+    peers) ;;
     demo) want_servers+=("$one_server" postgres) ;;
     bench)
         packages+=(sysbench time)
@@ -128,7 +140,7 @@ for group; do
         read -ra listed <<<"${list//,/ }"
         want_servers+=("${listed[@]}" postgres oceanbase)
         ;;
-    *) die "unknown group '$group'; the groups are build, demo, test, lint and bench" ;;
+    *) die "unknown group '$group'; the groups are build, demo, test, peers, lint and bench" ;;
     esac
     want_python=yes
 done
@@ -161,6 +173,9 @@ for server in $(printf '%s\n' "${want_servers[@]}" | sort -u); do
         ;;
     *) die "unknown server '$server' in DBWEIR_TEST_SERVERS" ;;
     esac
+done
+for extra in "${extras[@]}"; do
+    [[ -e $tools/$extra/.ready ]] || missing_servers+=("$extra")
 done
 if [[ -n $want_python ]] &&
     ! { cmp -s "$here/requirements.txt" "$tools/venv/requirements.txt" && [[ -x $tools/venv/bin/python ]]; }; then

@@ -102,7 +102,7 @@ static bool run_undo(struct run *run, struct error *err)
 static bool run_events(struct run *run, struct error *err)
 {
     struct events_output output = {.heartbeats = has(run, OPTION_HEARTBEATS),
-                                   .sink = &stream_to_stdout};
+                                   .outlet = &stream_to_stdout};
     int bigint;
     if (!wants_json(run, &output.json, err) ||
         !settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))

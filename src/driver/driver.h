@@ -5,8 +5,7 @@
 #pragma once
 
 #include "driver/schema.h"
-#include "model/batch.h"
-#include "model/finding.h"
+#include "driver/sink.h"
 #include "model/selection.h"
 
 /* Capture: the change log. */
@@ -49,8 +48,8 @@ struct log_outlook {
 
 struct events_output {
     bool json, bigint_strings, heartbeats;
-    const struct sink_ops *sink;
-    void *sink_self;
+    const struct outlet_ops *outlet;
+    void *outlet_self;
 };
 
 struct capture_ops {
@@ -160,6 +159,11 @@ struct describe_ops {
 
 /* Scan: reading rows, on sources and targets alike. */
 
+/* A stretch of a table's identity key, in the server's order. Only the rows' key cells count. */
+struct key_range {
+    const struct cell *after, *last; /* NULL leaves that end open. */
+};
+
 /* Rows that only the server can find. */
 struct row_search {
     const struct table *table;
@@ -179,8 +183,26 @@ struct scan_ops {
      */
     char *(*snapshot)(void *conn, const struct table_info *tables, size_t count,
                       unsigned lock_timeout_s, struct error *err);
-    /* Starts on the given columns of a table, which it borrows until the last `read`. */
-    bool (*open)(void *conn, const struct table *table, struct error *err);
+    /*
+     * A checkpoint of which any read that starts later sees everything, on any connection; the
+     * caller frees it. The capture table's `log_end` is its counterpart: that has everything that
+     * an earlier read saw. With this, `bound` and `look_up`, tables that have a key need no
+     * snapshot. May be NULL.
+     */
+    char *(*visible)(void *conn, struct error *err);
+    /*
+     * Adds to `out` a row with the key that comes `rows` rows past `after`, or past the start if
+     * that is NULL. It adds none if the table ends sooner, or if its key cannot be cut. May be
+     * NULL.
+     */
+    bool (*bound)(void *conn, const struct table *table, const struct cell *after, uint64_t rows,
+                  struct batch *out, struct error *err);
+    /*
+     * Starts on the given columns of a table, which it borrows until the last `read`. Outside a
+     * snapshot it sees them as at one moment. `range` is NULL unless the driver has `bound`.
+     */
+    bool (*open)(void *conn, const struct table *table, const struct key_range *range,
+                 struct error *err);
     bool (*open_search)(void *conn, const struct row_search *search, struct error *err);
     /* Fills an empty batch with CHANGE_READ rows; the last ends with CHANGE_COPIED. */
     bool (*read)(void *conn, struct batch *out, struct error *err);
@@ -310,21 +332,14 @@ struct session_ops {
                         struct error *err);
 };
 
-/* Sink: a stream target, which takes encoded changes. */
-
-struct sink_ops {
-    /* May buffer. */
-    bool (*write)(void *self, const void *bytes, size_t len, struct error *err);
-    /* Delivers all that was written, which is everything up to `checkpoint`. */
-    bool (*commit)(void *self, const char *checkpoint, struct error *err);
-};
-
 struct driver {
     const char *name; /* Its first scheme, by which a store remembers it. */
     /* NULL on failure. Borrows the endpoint until `disconnect`, which accepts NULL. */
     void *(*connect)(const struct endpoint *endpoint, struct error *err);
     void (*disconnect)(void *conn);
     bool has_schemas; /* The URL's database holds them, and a source's database becomes one. */
+    /* Whether its URLs may have this parameter, as a property of the endpoint. May be NULL. */
+    bool (*takes_property)(const char *key);
     const struct capture_ops *capture;
     const struct describe_ops *describe;
     const struct scan_ops *scan;

@@ -11,6 +11,10 @@ enum tls_mode {
     TLS_VERIFY_FULL,
 };
 
+struct property {
+    const char *key, *value;
+};
+
 struct endpoint {
     struct arena arena; /* Holds the strings. Those that were not given are NULL. */
     const struct driver *driver;
@@ -24,4 +28,12 @@ struct endpoint {
     const char **paths; /* Files, instead of a server. */
     size_t path_count;
     const char *store; /* The DIR of store:DIR. As a target it has no driver. */
+    /* What only the driver understands: parameters of the URL, then options that are its own. */
+    struct property *properties;
+    size_t property_count;
 };
+
+/* Copies both texts. */
+void endpoint_add_property(struct endpoint *endpoint, const char *key, const char *value);
+/* The last value that was given for `key`, or NULL. That of a switch is empty. */
+const char *endpoint_property(const struct endpoint *endpoint, const char *key);

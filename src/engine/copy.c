@@ -210,7 +210,7 @@ static bool read_rows(void *self, struct batch *out, struct error *err)
     struct job *job = copy->job;
     struct copy_item *item = &copy->items[copy->reading];
     if (!copy->open) { /* Once it is being read, no DDL can come at the table. */
-        if (!job->from->scan->open(copy->reader, item->info->table, err))
+        if (!job->from->scan->open(copy->reader, item->info->table, NULL, err))
             return false;
         item->read_at = job->from->capture->log_end(job->source, err);
         if (!item->read_at)

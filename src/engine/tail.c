@@ -67,7 +67,8 @@ static bool flush(struct tail *tail, struct error *err)
 {
     size_t len = tail->text.len;
     tail->text.len = 0;
-    return !len || tail->output->sink->write(tail->output->sink_self, tail->text.data, len, err);
+    return !len ||
+           tail->output->outlet->write(tail->output->outlet_self, tail->text.data, len, err);
 }
 
 static bool write_changes(struct tail *tail, const struct batch *batch, size_t from,
@@ -122,7 +123,7 @@ static bool deliver(struct tail *tail, const struct batch *batch, uint64_t *repe
         announce(tail, batch->checkpoint);
     if (first || batch->change_count)
         retry_note_success(&tail->retry);
-    return tail->output->sink->commit(tail->output->sink_self, tail->checkpoint, err);
+    return tail->output->outlet->commit(tail->output->outlet_self, tail->checkpoint, err);
 }
 
 static bool consume(struct tail *tail, void *capture, struct pump *pump, struct error *err)

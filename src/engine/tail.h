@@ -7,8 +7,8 @@
 struct tail_output {
     struct encoder *encoder;
     const struct encoder_options *options;
-    const struct sink_ops *sink;
-    void *sink_self;
+    const struct outlet_ops *outlet;
+    void *outlet_self;
 };
 
 /* Runs until --until, the end of the files, a request to stop, or a failure. */

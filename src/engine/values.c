@@ -89,7 +89,8 @@ static bool visit_rows(struct survey *survey, const struct row_search *search, r
 {
     const struct scan_ops *scan = survey->job->from->scan;
     void *conn = survey->job->source;
-    bool ok = search ? scan->open_search(conn, search, err) : scan->open(conn, survey->table, err);
+    bool ok =
+        search ? scan->open_search(conn, search, err) : scan->open(conn, survey->table, NULL, err);
     for (bool ended = false; ok && !ended;) {
         struct batch *batch = batch_new();
         ok = stop_check(err) && scan->read(conn, batch, err);

@@ -24,4 +24,4 @@ static bool stream_commit(void *self, const char *checkpoint, struct error *err)
     return true;
 }
 
-const struct sink_ops stream_to_stdout = {stream_write, stream_commit};
+const struct outlet_ops stream_to_stdout = {stream_write, stream_commit};

@@ -4,4 +4,4 @@
 #include "driver/driver.h"
 
 /* Its `self` is NULL. A reader that has gone away is ERROR_STOPPED. */
-extern const struct sink_ops stream_to_stdout;
+extern const struct outlet_ops stream_to_stdout;

@@ -89,6 +89,8 @@ struct option {
     const char *help;
     const char *fallback;
     bool repeats;
+    /* Each value that is given becomes a property of that endpoint, for its driver to read. */
+    bool for_source, for_target;
 };
 
 extern const struct command commands[COMMAND_COUNT];

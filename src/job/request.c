@@ -100,6 +100,19 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
                        "DBWEIR_SOURCE_PASSWORD", err);
 }
 
+static void hand_to_drivers(struct spec *spec, const struct settings *settings)
+{
+    for (enum option_id id = 0; id < OPTION_COUNT; id++) {
+        const struct texts *values = &settings->values[id];
+        for (size_t i = 0; i < values->count; i++) {
+            if (options[id].for_source)
+                endpoint_add_property(&spec->source, options[id].name, values->items[i]);
+            if (options[id].for_target)
+                endpoint_add_property(&spec->target, options[id].name, values->items[i]);
+        }
+    }
+}
+
 static bool read_patterns(struct patterns *patterns, const struct settings *settings,
                           enum option_id id, const char *db, struct error *err)
 {
@@ -330,6 +343,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
         return false;
     if (spec->workers > MOST_WORKERS)
         return error_set(err, ERROR_USAGE, "--workers may be at most %d", MOST_WORKERS);
+    hand_to_drivers(spec, settings);
     spec->consistency = (enum consistency)consistency;
     spec->on_drift = (enum drift_policy)on_drift;
     spec->existing = (enum existing)existing;

@@ -72,6 +72,13 @@ static bool parse_parameter(struct endpoint *endpoint, const char *text, size_t 
         &endpoint->tls_ca, &endpoint->tls_cert, &endpoint->tls_key, &endpoint->socket, &mode,
         &endpoint->tenant, &endpoint->cluster};
     int key = choice_find(keys, text, key_len);
+    const char *name = decode(endpoint, text, key_len);
+    if (key < 0 && name && key_len + 1 < len && endpoint->driver->takes_property &&
+        endpoint->driver->takes_property(name)) {
+        endpoint_add_property(endpoint, name,
+                              decode(endpoint, text + key_len + 1, len - key_len - 1));
+        return true;
+    }
     if (key < 0 || key_len + 1 >= len)
         return error_set(err, ERROR_USAGE, "the parameter %.*s is not one of %s with a value",
                          (int)key_len, text, keys);

@@ -136,7 +136,7 @@ static void put_steps(struct script *script, const uint8_t *steps, size_t end, s
     }
 }
 
-static bool write_backwards(struct undo *self, const struct sink_ops *sink, void *sink_self,
+static bool write_backwards(struct undo *self, const struct outlet_ops *outlet, void *outlet_self,
                             struct error *err)
 {
     struct buf *out = &self->piece;
@@ -153,23 +153,24 @@ static bool write_backwards(struct undo *self, const struct sink_ops *sink, void
         put_steps(&self->script, bytes, len, out);
         if (!end)
             script_commit(&self->script, out);
-        if (!sink->write(sink_self, out->data, out->len, err))
+        if (!outlet->write(outlet_self, out->data, out->len, err))
             return false;
     }
     return true;
 }
 
-bool undo_run(struct spec *spec, const struct sink_ops *sink, void *sink_self, struct error *err)
+bool undo_run(struct spec *spec, const struct outlet_ops *outlet, void *outlet_self,
+              struct error *err)
 {
     struct undo self = {{collect, .needs_markers = true}, {spec->source.driver->dialect}};
-    struct tail_output output = {&self.base, &(struct encoder_options){0}, sink, sink_self};
+    struct tail_output output = {&self.base, &(struct encoder_options){0}, outlet, outlet_self};
     bool ok = tail_run(spec, &output, err) && end_piece(&self, err);
     if (ok) {
         cascades_warn(&self.cascades, spec);
         log_info("the script undoes %llu row changes in %llu transactions",
                  (unsigned long long)self.rows, (unsigned long long)self.transactions);
     }
-    ok = ok && write_backwards(&self, sink, sink_self, err);
+    ok = ok && write_backwards(&self, outlet, outlet_self, err);
     cascades_free(&self.cascades);
     spill_free(&self.spill);
     buf_free(&self.piece);

@@ -4,4 +4,5 @@
 #include "engine/spec.h"
 
 /* Writes nothing unless the whole range can be reversed. The range must have an end. */
-bool undo_run(struct spec *spec, const struct sink_ops *sink, void *sink_self, struct error *err);
+bool undo_run(struct spec *spec, const struct outlet_ops *outlet, void *outlet_self,
+              struct error *err);

@@ -41,7 +41,7 @@ static void fit_rows(const struct binding *binding, struct batch *batch)
 static bool read_rows(void *self, struct batch *out, struct error *err)
 {
     struct reading *reading = self;
-    reading->open = reading->open || reading->scan->open(reading->conn, reading->table, err);
+    reading->open = reading->open || reading->scan->open(reading->conn, reading->table, NULL, err);
     if (!reading->open || !reading->scan->read(reading->conn, out, err))
         return false;
     if (reading->fits)

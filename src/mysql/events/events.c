@@ -28,7 +28,7 @@ static bool flush(struct printer *self, struct error *err)
     size_t len = self->whole_len;
     self->fields.out.len = self->whole_len = 0;
     return !len ||
-           self->output->sink->write(self->output->sink_self, self->fields.out.data, len, err);
+           self->output->outlet->write(self->output->outlet_self, self->fields.out.data, len, err);
 }
 
 /* An event inside a payload has the place of that payload. */

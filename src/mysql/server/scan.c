@@ -114,8 +114,10 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
     return scan->rows || fail(scan, err);
 }
 
-static bool scan_open(void *conn, const struct table *table, struct error *err)
+static bool scan_open(void *conn, const struct table *table, const struct key_range *range,
+                      struct error *err)
 {
+    (void)range;
     return open_rows(conn, table, NULL, err);
 }
 

@@ -18,8 +18,10 @@ static void put_order(struct buf *sql, const struct table *table)
         buf_printf(sql, "%s%d", i ? "," : " ORDER BY ", key->parts[i].column + 1);
 }
 
-static bool reads_open(void *self, const struct table *table, struct error *err)
+static bool reads_open(void *self, const struct table *table, const struct key_range *range,
+                       struct error *err)
 {
+    (void)range;
     struct link *link = self;
     struct buf sql = {0};
     link->scanned = table;
