@@ -1,7 +1,11 @@
-/* Turns batches into the bytes of one format. */
+/*
+ * Turns changes into one format: into plain bytes for `tail` and files, or into keyed messages for
+ * a broker. Every format can give both.
+ */
 #pragma once
 
 #include "base/error.h"
+#include "format/message.h"
 #include "model/batch.h"
 
 struct encoder_options {
@@ -12,6 +16,10 @@ struct encoder_options {
     /* For a format that is SQL: whose, and the names to use in DDL. */
     const struct dialect_ops *dialect;
     const struct stage *stage;
+    const char *prefix; /* With which the names of topics begin; NULL for "dbweir". */
+    /* Each KEY=VALUE of --format-option, for encoder_configure. */
+    const char *const *settings;
+    size_t setting_count;
 };
 
 /* The first member of each encoder. One thread at a time. */
@@ -23,10 +31,34 @@ struct encoder {
     void (*reset)(struct encoder *self);
     void (*close)(struct encoder *self);
     bool needs_markers; /* It gets begin and commit, whatever the options say. */
+    /* For a format that has keys or partitions of its own, else NULL. Call encoder_emit. */
+    bool (*emit)(struct encoder *self, const struct change *change, struct messages *out,
+                 struct error *err);
+    /* Takes one setting, before any change. NULL if the format has none. */
+    bool (*configure)(struct encoder *self, const char *key, const char *value, struct error *err);
+    bool is_binary; /* What `encode` gives is no line of text. */
 };
 
 struct encoder *encoder_open_json(const struct encoder_options *options);
 struct encoder *encoder_open_text(const struct encoder_options *options);
 
+/* Hands a new encoder the settings of its options. */
+bool encoder_configure(struct encoder *encoder, const struct encoder_options *options,
+                       struct error *err);
+
+/*
+ * Appends the messages of one change: none, one or several. A format may hold a row back until the
+ * next change of its transaction, but holds nothing after a commit or a copied row. Where it has no
+ * `emit`, the value is what `encode` gives, less the line's end, and the key is the row's identity
+ * as a JSON object.
+ */
+bool encoder_emit(struct encoder *encoder, const struct change *change, struct messages *out,
+                  struct error *err);
+
 /* "insert", "ddl" and so on, as the `op` of the json format. */
 const char *encoder_op_name(const struct change *change);
+/* The table, or else the database, that a statement names first. Either member may be NULL. */
+struct subject {
+    const char *db, *table;
+};
+struct subject encoder_subject(const struct statement *statement);
