@@ -128,6 +128,8 @@ static bool run_tail(struct run *run, struct error *err)
         .colour = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR"),
         .dialect = run->spec.source.driver->dialect,
         .stage = &run->spec.stage,
+        .settings = run->settings->values[OPTION_FORMAT_OPTION].items,
+        .setting_count = run->settings->values[OPTION_FORMAT_OPTION].count,
     };
     const char *format = settings_text(run->settings, OPTION_FORMAT);
     if (!format)

@@ -2,23 +2,30 @@
 
 #include "format/json_value.h"
 
-bool encoder_configure(struct encoder *encoder, const struct encoder_options *options,
-                       struct error *err)
+static bool take_setting(struct encoder *encoder, const char *setting, struct error *err)
+{
+    const char *sign = strchr(setting, '=');
+    if (!sign)
+        return error_set(err, ERROR_USAGE, "--format-option %s is not KEY=VALUE", setting);
+    if (!encoder->configure)
+        return error_set(err, ERROR_USAGE, "--format-option %s: this format has no options",
+                         setting);
+    char *key = mem_strndup(setting, (size_t)(sign - setting));
+    bool ok = encoder->configure(encoder, key, sign + 1, err);
+    free(key);
+    return ok;
+}
+
+struct encoder *encoder_configure(struct encoder *encoder, const struct encoder_options *options,
+                                  struct error *err)
 {
     for (size_t i = 0; i < options->setting_count; i++) {
-        const char *setting = options->settings[i], *sign = strchr(setting, '=');
-        if (!sign)
-            return error_set(err, ERROR_USAGE, "--format-option %s is not KEY=VALUE", setting);
-        if (!encoder->configure)
-            return error_set(err, ERROR_USAGE, "--format-option %s: this format has no options",
-                             setting);
-        char *key = mem_strndup(setting, (size_t)(sign - setting));
-        bool ok = encoder->configure(encoder, key, sign + 1, err);
-        free(key);
-        if (!ok)
-            return false;
+        if (!take_setting(encoder, options->settings[i], err)) {
+            encoder->close(encoder);
+            return NULL;
+        }
     }
-    return true;
+    return encoder;
 }
 
 struct subject encoder_subject(const struct statement *statement)

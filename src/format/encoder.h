@@ -42,9 +42,9 @@ struct encoder {
 struct encoder *encoder_open_json(const struct encoder_options *options);
 struct encoder *encoder_open_text(const struct encoder_options *options);
 
-/* Hands a new encoder the settings of its options. */
-bool encoder_configure(struct encoder *encoder, const struct encoder_options *options,
-                       struct error *err);
+/* Hands a new encoder the settings of its options, and gives it back; or closes it, for NULL. */
+struct encoder *encoder_configure(struct encoder *encoder, const struct encoder_options *options,
+                                  struct error *err);
 
 /*
  * Appends the messages of one change: none, one or several. A format may hold a row back until the

@@ -1,6 +1,7 @@
 #include "format/message.h"
 
 #include "base/cursor.h"
+#include "base/utf8.h"
 
 void messages_free(struct messages *list)
 {
@@ -28,11 +29,7 @@ uint32_t message_hash_java(uint32_t hash, const char *text, size_t len)
 {
     const uint8_t *at = (const uint8_t *)text, *end = at + len;
     while (at < end) {
-        uint32_t code = *at++;
-        if (code >= 0xc0)
-            code &= code >= 0xf0 ? 0x07 : code >= 0xe0 ? 0x0f : 0x1f;
-        while (at < end && (*at & 0xc0) == 0x80)
-            code = code << 6 | (*at++ & 0x3f);
+        uint32_t code = utf8_next(&at, end);
         if (code > 0xffff) { /* Java counts its two surrogates. */
             hash = hash * 31 + 0xd7c0 + (code >> 10);
             code = 0xdc00 | (code & 0x3ff);

@@ -37,15 +37,18 @@ struct message {
 struct messages {
     struct buf bytes;
     struct message *items;
-    size_t count;
+    size_t count, capacity;
 };
 
 /* Appends a message that is zeroed but for its kind. Valid until the next is added. */
 static inline struct message *messages_add(struct messages *list, enum message_kind kind)
 {
-    struct message *message = ARRAY_PUSH(list->items, list->count);
-    message->kind = kind;
-    return message;
+    if (list->count == list->capacity) {
+        list->capacity = list->capacity * 2 + 4;
+        list->items = mem_resize(list->items, list->capacity, sizeof *list->items);
+    }
+    list->items[list->count] = (struct message){.kind = kind};
+    return &list->items[list->count++];
 }
 
 /* What has been appended to `bytes` since it had the length `start`. */

@@ -141,6 +141,9 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FORMAT] =
         {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STATUS | STORE | SCHEMA,
          "json or text, and for tail also sql; by default text on a terminal and for reports"},
+    [OPTION_FORMAT_OPTION] = {"format-option", "KEY=VALUE", WRITERS | CHECK | TAIL | SCHEMA,
+                              "A setting of the format, such as decimal.handling.mode=string",
+                              .repeats = true},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
     [OPTION_MARKERS] = {"markers", NULL, TAIL,

@@ -88,7 +88,7 @@ struct encoder *registry_open_encoder(const char *format, const struct encoder_o
     error_advise(err, "the formats are");
     for (size_t i = 0; i < COUNT_OF(formats); i++) {
         if (strcasecmp(formats[i].name, format) == 0)
-            return formats[i].open(options);
+            return encoder_configure(formats[i].open(options), options, err);
         error_advise(err, "%s%s %s", err->hint, i ? "," : "", formats[i].name);
     }
     return NULL;

@@ -35,10 +35,14 @@ struct txn {
     const char *pos_after; /* and here the next one. */
     int64_t time_us;       /* Of the commit. */
     const char *origin;    /* The sites that it has passed through; NULL if it began here. */
+    /* What some formats pass on; each is 0 if the log does not say. */
+    uint32_t server_id, thread_id; /* The server and the connection on which it ran. */
+    uint64_t xid;                  /* The server's passing number for it. */
 };
 
 struct change {
     uint8_t kind, flags;
+    uint32_t log_offset; /* The low bits of where its event starts in the file of `pos`, or 0. */
     const struct txn *txn;
     const struct table *table;
     const struct cell *before, *after; /* One cell for each column of `table`. */

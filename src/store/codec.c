@@ -12,6 +12,8 @@ enum part {
     PART_NEW_TABLE = 8,
     PART_BEFORE = 16,
     PART_AFTER = 32,
+    PART_NEW_OFFSET = 64,
+    PART_DETAILS = 128, /* Of a new transaction: its server, thread or xid is not the last one's. */
 };
 
 /* Below TAG_SHORT a tag is a number's: inverted:1 low_zero_bytes:3 bytes_minus_one:3. */
@@ -118,22 +120,44 @@ static void put_txn(struct buf *out, const struct txn *txn, const struct txn *la
     frame_put_string(out, txn->origin);
 }
 
+static bool differs_in_details(const struct txn *txn, const struct txn *last)
+{
+    return txn->server_id != last->server_id || txn->thread_id != last->thread_id ||
+           txn->xid != last->xid;
+}
+
+static void put_details(struct buf *out, const struct txn *txn, const struct txn *last)
+{
+    buf_varint(out, txn->server_id ^ last->server_id);
+    buf_varint(out, txn->thread_id ^ last->thread_id);
+    buf_varint(out, txn->xid ^ last->xid);
+}
+
 void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct buf *out)
 {
+    uint32_t offset = 0;
     const struct txn *txn = &no_txn;
     const struct table *table = NULL;
     for (size_t i = 0; i < batch->change_count; i++) {
         const struct change *change = &batch->changes[i];
         bool new_txn = change->txn && change->txn != txn;
         bool new_table = change->table && change->table != table;
+        bool details = new_txn && differs_in_details(change->txn, txn);
+        bool new_offset = change->log_offset && change->log_offset != offset;
         buf_char(out, (char)(change->kind | change->flags << 4));
-        buf_char(out,
-                 (char)((change->txn ? PART_TXN : 0) | (new_txn ? PART_NEW_TXN : 0) |
-                        (change->table ? PART_TABLE : 0) | (new_table ? PART_NEW_TABLE : 0) |
-                        (change->before ? PART_BEFORE : 0) | (change->after ? PART_AFTER : 0)));
+        buf_char(out, (char)((change->txn ? PART_TXN : 0) | (new_txn ? PART_NEW_TXN : 0) |
+                             (change->table ? PART_TABLE : 0) | (new_table ? PART_NEW_TABLE : 0) |
+                             (change->before ? PART_BEFORE : 0) | (change->after ? PART_AFTER : 0) |
+                             (new_offset ? PART_NEW_OFFSET : 0) | (details ? PART_DETAILS : 0)));
         if (new_txn) {
             put_txn(out, change->txn, txn);
+            if (details)
+                put_details(out, change->txn, txn);
             txn = change->txn;
+        }
+        if (new_offset) {
+            buf_varint(out, (uint32_t)(change->log_offset - offset));
+            offset = change->log_offset;
         }
         if (new_table) {
             table = change->table;
@@ -235,14 +259,20 @@ static const char *take_like(struct cursor *cur, const char *model, struct arena
     return text;
 }
 
-static const struct txn *take_txn(struct cursor *cur, const struct txn *last, struct arena *arena)
+static const struct txn *take_txn(struct cursor *cur, const struct txn *last, bool details,
+                                  struct arena *arena)
 {
-    struct txn *txn = arena_alloc(arena, sizeof *txn);
+    struct txn *txn = memcpy(arena_alloc(arena, sizeof *txn), last, sizeof *txn);
     txn->pos = take_like(cur, last->pos_after, arena);
     txn->pos_after = take_like(cur, txn->pos, arena);
     txn->id = take_like(cur, last->id, arena);
     txn->time_us = (int64_t)((uint64_t)last->time_us + take_number(cur, cursor_u8(cur)));
     txn->origin = frame_take_string(cur, arena);
+    if (details) {
+        txn->server_id ^= (uint32_t)cursor_varint(cur);
+        txn->thread_id ^= (uint32_t)cursor_varint(cur);
+        txn->xid ^= cursor_varint(cur);
+    }
     return txn;
 }
 
@@ -260,8 +290,9 @@ static bool is_sound(unsigned kind, unsigned parts)
         [CHANGE_HEARTBEAT] = PART_TXN,
         [CHANGE_COPIED] = PART_TABLE,
     };
+    unsigned optional = PART_NEW_TXN | PART_NEW_TABLE | PART_NEW_OFFSET | PART_DETAILS;
     return kind < COUNT_OF(needed) &&
-           ((parts & ~(PART_NEW_TXN | PART_NEW_TABLE)) | PART_TXN) == (needed[kind] | PART_TXN) &&
+           ((parts & ~optional) | PART_TXN) == (needed[kind] | PART_TXN) &&
            (parts & needed[kind]) == needed[kind];
 }
 
@@ -269,10 +300,13 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
 {
     const struct txn *txn = &no_txn;
     const struct table *table = NULL;
+    uint32_t offset = 0;
     while (cursor_left(&body)) {
         unsigned first = cursor_u8(&body), parts = cursor_u8(&body), kind = first & 15;
         if (parts & PART_NEW_TXN)
-            txn = take_txn(&body, txn, &out->arena);
+            txn = take_txn(&body, txn, parts & PART_DETAILS, &out->arena);
+        if (parts & PART_NEW_OFFSET)
+            offset += (uint32_t)cursor_varint(&body);
         if (parts & PART_NEW_TABLE && (table = schemas_take(tables, &body)))
             batch_hold(out, table);
         if (!is_sound(kind, parts) || (parts & PART_TABLE && !table))
@@ -287,6 +321,7 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
         }
         struct change *change = &out->changes[out->change_count - 1];
         change->flags = (uint8_t)(first >> 4);
+        change->log_offset = kind < CHANGE_READ || kind == CHANGE_STATEMENT ? offset : 0;
         if (!(parts & PART_TABLE))
             continue;
         change->table = table;

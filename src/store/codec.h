@@ -1,7 +1,7 @@
 /*
  * The changes of a batch as the body of a CHANGES frame. docs/store.md gives every byte.
  *
- *     change  kind_and_flags:1 parts:1 [transaction] [table_number] [before] [after] [statement]
+ *     change  kind_and_flags:1 parts:1 [transaction] [offset] [table] [before] [after] [statement]
  *     cell    tag:1, then as the tag says
  */
 #pragma once

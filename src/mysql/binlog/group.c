@@ -74,6 +74,9 @@ static void open_group(struct grouper *grouper, const struct event *event)
     group->body.has_rows = group->body.has_statements = false;
     group->gtid.kind = GTID_NONE;
     group->start = event->offset;
+    group->server_id = event->server_id;
+    group->thread_id = 0;
+    group->xid = 0;
     mem_replace(&group->missing_xid, NULL);
     drop_savepoints(grouper, 0);
     grouper->open = true;
@@ -289,6 +292,7 @@ static bool on_query(struct grouper *grouper, const struct event *event, struct 
     struct query query;
     if (!query_parse(event, &query, err))
         return false;
+    grouper->group.thread_id = query.thread_id;
     if (text_is(&query.text, "BEGIN")) {
         if (grouper->begun)
             return error_set(err, ERROR_CORRUPT, "a transaction begins inside another");
@@ -384,6 +388,7 @@ static bool on_plain(struct grouper *grouper, const struct event *event, struct 
         return on_query(grouper, event, err);
     case EVENT_XID:
         open_group(grouper, event);
+        grouper->group.xid = cursor_le(&(struct cursor){event->body.at, event->body.end}, 8);
         return finish(grouper, event);
     case EVENT_XA_PREPARE:
         open_group(grouper, event);

@@ -22,6 +22,8 @@ struct group {
     struct gtid gtid;
     int64_t time_us;
     uint64_t start; /* The offset of its first event. */
+    uint32_t server_id, thread_id;
+    uint64_t xid;
     struct group_body body;
     /* Set if it commits an XA transaction whose PREPARE came before all that has been read. */
     char *missing_xid;

@@ -38,6 +38,9 @@ static const struct txn *enter(struct run *run)
     txn->id = txn->pos = make_pos(arena, end->file, file_len, group->start);
     txn->pos_after = make_pos(arena, end->file, file_len, end->offset);
     txn->time_us = group->time_us;
+    txn->server_id = group->server_id;
+    txn->thread_id = group->thread_id;
+    txn->xid = group->xid;
     txn->origin =
         run->decoder->origin.sites ? arena_strdup(arena, run->decoder->origin.sites) : NULL;
     if (group->gtid.kind != GTID_NONE) {
@@ -118,11 +121,14 @@ bool decoder_run(struct decoder *decoder, struct reader *reader, struct tracker 
             decoder->started = false;
             return true;
         }
+        size_t first = out->change_count;
         bool ok = event_is_rows(event.type)       ? on_rows(&run, &event, err)
                   : event.type == EVENT_TABLE_MAP ? on_table_map(&run, &event, err)
                                                   : on_statement(&run, &event, err);
         if (!ok)
             return feed_wrap(&reader->feed->at, event.offset, err);
+        for (size_t i = first; i < out->change_count; i++)
+            out->changes[i].log_offset = (uint32_t)event.offset;
     }
     return true;
 }
