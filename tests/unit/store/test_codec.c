@@ -57,10 +57,11 @@ static void add_rows(struct batch *batch, const struct txn *txn, const struct ta
             cells[i % 2] = (struct cell){.state = i % 9 == 7 ? CELL_NULL : CELL_ABSENT};
         const struct cell *row = arena_copy(&batch->arena, cells, sizeof cells);
         struct change *change = batch_add(batch, last ? CHANGE_UPDATE : CHANGE_INSERT, txn);
-        *change = (struct change){change->kind, (uint8_t)(i % 8), txn, table, last, row};
+        *change =
+            (struct change){change->kind, (uint8_t)(i % 8), (uint32_t)i + 1, txn, table, last, row};
         last = row;
     }
-    *batch_add(batch, CHANGE_DELETE, txn) = (struct change){CHANGE_DELETE, 0, txn, table, last};
+    *batch_add(batch, CHANGE_DELETE, txn) = (struct change){CHANGE_DELETE, 0, 4, txn, table, last};
     *batch_add(batch, CHANGE_READ, NULL) =
         (struct change){CHANGE_READ, .table = table, .after = last};
     batch_add(batch, CHANGE_COPIED, NULL)->table = table;
@@ -91,7 +92,7 @@ static struct statement *make_statement(const struct table *before, const struct
 static struct batch *make_batch(void)
 {
     static const struct txn txns[] = {
-        {"uuid:9", "log.1:4", "log.1:400", 1700000000000000},
+        {"uuid:9", "log.1:4", "log.1:400", 1700000000000000, NULL, 7, 31, UINT64_MAX},
         {"uuid:10", "log.1:400", "log.2:40", -1, "paris,lima"},
         {"uuid:1", "log.2:4", "log.2:4", INT64_MAX, ""},
     };
@@ -101,6 +102,7 @@ static struct batch *make_batch(void)
     add_rows(batch, &txns[0], a);
     batch_add(batch, CHANGE_COMMIT, &txns[0]);
     batch_add_statement(batch, &txns[1], make_statement(a, b));
+    batch->changes[batch->change_count - 1].log_offset = UINT32_MAX;
     batch_add(batch, CHANGE_HEARTBEAT, &txns[2]);
     const struct catalog_edit edits[] = {
         {"shop", "a"}, {"shop", "b", b}, {"shop", .collation = "latin1_bin"}, {"gone"}};
@@ -188,12 +190,16 @@ static void check_change(const struct change *a, const struct change *b)
 {
     SAME(kind);
     SAME(flags);
+    SAME(log_offset);
     assert_int_equal(!a->txn, !b->txn);
     if (a->txn) {
         SAME_TEXT(txn->id);
         SAME_TEXT(txn->pos);
         SAME_TEXT(txn->pos_after);
         SAME(txn->time_us);
+        SAME(txn->server_id);
+        SAME(txn->thread_id);
+        SAME(txn->xid);
         SAME_TEXT(txn->origin);
     }
     check_table(a->table, b->table);
