@@ -19,13 +19,13 @@ static bool take_setting(struct encoder *encoder, const char *setting, struct er
 struct encoder *encoder_configure(struct encoder *encoder, const struct encoder_options *options,
                                   struct error *err)
 {
-    for (size_t i = 0; i < options->setting_count; i++) {
-        if (!take_setting(encoder, options->settings[i], err)) {
-            encoder->close(encoder);
-            return NULL;
-        }
-    }
-    return encoder;
+    bool ok = true;
+    for (size_t i = 0; ok && i < options->setting_count; i++)
+        ok = take_setting(encoder, options->settings[i], err);
+    if (ok && (!encoder->settle || encoder->settle(encoder, err)))
+        return encoder;
+    encoder->close(encoder);
+    return NULL;
 }
 
 struct subject encoder_subject(const struct statement *statement)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "format/message.h"
 #include "model/batch.h"
+#include "model/finding.h"
 
 struct encoder_options {
     bool markers; /* Also write begin and commit. */
@@ -36,7 +37,17 @@ struct encoder {
                  struct error *err);
     /* Takes one setting, before any change. NULL if the format has none. */
     bool (*configure)(struct encoder *self, const char *key, const char *value, struct error *err);
+    /* Comes after the last setting, even if there was none. May be NULL. */
+    bool (*settle)(struct encoder *self, struct error *err);
     bool is_binary; /* What `encode` gives is no line of text. */
+    /*
+     * For a format that carries schemas, else NULL: the source's catalogue has changed; `afresh` if
+     * nothing that was emitted before counts.
+     */
+    void (*follow)(struct encoder *self, const struct catalog *catalog, bool afresh);
+    /* Compares a table's messages with what its topic has already. May be NULL. */
+    bool (*check)(struct encoder *self, const struct table *table,
+                  const struct topic_reader *topics, struct findings *out, struct error *err);
 };
 
 struct encoder *encoder_open_json(const struct encoder_options *options);

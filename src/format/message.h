@@ -2,12 +2,15 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/error.h"
+#include "model/table.h"
 
 enum message_kind {
     MESSAGE_ROW,
     MESSAGE_SCHEMA, /* DDL. */
     MESSAGE_HEARTBEAT,
     MESSAGE_TRANSACTION, /* A begin or a commit. */
+    MESSAGE_DEFINITION,  /* Readers need the last of each key for ever: its topic is compacted. */
 };
 
 enum message_route {
@@ -69,6 +72,27 @@ static inline void messages_clear(struct messages *list)
 }
 
 void messages_free(struct messages *list);
+
+/* A message that is already in a topic. */
+struct topic_entry {
+    uint32_t partition;
+    const char *key, *value; /* NULL if null. */
+    size_t key_len, value_len;
+};
+
+/* The newest few messages of each partition. */
+struct topic_sample {
+    uint32_t partition_count; /* 0 if there is no such topic. */
+    struct topic_entry *entries;
+    size_t count;
+};
+
+struct topic_reader {
+    /* Reads the topic to which such a message would go. The sample lasts until the next call. */
+    bool (*sample)(void *self, const char *usual_topic, const struct table *table,
+                   struct topic_sample *out, struct error *err);
+    void *self;
+};
 
 /* The hash by which Kafka's Java client, and so Kafka Connect, places a key. */
 uint32_t message_hash_murmur2(const void *key, size_t len);
