@@ -1,5 +1,7 @@
 #include "base/clock.h"
 
+#include "base/thread.h"
+
 #include <stdatomic.h>
 #include <time.h>
 
@@ -29,11 +31,12 @@ int64_t clock_steady_ms(void)
 bool clock_sleep_ms(int64_t duration_ms)
 {
     int64_t end_ms = clock_steady_ms() + duration_ms;
-    for (int64_t left = duration_ms; left > 0 && !stop_signal; left = end_ms - clock_steady_ms()) {
+    for (int64_t left = duration_ms; left > 0 && !stop_requested();
+         left = end_ms - clock_steady_ms()) {
         struct timespec step = {.tv_nsec = (left < STOP_POLL_MS ? left : STOP_POLL_MS) * 1000000};
         nanosleep(&step, NULL);
     }
-    return !stop_signal;
+    return !stop_requested();
 }
 
 void stop_request(int signal_number)
@@ -43,10 +46,11 @@ void stop_request(int signal_number)
 
 int stop_requested(void)
 {
-    return stop_signal;
+    const struct scope *scope = scope_current();
+    return stop_signal || !scope ? stop_signal : scope->stop;
 }
 
 bool stop_check(struct error *err)
 {
-    return !stop_signal || error_set(err, ERROR_STOPPED, "stopped on request");
+    return !stop_requested() || error_set(err, ERROR_STOPPED, "stopped on request");
 }

@@ -1,9 +1,7 @@
 #include "base/log.h"
 
 #include "base/charset.h"
-#include "base/map.h"
-
-#include <pthread.h>
+#include "base/thread.h"
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -99,25 +97,41 @@ static void put_line(struct buf *out, const char *label, int colour, const char 
         buf_printf(out, "\033[1;%dm%s:\033[0m ", colour, label);
     else if (label)
         buf_printf(out, "%s: ", label);
+    const struct scope *scope = scope_current();
+    if (scope && scope->label) {
+        log_put_printable(out, scope->label, strlen(scope->label));
+        buf_str(out, ": ");
+    }
     log_put_printable(out, text, strlen(text));
     buf_char(out, '\n');
 }
 
 static bool is_new_warning(const char *text)
 {
+    struct scope *scope = scope_current();
     pthread_mutex_lock(&state.lock);
-    void **slot = map_slot(&state.warned, text, strlen(text));
+    void **slot = map_slot(scope ? &scope->warned : &state.warned, text, strlen(text));
     bool is_new = !*slot;
     *slot = &state;
     pthread_mutex_unlock(&state.lock);
     return is_new;
 }
 
+static bool hand_to_scope(enum log_level level, const char *text)
+{
+    const struct scope *scope = scope_current();
+    if (!scope || !scope->log)
+        return false;
+    scope->log(scope->context, level, text);
+    return true;
+}
+
 PRINTF_LIKE(3, 0) static void say(const char *label, bool once, const char *format, va_list args)
 {
     char text[4096];
     vsnprintf(text, sizeof text, format, args);
-    if (once && !is_new_warning(text))
+    if ((once && !is_new_warning(text)) ||
+        hand_to_scope(label ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, text))
         return;
     struct buf line = {0};
     put_line(&line, label, 33, text);
@@ -153,6 +167,8 @@ void log_warn_once(const char *format, ...)
 
 void log_error(const struct error *err)
 {
+    if (hand_to_scope(LOG_LEVEL_ERROR, err->message))
+        return;
     struct buf lines = {0};
     put_line(&lines, "error", 31, err->message);
     if (err->hint[0])

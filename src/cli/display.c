@@ -3,9 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/queue.h"
+#include "base/thread.h"
 #include "engine/status.h"
-
-#include <pthread.h>
 
 enum {
     REDRAW_MS = 200,
@@ -136,8 +135,7 @@ struct display *display_start(bool terminal)
     struct display *display = mem_alloc(1, sizeof *display);
     display->terminal = terminal;
     display->stop = queue_new(0);
-    if (pthread_create(&display->thread, NULL, run, display) != 0)
-        abort();
+    thread_start(&display->thread, run, display);
     return display;
 }
 

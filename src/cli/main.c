@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/help.h"
+#include "cli/job_file.h"
 #include "cli/run.h"
 #include "job/url.h"
 
@@ -122,7 +123,8 @@ int main(int count, char **words)
     if (count < 2)
         help_put_overview(&help);
     else if (read_command_line(&settings, words + 1, &help, &err) &&
-             (help.len || run_command(&settings, &refused, &err)))
+             (help.len || (settings.command == COMMAND_RUN ? job_file_run : run_command)(
+                              &settings, &refused, &err)))
         status = refused ? EXIT_NO : EXIT_SUCCESS;
     else
         status = report_failure(&err);

@@ -2,8 +2,7 @@
 
 #include "base/clock.h"
 #include "base/queue.h"
-
-#include <pthread.h>
+#include "base/thread.h"
 
 enum {
     STOP_POLL_MS = 100
@@ -48,8 +47,7 @@ struct pump *pump_start(struct pump_source source, const struct stage *stage, si
     pump->source = source;
     pump->stage = stage;
     pump->queue = queue_new(queue_bytes);
-    if (pthread_create(&pump->thread, NULL, run, pump) != 0)
-        abort();
+    thread_start(&pump->thread, run, pump);
     return pump;
 }
 

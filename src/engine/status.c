@@ -1,58 +1,66 @@
 #include "engine/status.h"
 
 #include "base/clock.h"
+#include "base/thread.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct status current;
+
+/* Takes the lock, and gives the status of the caller's job. */
+static struct status *acquire(void)
+{
+    static struct status of_process;
+    const struct scope *scope = scope_current();
+    pthread_mutex_lock(&lock);
+    return scope && scope->status ? scope->status : &of_process;
+}
 
 void status_begin(enum status_stage stage, size_t expected_tables, uint64_t expected_rows)
 {
-    pthread_mutex_lock(&lock);
-    current = (struct status){stage, clock_steady_ms(), .expected_rows = expected_rows,
-                              .expected_tables = expected_tables, .lag_us = -1};
+    struct status *current = acquire();
+    *current = (struct status){stage, clock_steady_ms(), .expected_rows = expected_rows,
+                               .expected_tables = expected_tables, .lag_us = -1};
     pthread_mutex_unlock(&lock);
 }
 
 void status_begin_table(const char *db, const char *name, uint64_t expected_rows)
 {
-    pthread_mutex_lock(&lock);
-    snprintf(current.table, sizeof current.table, "%s.%s", db, name);
-    current.table_rows = 0;
-    current.expected_table_rows = expected_rows;
+    struct status *current = acquire();
+    snprintf(current->table, sizeof current->table, "%s.%s", db, name);
+    current->table_rows = 0;
+    current->expected_table_rows = expected_rows;
     pthread_mutex_unlock(&lock);
 }
 
 void status_end_table(void)
 {
-    pthread_mutex_lock(&lock);
-    current.tables++;
-    current.expected_rows += current.table_rows - current.expected_table_rows; /* Now exact. */
-    current.expected_table_rows = current.table_rows;
+    struct status *current = acquire();
+    current->tables++;
+    current->expected_rows += current->table_rows - current->expected_table_rows; /* Now exact. */
+    current->expected_table_rows = current->table_rows;
     pthread_mutex_unlock(&lock);
 }
 
 void status_add_rows(uint64_t rows)
 {
-    pthread_mutex_lock(&lock);
-    current.rows += rows;
-    current.table_rows += rows;
+    struct status *current = acquire();
+    current->rows += rows;
+    current->table_rows += rows;
     pthread_mutex_unlock(&lock);
 }
 
 void status_set_lag(int64_t lag_us)
 {
-    pthread_mutex_lock(&lock);
-    current.lag_us = lag_us < 0 ? 0 : lag_us;
+    struct status *current = acquire();
+    current->lag_us = lag_us < 0 ? 0 : lag_us;
     pthread_mutex_unlock(&lock);
 }
 
 struct status status_get(void)
 {
-    pthread_mutex_lock(&lock);
-    struct status copy = current;
+    struct status *current = acquire();
+    struct status copy = *current;
     pthread_mutex_unlock(&lock);
     return copy;
 }

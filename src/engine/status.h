@@ -1,4 +1,4 @@
-/* What the process is doing, for whoever shows it. Any thread may call these. */
+/* What the job is doing, for whoever shows it. Any thread may call these. */
 #pragma once
 
 #include <stddef.h>

@@ -12,7 +12,7 @@ const char *invocation_write(const struct spec *spec, struct settings *settings)
     lines_put(&text, "argument", spec->target.display);
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         /* Steering does not use the source, and these files may be gone by then. */
-        if (id == OPTION_DEFINE || id == OPTION_SOURCE_PASSWORD_FILE)
+        if (id == OPTION_DEFINE || id == OPTION_SOURCE_PASSWORD_FILE || options[id].is_secret)
             continue;
         for (size_t i = 0; i < settings->values[id].count; i++)
             lines_put(&text, options[id].name, settings->values[id].items[i]);

@@ -58,6 +58,14 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir events mysql://app@db\n"
          "dbweir events mysql://app@db --from binlog.000026:197 --until caught-up\n"
          "dbweir events binlog.000026 --format json\n"},
+    [COMMAND_RUN] = {"run", TARGET_NONE, false, "Run the job that a file describes",
+                     "Runs a job file in YAML or JSON, whose keys are command (by default "
+                     "migrate), source, target or targets, and the long options. Any option of the "
+                     "job's command may also be given here, and wins over the file.",
+                     "dbweir run shop.yaml\n"
+                     "dbweir run shop.yaml --until caught-up\n"
+                     "dbweir run shop.yaml --command verify\n",
+                     "JOB-FILE"},
     [COMMAND_STATUS] = {"status", TARGET_NONE, false, "Show progress, lag and errors of jobs",
                         "Shows each job that this user has run on this machine: what it is doing, "
                         "or else how its last run ended.",
@@ -97,6 +105,7 @@ enum {
     SCHEMA = 1 << COMMAND_SCHEMA,
     TAIL = 1 << COMMAND_TAIL,
     EVENTS = 1 << COMMAND_EVENTS,
+    RUN = 1 << COMMAND_RUN,
     STATUS = 1 << COMMAND_STATUS,
     JOB = 1 << COMMAND_JOB,
     STORE = 1 << COMMAND_STORE,
@@ -115,7 +124,7 @@ const struct option options[OPTION_COUNT] = {
                         .repeats = true},
     [OPTION_RENAME] = {"rename", "FROM=TO", ALL | SCHEMA,
                        "Other names on the target: shop.*=archive.* or shop.orders=sales.order_log",
-                       .repeats = true},
+                       .repeats = true, .table_joint = "="},
     [OPTION_TO] =
         {"to", "DIALECT[:VERSION]", SCHEMA,
          "mysql, mariadb, oceanbase or postgres; or the URL of a server, to ask it what it has"},
@@ -126,7 +135,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_TYPE] = {"type", "WHAT=TYPE", PAIRS | SCHEMA,
                      "Another type on the target, for a column (orders.paid=boolean) or for a type "
                      "of the source ('bigint unsigned=bigint')",
-                     .repeats = true},
+                     .repeats = true, .table_joint = "."},
     [OPTION_KEY] = {"key", "COLUMN=VALUE", TAIL,
                     "Only the rows that have or had these values, separated by commas. From a "
                     "store, it prints their history and ends",
@@ -165,7 +174,7 @@ const struct option options[OPTION_COUNT] = {
         {"lossy", "[TABLE.COLUMN:]KIND=POLICY", PAIRS,
          "What to do with a value that the target cannot hold, such as zero-date=null or "
          "nul=strip. By default the job stops. Each altered value is recorded with its key",
-         .repeats = true},
+         .repeats = true, .table_joint = "."},
     [OPTION_VALUES] =
         {"values", NULL, CHECK,
          "Also scan the rows for values that will not survive, and propose a --lossy for each"},
@@ -177,7 +186,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_ON_CONFLICT] = {"on-conflict", "[TABLES=]RULE", SYNC,
                             "With --two-way, which row wins when both sides have changed it: "
                             "source (the default), target or highest:COLUMN",
-                            .repeats = true},
+                            .repeats = true, .table_joint = "="},
     [OPTION_BACK_FROM] = {"back-from", "PLACE", SYNC,
                           "With --two-way, where to start in the log of TARGET; by default now"},
     [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
@@ -230,4 +239,14 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_TARGET_PASSWORD_FILE] = {"target-password-file", "FILE", JOB | PAIRS | SCHEMA,
                                      "Holds the target's password; or set DBWEIR_TARGET_PASSWORD"},
     [OPTION_QUIET] = {"quiet", NULL, ALL | EVENTS | SCHEMA, "Show only warnings and errors"},
+    [OPTION_COMMAND] = {"command", "COMMAND", RUN,
+                        "Run this command instead, with those of the file's options that it takes"},
+    [OPTION_SOURCE] = {"source", "SOURCE", RUN, "Use this source instead of the file's"},
+    [OPTION_TARGET] = {"target", "TARGET", RUN, "Use this target instead of the file's"},
+    [OPTION_PRINT] =
+        {"print", NULL, RUN,
+         "Check the file and print it as a command line, without secrets; run nothing"},
+    [OPTION_JSON_SCHEMA] = {"json-schema", NULL, RUN, "Print the JSON Schema of job files"},
+    [OPTION_CONFINE] = {"confine", "DIR", RUN,
+                        "Give the job no plug-ins, no environment and no files outside DIR"},
 };

@@ -11,8 +11,7 @@ enum {
     FARTHEST_TYPO = 2,
 };
 
-/* The number of letters to add, drop or change to make one from the other. */
-static size_t distance(const char *typed, size_t len, const char *name)
+size_t typing_distance(const char *typed, size_t len, const char *name)
 {
     size_t row[LONGEST_NAME + 1];
     len = size_min(len, LONGEST_NAME);
@@ -35,7 +34,7 @@ bool command_find(const char *name, enum command_id *id, struct error *err)
     for (*id = 0; *id < COMMAND_COUNT; ++*id) {
         if (strcmp(commands[*id].name, name) == 0)
             return true;
-        if (distance(name, strlen(name), commands[*id].name) <= FARTHEST_TYPO)
+        if (typing_distance(name, strlen(name), commands[*id].name) <= FARTHEST_TYPO)
             nearest = commands[*id].name;
     }
     /* A URL in this place may hold a password. */
@@ -51,12 +50,12 @@ bool option_find(enum command_id command, const char *name, size_t len, enum opt
     size_t least = FARTHEST_TYPO + 1;
     for (*id = 0; *id < OPTION_COUNT; ++*id) {
         const struct option *option = &options[*id];
-        if (!(option->commands >> command & 1))
+        if (!(option->commands >> command & 1) && command != COMMAND_RUN)
             continue;
         if (strlen(option->name) == len && memcmp(option->name, name, len) == 0)
             return true;
-        if (distance(name, len, option->name) < least) {
-            least = distance(name, len, option->name);
+        if (typing_distance(name, len, option->name) < least) {
+            least = typing_distance(name, len, option->name);
             nearest = option->name;
         }
     }

@@ -13,6 +13,7 @@ enum command_id {
     COMMAND_SCHEMA,
     COMMAND_TAIL,
     COMMAND_EVENTS,
+    COMMAND_RUN,
     COMMAND_STATUS,
     COMMAND_JOB,
     COMMAND_STORE,
@@ -80,18 +81,29 @@ enum option_id {
     OPTION_SOURCE_PASSWORD_FILE,
     OPTION_TARGET_PASSWORD_FILE,
     OPTION_QUIET,
+    OPTION_COMMAND,
+    OPTION_SOURCE,
+    OPTION_TARGET,
+    OPTION_PRINT,
+    OPTION_JSON_SCHEMA,
+    OPTION_CONFINE,
     OPTION_COUNT,
 };
 
 struct option {
     const char *name;
-    const char *value; /* What help calls its value; NULL for a switch. */
+    /* What help calls its value; NULL for a switch. A FILE or DIR, alone or after =, is a path. */
+    const char *value;
     unsigned commands; /* A bit for each command that takes it. */
     const char *help;
     const char *fallback;
     bool repeats;
     /* Each value that is given becomes a property of that endpoint, for its driver to read. */
     bool for_source, for_target;
+    /* A job file may give it under a table; this then stands between the table and the value. */
+    const char *table_joint;
+    bool unconfined; /* It can load code, run a command, or reach files other than as a path. */
+    bool is_secret;  /* Its value is never shown or stored. */
 };
 
 extern const struct command commands[COMMAND_COUNT];
@@ -110,7 +122,9 @@ struct settings {
     struct texts values[OPTION_COUNT];
 };
 
-/* Each fails with a suggestion if there is no such name. */
+/* The number of letters to add, drop or change to make `name`, which is in lower case. */
+size_t typing_distance(const char *typed, size_t len, const char *name);
+/* Each fails with a suggestion if there is no such name. `run` takes every option. */
 bool command_find(const char *name, enum command_id *id, struct error *err);
 bool option_find(enum command_id command, const char *name, size_t len, enum option_id *id,
                  struct error *err);

@@ -281,7 +281,7 @@ static const char *default_state_dir(const struct spec *spec, struct settings *s
     return keep(settings, &path);
 }
 
-static void put_shell_word(struct buf *out, const char *word)
+void request_put_word(struct buf *out, const char *word)
 {
     bool plain = true;
     for (const char *at = word; *at; at++)
@@ -305,15 +305,15 @@ static void put_command(struct buf *out, enum command_id command, const struct s
                                              OPTION_SOURCE_PASSWORD_FILE,
                                              OPTION_TARGET_PASSWORD_FILE};
     buf_printf(out, "dbweir %s", commands[command].name);
-    put_shell_word(out,
-                   spec->source.path_count || spec->source.store ? "SOURCE" : spec->source.display);
-    put_shell_word(out, spec->target.display);
+    request_put_word(out, spec->source.path_count || spec->source.store ? "SOURCE"
+                                                                        : spec->source.display);
+    request_put_word(out, spec->target.display);
     for (size_t i = 0; i < COUNT_OF(carried); i++) {
         const struct texts *values = &settings->values[carried[i]];
         for (size_t at = 0; options[carried[i]].commands >> command & 1 && at < values->count;
              at++) {
             buf_printf(out, " --%s", options[carried[i]].name);
-            put_shell_word(out, values->items[at]);
+            request_put_word(out, values->items[at]);
         }
     }
 }

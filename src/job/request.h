@@ -9,3 +9,5 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
 void request_free(struct spec *spec);
 /* Where jobs have their directories unless --state is given. The caller frees it. */
 char *request_state_root(void);
+/* Appends a space and `word`, quoted for a shell if need be. */
+void request_put_word(struct buf *out, const char *word);

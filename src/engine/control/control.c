@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "engine/control/message.h"
 #include "engine/control/skips.h"
 #include "engine/control/steer.h"
@@ -10,7 +11,6 @@
 #include "state/socket.h"
 
 #include <poll.h>
-#include <pthread.h>
 #include <sys/eventfd.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -168,8 +168,9 @@ struct control *control_open(struct spec *spec, struct error *err)
         log_warn("%s; dbweir job cannot reach this job while it runs", problem.message);
     save(control, false);
     control->closing = eventfd(0, EFD_CLOEXEC);
-    if (control->closing < 0 || pthread_create(&control->thread, NULL, serve, control) != 0)
+    if (control->closing < 0)
         abort();
+    thread_start(&control->thread, serve, control);
     return control;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "engine/job.h"
 #include "engine/loop/pair.h"
 
@@ -132,8 +133,7 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     buf_free(&unwanted);
     if (ok && !*refused && !hooks->plan) {
         pthread_t thread;
-        if (pthread_create(&thread, NULL, run, &ways[1]) != 0)
-            abort();
+        thread_start(&thread, run, &ways[1]);
         run(&ways[0]);
         pthread_join(thread, NULL);
         *refused = ways[0].refused || ways[1].refused;

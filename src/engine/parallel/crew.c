@@ -1,7 +1,6 @@
 #include "engine/parallel/crew.h"
 
-#include <pthread.h>
-
+#include "base/thread.h"
 enum {
     FEWEST_ROWS = 100, /* For a part: fewer would not repay its commit. */
     FEWEST_WAVE_ROWS = 2000,
@@ -181,8 +180,7 @@ static bool run_parts(struct crew *crew, size_t count, struct error *err)
 {
     crew->ledger.has_rows = true;
     for (size_t i = 0; i < count; i++) {
-        if (pthread_create(&crew->workers[i].thread, NULL, work, &crew->workers[i]) != 0)
-            abort();
+        thread_start(&crew->workers[i].thread, work, &crew->workers[i]);
     }
     for (size_t i = 0; i < count; i++)
         pthread_join(crew->workers[i].thread, NULL);

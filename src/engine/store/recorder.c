@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/thread.h"
 #include "engine/pump.h"
 #include "engine/retry.h"
 #include "engine/store/label.h"
 #include "engine/store/watch.h"
-
-#include <pthread.h>
 
 #define QUEUE_BYTES (2 * MIB)
 
@@ -343,9 +342,8 @@ void recorder_start(struct recorder *self)
 {
     self->started = true;
     self->chores_ms = clock_steady_ms();
-    if (pthread_create(&self->thread, NULL, record, self) != 0 ||
-        pthread_create(&self->syncer, NULL, keep_synced, self) != 0)
-        abort();
+    thread_start(&self->thread, record, self);
+    thread_start(&self->syncer, keep_synced, self);
 }
 
 bool recorder_close(struct recorder *self, struct error *err)

@@ -1,6 +1,7 @@
 /* Job files of other programs, which `dbweir run` recognises by their content. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/json_read.h"
 #include "job/options.h"
 

@@ -14,7 +14,8 @@ static void every_name_finds_its_own_entry(void **state)
         for (enum option_id id = 0, option; id < OPTION_COUNT; id++) {
             const char *name = options[id].name;
             bool ok = option_find(command, name, strlen(name), &option, &err);
-            assert_int_equal(ok && option == id, options[id].commands >> command & 1);
+            assert_int_equal(ok && option == id,
+                             options[id].commands >> command & 1 || command == COMMAND_RUN);
         }
     }
 }

@@ -1,0 +1,4 @@
+# shellcheck shell=bash
+# Job files are read with libyaml.
+
+packages+=(libyaml-dev)

@@ -1,0 +1,5 @@
+#include "job/file/load.h"
+
+const struct foreign_reader *const foreign_readers[] = {
+    NULL,
+};
