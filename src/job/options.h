@@ -92,7 +92,8 @@ enum option_id {
 
 struct option {
     const char *name;
-    /* What help calls its value; NULL for a switch. A FILE or DIR, alone or after =, is a path. */
+    /* What help calls its value; NULL for a switch. FILE or DIR, alone or after = or :, is a path.
+     */
     const char *value;
     unsigned commands; /* A bit for each command that takes it. */
     const char *help;

@@ -1,6 +1,7 @@
 #include "engine/parallel/crew.h"
 
 #include "base/thread.h"
+
 enum {
     FEWEST_ROWS = 100, /* For a part: fewer would not repay its commit. */
     FEWEST_WAVE_ROWS = 2000,

@@ -29,11 +29,11 @@ const char *paths_find(const struct entry *entry)
         }
         return url_is_url(entry->value) ? NULL : entry->value;
     }
-    const char *form = options[entry->id].value, *equals = strrchr(form, '=');
+    const char *form = options[entry->id].value, *equals = strpbrk(form, "=:");
     const char *last = equals ? equals + 1 + (equals[1] == ']') : form;
     if (strcmp(last, "FILE") != 0 && strcmp(last, "DIR") != 0)
         return NULL;
-    const char *start = equals ? strchr(entry->value, '=') : NULL;
+    const char *start = equals ? strchr(entry->value, *equals) : NULL;
     return start ? start + 1 : entry->value;
 }
 
@@ -94,7 +94,7 @@ bool paths_check_entry(const struct job_draft *draft, const struct entry *entry,
     const char *path = paths_find(entry);
     if (!path)
         return !names_endpoint(entry) || check_url(draft, entry, err);
-    /* Where the part before = may be left out, the whole could be read as the path. */
+    /* Where the part before = or : may be left out, the whole could be read as the path. */
     return paths_check(draft, path, err) &&
            (names_endpoint(entry) || paths_check(draft, entry->value, err));
 }
