@@ -18,6 +18,19 @@ KINDS = (
 GENERATED = (None, "virtual", "stored", "row start", "row end")
 INDEX_KINDS = ("primary", "unique", "plain", "fulltext", "spatial")
 ACTIONS = ("RESTRICT", "CASCADE", "SET NULL", "SET DEFAULT")
+# What is read of each view. The rest would take most of a run's time.
+FIELDS = {
+    "TABLES": "TABLE_TYPE ENGINE TABLE_COLLATION TABLE_COMMENT CREATE_OPTIONS",
+    "COLUMNS": "ORDINAL_POSITION COLUMN_NAME COLUMN_TYPE CHARACTER_SET_NAME COLLATION_NAME"
+    " IS_NULLABLE EXTRA GENERATION_EXPRESSION COLUMN_COMMENT",
+    "STATISTICS": "SEQ_IN_INDEX INDEX_NAME INDEX_TYPE NON_UNIQUE COLUMN_NAME SUB_PART COLLATION",
+    "TABLE_CONSTRAINTS": "CONSTRAINT_NAME CONSTRAINT_TYPE",
+    "CHECK_CONSTRAINTS": "CONSTRAINT_NAME LEVEL",
+    "REFERENTIAL_CONSTRAINTS": "CONSTRAINT_NAME DELETE_RULE UPDATE_RULE",
+    "KEY_COLUMN_USAGE": "ORDINAL_POSITION CONSTRAINT_NAME COLUMN_NAME REFERENCED_TABLE_SCHEMA"
+    " REFERENCED_TABLE_NAME REFERENCED_COLUMN_NAME",
+    "PARTITIONS": "PARTITION_ORDINAL_POSITION PARTITION_NAME",
+}
 LABEL = re.compile(r"x'([0-9A-Fa-f]*)'|'((?:[^']|'')*)'", re.S)
 LABEL_ESCAPES = {"\\\\": "\\", "\\0": "\0", "\\n": "\n", "\\r": "\r", "''": "'"}
 
@@ -187,11 +200,12 @@ class InformationSchema:
         self._cursor = server.connect().cursor()
 
     def _rows(self, view, name, order=None, schema="TABLE_SCHEMA"):
+        fields = ["TABLE_NAME", *FIELDS[view].split()]
         self._cursor.execute(
-            f"SELECT * FROM information_schema.{view} WHERE {schema} = %s AND TABLE_NAME = %s",
+            f"SELECT {', '.join(fields)} FROM information_schema.{view}"
+            f" WHERE {schema} = %s AND TABLE_NAME = %s",
             name,
         )
-        fields = [field[0] for field in self._cursor.description]
         rows = [
             dict(zip(fields, (v.decode() if isinstance(v, bytes) else v for v in row), strict=True))
             for row in self._cursor.fetchall()
@@ -278,8 +292,10 @@ class InformationSchema:
 
 
 def differences(ours, theirs, path=""):
+    if ours == theirs:
+        return
     if isinstance(ours, dict) and isinstance(theirs, dict):
         for key in {**ours, **theirs}:
             yield from differences(ours.get(key), theirs.get(key), f"{path}/{key}")
-    elif ours != theirs:
+    else:
         yield f"{path}: we have {ours}, the server has {theirs}"[:400]

@@ -2,7 +2,8 @@
 
 After each statement every table must agree with information_schema, and so must our reading of its
 SHOW CREATE TABLE. DBWEIR_TEST_DDL_COUNT is the number of statements that the server must accept,
-and DBWEIR_TEST_SEED chooses them.
+and DBWEIR_TEST_SEED chooses them. A long run is made of rounds that each begin with no tables and
+a seed of their own, so that the one in which a difference shows can be repeated alone.
 """
 
 import os
@@ -20,6 +21,7 @@ from harness import SEED, only_if
 from testbed import ident
 
 COUNT = int(os.environ.get("DBWEIR_TEST_DDL_COUNT") or 300)
+ROUND = 1000
 MOST_REPORTS = MOST_CRASHES = 12
 MODES = ("STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT")
 NEW_TIMES = "@@GLOBAL.mysql56_temporal_format"
@@ -164,10 +166,14 @@ class Trial:
     """Statements until enough have been accepted, on as many servers as that takes."""
 
     def __init__(self, count, script):
-        self.rng, self.left, self.script = random.Random(SEED), count, script
-        self.reports, self.sql = [], None
+        self.rng, self.count, self.script = random.Random(), count, script
+        self.accepted, self.seed, self.reports, self.sql = 0, None, [], None
 
     def step(self, generator, comparison):
+        if self.seed != (seed := SEED + self.accepted // ROUND * ROUND):
+            self.seed = seed
+            self.rng.seed(seed)
+            comparison.start_afresh()
         db, settings = self.rng.choice(DATABASES), random_settings(self.rng, generator.kind)
         before = comparison.definitions
         self.sql = generator.statement(db, settings["sql_mode"].split(","), comparison.tables)
@@ -175,12 +181,13 @@ class Trial:
             settings[GENERATED_KEY] = 0  # The rewritten text would hide which indexes were implied.
         comparison.configure(db, **settings)
         accepted, found = comparison.run(self.sql)
-        self.left -= accepted
+        self.accepted += accepted
         if found:
             old = [
                 text for name, text in before.items() if comparison.definitions.get(name) != text
             ]
-            self.reports.append("\n".join([*old, f"-- in {db}, {settings}", self.sql, *found[:6]]))
+            where = f"-- seed {self.seed}, in {db}, {settings}"
+            self.reports.append("\n".join([*old, where, self.sql, *found[:6]]))
             comparison.start_afresh()
         elif re.search("DROP (DATABASE|SCHEMA)", self.sql):
             # MariaDB forgets the options even of a database that it fails to drop.
@@ -195,7 +202,7 @@ class Trial:
             comparison = Comparison(server, probe, log, self.script)
             comparison.start_afresh()
             try:
-                while self.left and len(self.reports) < MOST_REPORTS:
+                while self.accepted < self.count and len(self.reports) < MOST_REPORTS:
                     self.step(generator, comparison)
             except pymysql.OperationalError as error:
                 if error.args[0] not in CONNECTION_LOST:
@@ -233,8 +240,22 @@ def test_so_it_does_where_names_are_stored_in_lower_case(kind, new_server, tmp_p
            ALTER TABLE t ADD FOREIGN KEY (c) REFERENCES p (c)""",
         """CREATE TABLE t (e ENUM('a'), f ENUM('ab'), KEY (e, f)) CHARSET ascii;
            ALTER TABLE t MODIFY e VARCHAR(9), MODIFY f VARCHAR(9)""",
+        """CREATE TABLE t (c CHAR);
+           ALTER TABLE t COLLATE latin1_german1_ci, CONVERT TO CHARSET latin1;
+           ALTER TABLE t CONVERT TO CHARSET gbk, COLLATE gbk_bin;
+           ALTER TABLE t CONVERT TO CHARSET ascii COLLATE ascii_bin, CHARSET ascii""",
+        """CREATE TABLE t (my_row_id BIGINT UNSIGNED AUTO_INCREMENT INVISIBLE PRIMARY KEY, z INT);
+           ALTER TABLE t ADD a INT FIRST; CREATE TABLE u LIKE t; ALTER TABLE u ENGINE=MyISAM;
+           ALTER TABLE t ADD b INT FIRST, ENGINE=MyISAM; CREATE TABLE w LIKE u;
+           ALTER TABLE u ADD b INT FIRST; ALTER TABLE w ADD b INT FIRST, ENGINE=InnoDB""",
+        """CREATE TABLE t (a INT, b CHAR(2), c INT, KEY (a), KEY (b));
+           ALTER TABLE t DROP a, ADD a INT, ADD FOREIGN KEY (a) REFERENCES p (a);
+           ALTER TABLE t DROP b, ADD b CHAR(2), ADD FOREIGN KEY (b) REFERENCES p (b)""",
     ],
-    ids=["parent that is not InnoDB", "LONGTEXT", "long implied index", "label as a prefix"],
+    ids=[
+        *("parent that is not InnoDB", "LONGTEXT", "long implied index", "label as a prefix"),
+        *("options around CONVERT", "generated key outside InnoDB", "replaced column"),
+    ],
 )
 def test_rare_cases_that_long_runs_found(kind, source, tmp_path, statements):
     only_if(kind.is_mysql("8.0"), "found on MySQL 8")

@@ -94,10 +94,15 @@ static bool place_column(struct draft *draft, const struct action *action)
     return true;
 }
 
-/* MySQL takes any such column for the primary key that it generates. */
+static bool is_innodb(const struct table *table)
+{
+    return !table->engine || strcmp(table->engine, "InnoDB") == 0;
+}
+
+/* MySQL takes any such column of an InnoDB table for the primary key that it generates. */
 static bool has_generated_key(const struct table *table)
 {
-    if (!table->index_count || table->indexes[0].kind != INDEX_PRIMARY)
+    if (!is_innodb(table) || !table->index_count || table->indexes[0].kind != INDEX_PRIMARY)
         return false;
     const struct index *key = &table->indexes[0];
     const struct column *first = &table->columns[0];
@@ -110,7 +115,7 @@ static bool has_generated_key(const struct table *table)
 static void keep_generated_key_first(struct draft *draft)
 {
     if (draft->context->mariadb || draft->context->version < 80030 ||
-        !has_generated_key(draft->old))
+        !has_generated_key(draft->old) || !is_innodb(&draft->table))
         return;
     int at = draft_successor(draft, 0);
     if (at <= 0 || draft->origins[at].def)

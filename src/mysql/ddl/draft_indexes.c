@@ -108,7 +108,6 @@ static void carry_indexes(struct draft *draft)
         const struct action *rename = draft_find_action(draft, ACTION_RENAME_INDEX, old->name);
         struct index index = {.name = rename ? rename->new_name : old->name,
                               .kind = old->kind,
-
                               .implicit = old->implicit && !rename,
                               .says_hash = old->says_hash && !old->hashed};
         for (size_t k = 0; k < old->part_count; k++)
@@ -193,15 +192,35 @@ static bool serves_for(const struct draft *draft, const struct index *index,
     return true;
 }
 
-/* Each index is compared with those before it, up to the first that makes one of them needless. */
-static void drop_needless_indexes(struct draft *draft)
+/* An old index keeps a length for a column that was dropped and added again; a new one has none. */
+static bool shares_replaced_column(const struct draft *draft, const struct index *old,
+                                   const struct index *added)
+{
+    for (size_t i = 0; i < size_min(old->part_count, added->part_count); i++) {
+        const struct index_part *part = &added->parts[i];
+        if (part->column >= 0 && draft->origins[part->column].old < 0 && !part->prefix)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Each index is compared with those before it, up to the first that makes one of them needless.
+ * The first `carried` are the old table's.
+ */
+static void drop_needless_indexes(struct draft *draft, size_t carried)
 {
     struct table *table = &draft->table;
     for (size_t i = 0; i < table->index_count; i++) {
         for (size_t k = 0; k < i; k++) {
+            if (k < carried && i >= carried &&
+                shares_replaced_column(draft, &table->indexes[k], &table->indexes[i]))
+                continue;
             bool replaces = serves_for(draft, &table->indexes[i], &table->indexes[k]);
             if (replaces || serves_for(draft, &table->indexes[k], &table->indexes[i])) {
-                remove_index(table, replaces ? k : i);
+                size_t needless = replaces ? k : i;
+                remove_index(table, needless);
+                carried -= needless < carried;
                 i--;
                 break;
             }
@@ -321,6 +340,7 @@ static void sort_indexes(struct table *table)
 bool draft_indexes(struct draft *draft)
 {
     carry_indexes(draft);
+    size_t carried = draft->table.index_count;
     for (size_t i = 0; i < draft->action_count; i++) {
         const struct action *action = &draft->actions[i];
         /* What the server writes lists every index that there is. */
@@ -331,7 +351,7 @@ bool draft_indexes(struct draft *draft)
     }
     for (size_t i = 0; i < draft->table.index_count; i++)
         complete_index(draft, &draft->table.indexes[i]);
-    drop_needless_indexes(draft);
+    drop_needless_indexes(draft, carried);
     for (size_t i = 0; !draft->context->mariadb && i < draft->table.index_count; i++)
         draft_fit_key(&draft->table, draft->context, &draft->table.indexes[i]);
     name_indexes(draft);

@@ -86,13 +86,15 @@ static void parse_rename(struct parser *parser)
 
 static void parse_convert(struct parser *parser)
 {
-    if (parser_takes_last_charset(parser))
-        parser->tree->collation = (struct collation_choice){0};
     parser->tree->convert_to = (struct collation_choice){0};
     if (!parse_collation_choice(parser, &parser->tree->convert_to))
         parser_fail(parser, "CHARACTER SET");
     if (parser_at(parser, "COLLATE"))
         parse_collation_choice(parser, &parser->tree->convert_to);
+    /* In MySQL it takes the place of the options before it. */
+    if (!parser->context->mariadb)
+        parser->tree->collation =
+            (struct collation_choice){.collation = parser->tree->convert_to.collation};
 }
 
 /* Those that change nothing that the catalogue keeps. */
