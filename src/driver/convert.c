@@ -152,6 +152,15 @@ void conversion_note(struct conversion *out, enum fidelity fidelity, const char 
     conversion_note_on(out, &out->fates[out->fate_count - 1], fidelity, note);
 }
 
+const char *convert_time_difference(const struct type *type)
+{
+    bool is_fine = type_spells_time(type) && type->scale > 6;
+    if (type->form == FORM_ZONED_TIME && !strstr(type->shape, "LOCAL"))
+        return is_fine ? "it keeps the instant to the microsecond, but not the offset"
+                       : "it keeps the instant, but not the offset";
+    return is_fine ? "it has no digits past the microsecond" : NULL;
+}
+
 struct type convert_held_type(const struct target_column *column, const char *native)
 {
     static const enum type_kind kinds[] = {
@@ -176,7 +185,7 @@ struct type convert_held_type(const struct target_column *column, const char *na
     if (type.kind == TYPE_DOUBLE && type.size == 4)
         type.kind = TYPE_FLOAT;
     if (type.kind == TYPE_DECIMAL && !type.length)
-        type = (struct type){TYPE_DECIMAL, .scale = DECIMAL_ANY_SCALE, .length = UINT16_MAX,
+        type = (struct type){TYPE_DECIMAL, .scale = DECIMAL_ANY_SCALE, .length = DECIMAL_ANY_LENGTH,
                              .native = native};
     if ((type.kind == TYPE_BIT && type.length > 64) ||
         (type.kind == TYPE_DECIMAL && type.scale > type.length))

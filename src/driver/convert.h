@@ -170,6 +170,9 @@ static inline struct name convert_rename(const struct convert_target *target, st
     return target->rename ? target->rename(target->context, name) : name;
 }
 
+/* What a time that is spelt as text loses in a type with microseconds and no zone, or NULL. */
+const char *convert_time_difference(const struct type *type);
+
 struct ddl_step *conversion_add_step(struct conversion *out, enum step_phase phase,
                                      const char *object, const char *format, ...) PRINTF_LIKE(4, 5);
 /* Starts the fate on an object, as exact, and gives its name. `member` may be NULL. */

@@ -20,6 +20,7 @@ struct capture_request {
     const char *until_checkpoint; /* End once all of this has been read. */
     bool follow;                  /* At the end of the last file, wait for more. */
     uint32_t reader_id;           /* How to appear to the source; 0 picks a free one. */
+    size_t memory_bytes;          /* As --memory says; 0 if it is not known. */
 
     /*
      * Schema history. Gives the newest stored checkpoint that `start` contains, for the caller to
@@ -275,7 +276,14 @@ struct dialect_ops {
     /* A source's DDL for this target, after the settings under which it has the same meaning. */
     void (*put_ddl)(void *conn, struct buf *out, const struct statement *statement,
                     const struct renamer *renamer);
-    /* The same as whole lines of a script, which the database's own client passes on unchanged. */
+    /*
+     * A reference to the table that put_ddl would make of one with `storage`, whose source is of
+     * another family; NULL if it cannot tell. May be NULL.
+     */
+    const struct table *(*table_to_be)(void *conn, const struct table *table,
+                                       const struct type_rules *types);
+    /* A source's DDL as whole lines of a script, which the database's own client passes on
+     * unchanged. */
     void (*put_script_ddl)(struct buf *out, const struct statement *statement,
                            const struct renamer *renamer);
     /* Creates the database if it is missing; with `alter`, gives it that default in any case. */

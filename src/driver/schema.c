@@ -1,9 +1,11 @@
 #include "driver/schema.h"
 
+#include "base/number.h"
+
 const char *definition_kind_name(enum definition_kind kind)
 {
-    static const char *const names[] = {"table", "function", "procedure", "package",
-                                        "view",  "trigger",  "event",     "statement"};
+    static const char *const names[] = {"table", "sequence", "function", "procedure", "package",
+                                        "view",  "trigger",  "event",    "statement"};
     return names[kind];
 }
 
@@ -27,6 +29,24 @@ unsigned schema_parse_version(const char *text, unsigned patch)
         text = end + (*end == '.');
     }
     return version;
+}
+
+static bool is_short(const char *number)
+{
+    int64_t value;
+    return number && number_parse_i64(number, strlen(number), &value) && value < INT64_MAX &&
+           value > INT64_MIN + 1;
+}
+
+bool sequence_put_options(struct buf *out, const struct sequence *sequence)
+{
+    buf_printf(out, " INCREMENT BY %s", sequence->step);
+    if (is_short(sequence->least))
+        buf_printf(out, " MINVALUE %s", sequence->least);
+    if (is_short(sequence->most))
+        buf_printf(out, " MAXVALUE %s", sequence->most);
+    buf_printf(out, " START WITH %s%s", sequence->next, sequence->cycles ? " CYCLE" : "");
+    return is_short(sequence->next) && is_short(sequence->step);
 }
 
 static bool must_wait(const struct definition *view, const struct map *unplaced)

@@ -7,6 +7,7 @@
 /* In the order in which they can be created. */
 enum definition_kind {
     DEFINITION_TABLE,
+    DEFINITION_SEQUENCE,
     DEFINITION_FUNCTION,
     DEFINITION_PROCEDURE,
     DEFINITION_PACKAGE,
@@ -24,6 +25,12 @@ struct view {
     bool as_invoker;
 };
 
+/* Whole numbers as text, since they may have 28 digits. */
+struct sequence {
+    const char *next, *step, *least, *most; /* The last two are NULL if there is no such bound. */
+    bool cycles;
+};
+
 struct definition {
     enum definition_kind kind;
     struct name name; /* The source's. */
@@ -33,6 +40,7 @@ struct definition {
     const struct table *table;
     uint64_t counter; /* The number of a table's next new row, or 0. */
     struct view view;
+    struct sequence sequence;
 };
 
 /* A zeroed list is empty and ready. */
@@ -43,12 +51,16 @@ struct definitions {
     size_t count;
     struct statement **history; /* Owns every statement, in the order in which they ran. */
     size_t history_count;
+    struct fate *fates; /* Of what no target can be given, in the arena. */
+    size_t fate_count;
 };
 
 const char *definition_kind_name(enum definition_kind kind);
 /* After the stage, whose rules for tables hold for views too. */
 struct name definition_target_name(const struct convert_target *target,
                                    const struct definition *definition);
+/* Appends what follows the name in CREATE SEQUENCE, for 64 bits. False if it is past those. */
+bool sequence_put_options(struct buf *out, const struct sequence *sequence);
 /* Sorts them by kind, and each view after those that it reads. */
 void definitions_sort(struct definitions *definitions);
 void definitions_free(struct definitions *definitions);
@@ -67,6 +79,7 @@ struct schema_ops {
                     struct conversion *out, struct error *err);
     /* Appends a step as the database's own client reads it. */
     void (*put_step)(struct buf *out, const struct ddl_step *step);
+    bool keeps_all; /* It speaks the source's dialect, so the source's own fates do not hold. */
 };
 
 /* A kind of database that a schema can be converted to. */

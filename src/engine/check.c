@@ -54,6 +54,23 @@ static void add_failure(struct findings *out, const char *id, const char *object
         findings_fix(out, "%s", err->hint);
 }
 
+static void check_opaque_columns(const struct job *job, const struct table *table,
+                                 const char *object, struct findings *out)
+{
+    const struct table *staged = stage_table(&job->spec->stage, table);
+    for (const struct column *column = staged->columns;
+         column < staged->columns + staged->column_count; column++) {
+        if (column->type.form != FORM_OPAQUE)
+            continue;
+        const char *name = arena_printf(&out->arena, "%s.%s", object, column->name);
+        findings_add(out, "column-type", FINDING_ERROR, name,
+                     "the values of the %s column %s cannot be read", column->type.shape,
+                     column->name);
+        findings_fix(out, "leave the column out, or the table with --exclude '%s'", object);
+    }
+    table_unref(staged);
+}
+
 static void check_source_table(const struct job *job, const struct table_info *info,
                                const char *object, struct findings *out)
 {
@@ -68,6 +85,7 @@ static void check_source_table(const struct job *job, const struct table_info *i
                      "a %s table stays locked against writes while it is copied, and is InnoDB on "
                      "the target",
                      table->engine);
+    check_opaque_columns(job, table, object, out);
     if (table->versioned)
         findings_add(out, "versioning", FINDING_WARNING, object,
                      "only the current rows are carried; the target keeps a history of its own");

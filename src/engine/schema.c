@@ -57,6 +57,15 @@ static bool check_rules(const struct type_rules *rules, const struct catalog *ta
     return true;
 }
 
+static void add_source_fates(const struct definitions *definitions, struct conversion *out)
+{
+    for (const struct fate *fate = definitions->fates;
+         fate < definitions->fates + definitions->fate_count; fate++) {
+        conversion_begin(out, fate->kind, (struct name){fate->object}, NULL);
+        conversion_note(out, fate->fidelity, "%s", fate->note);
+    }
+}
+
 bool schema_run(struct spec *spec, struct schema_request *request, struct conversion *out,
                 struct error *err)
 {
@@ -89,6 +98,8 @@ bool schema_run(struct spec *spec, struct schema_request *request, struct conver
         request->version = target.version;
         ok = check_rules(&spec->types, &staged, err) &&
              request->dialect->ops->convert(&target, &definitions, out, err);
+        if (!request->dialect->ops->keeps_all)
+            add_source_fates(&definitions, out);
     }
     map_free(&collations);
     catalog_free(&staged);

@@ -82,6 +82,7 @@ static inline struct capture_request spec_capture_request(const struct spec *spe
         .until = spec->until,
         .follow = spec->follow,
         .reader_id = spec->reader_id,
+        .memory_bytes = spec->memory_bytes,
         .reread = &spec->reread,
         .definitions = spec->definitions,
         .consumer = spec->consumer,

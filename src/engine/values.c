@@ -285,6 +285,8 @@ static const struct table *target_to_be(struct job *job, const struct table *tab
     if (existing && job->spec->existing != EXISTING_DROP)
         return job_translates(job) ? with_room_for_nulls(job, table, existing)
                                    : table_ref(existing);
+    if (table->storage && job->to->dialect->table_to_be)
+        return job->to->dialect->table_to_be(job->target, staged, &job->spec->types);
     if (!job->to->convert)
         return table_ref(staged);
     struct conversion conversion = {0};

@@ -26,6 +26,7 @@ enum change_flag {
     CHANGE_PARTIAL = 1,       /* Some cell is absent or partial. */
     CHANGE_NO_CASCADE = 2,    /* Foreign keys took no action, or their actions are logged too. */
     CHANGE_STATEMENT_END = 4, /* The last row of a source statement. */
+    CHANGE_UNIDENTIFIED = 8,  /* Its before image is too little to tell its row from others. */
 };
 
 /* A transaction as the source knows it. It is in the arena of each batch that has a part of it. */
@@ -43,6 +44,11 @@ struct txn {
 struct change {
     uint8_t kind, flags;
     uint32_t log_offset; /* The low bits of where its event starts in the file of `pos`, or 0. */
+    /*
+     * Where a source numbers and times each change (Oracle), its wall clock as seconds since 1970;
+     * else 0. Then `log_offset` is the low bits of the number, and `txn->xid` is the commit's.
+     */
+    uint32_t clock_s;
     const struct txn *txn;
     const struct table *table;
     const struct cell *before, *after; /* One cell for each column of `table`. */

@@ -54,6 +54,8 @@ struct table_change {
 struct statement_context {
     const char *db; /* The default database, or NULL. */
     bool mariadb;
+    bool foreign; /* No target reads this dialect: only `changes` and the mentions say what it did.
+                   */
     unsigned version; /* Of the server, as 80402 or 101119. */
     uint64_t sql_mode;
     unsigned lower_case_names; /* lower_case_table_names. */

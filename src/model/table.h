@@ -110,6 +110,7 @@ struct table {
     const char *collation; /* The default for new columns; "binary" is one too. */
     const char *comment;
     const char *partitioning;
+    const char *storage; /* The source driver's own notes on how rows are stored, or NULL. */
     struct period period;
     bool versioned; /* MariaDB's WITH SYSTEM VERSIONING. */
     bool sequence;  /* A MariaDB sequence, which is logged as a table. */

@@ -7,7 +7,7 @@
 #include "model/table.h"
 
 enum {
-    PACK_VERSION = 1
+    PACK_VERSION = 2 /* A table with no `storage` is written as version 1. */
 };
 
 /* Every walk in this file is the first member of one of these. */
@@ -76,7 +76,7 @@ static void walk_label(struct walk *walk, struct label *label)
 static void walk_type(struct walk *walk, struct type *type)
 {
     NUMBER(type->kind, TYPE_INET6);
-    NUMBER(type->form, FORM_LARGE);
+    NUMBER(type->form, FORM_NONFINITE);
     NUMBER(type->size, 8);
     NUMBER(type->scale, UINT8_MAX);
     NUMBER(type->length, UINT32_MAX);
@@ -159,7 +159,8 @@ static void walk_check(struct walk *walk, struct check_constraint *check)
 
 static void walk_table(struct walk *walk, struct table *table)
 {
-    walk_number(walk, PACK_VERSION, PACK_VERSION);
+    if (walk_number(walk, table->storage ? PACK_VERSION : 1, PACK_VERSION) == PACK_VERSION)
+        walk_string(walk, &table->storage);
     NUMBER(table->id, UINT64_MAX);
     walk_name(walk, &table->db);
     walk_name(walk, &table->name);

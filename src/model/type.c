@@ -44,6 +44,10 @@ void type_describe(const struct type *type, struct buf *out)
     static const char *const integers[] = {
         [1] = "tinyint", [2] = "smallint", [3] = "mediumint", [4] = "int", [8] = "bigint",
     };
+    if (type->shape && type->kind != TYPE_GEOMETRY) {
+        buf_str(out, type->shape);
+        return;
+    }
     if (type->kind == TYPE_INT || type->kind == TYPE_UINT)
         buf_printf(out, "%s%s", integers[type->size], type->kind == TYPE_UINT ? " unsigned" : "");
     else if (type->kind == TYPE_TEXT || type->kind == TYPE_BINARY)
@@ -91,6 +95,8 @@ bool type_can_hold(const struct type *to, const struct type *from)
 {
     if (from->kind == TYPE_UINT && to->kind == TYPE_INT)
         return to->size > from->size;
+    if (from->kind == TYPE_DECIMAL && to->kind == TYPE_INT)
+        return !from->scale && from->length <= (to->size * 8U - 1) * 3 / 10;
     if (from->kind >= TYPE_JSON && !type_is_binary(from) && to->kind == TYPE_TEXT)
         return to->charset && to->charset->is_utf8;
     if (from->kind == TYPE_VECTOR && to->kind == TYPE_BINARY)

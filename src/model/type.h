@@ -33,6 +33,13 @@ enum type_form {
     FORM_VARYING, /* VARCHAR, VARBINARY: up to `length` characters or bytes. */
     FORM_FIXED,   /* CHAR, BINARY: `length` characters or bytes. */
     FORM_LARGE,   /* TEXT, BLOB: up to 256^size - 1 bytes, for a `size` of 1 to 4. */
+    /* Text that spells a time, with `scale` digits of fraction: see model/spelt.h. */
+    FORM_LOCAL_TIME, /* 2026-01-31 08:00:00.123456789 */
+    FORM_ZONED_TIME, /* 2026-01-31T08:00:00.123456+05:45, or with Z. */
+    FORM_MONTHS,     /* -P7Y11M */
+    FORM_SECONDS,    /* -PT65.5S, with no trailing zeros. */
+    FORM_OPAQUE,     /* Text in the place of values that the source cannot give. */
+    FORM_NONFINITE,  /* A FLOAT or DOUBLE that may be infinite, or not a number. */
 };
 
 /* A member of an ENUM or SET: UTF-8, or raw bytes if the column has no character set. */
@@ -54,7 +61,8 @@ struct type {
     bool legacy_format; /* A time kept in MariaDB's 5.3 format. */
     const struct charset *charset; /* For TEXT, ENUM and SET; NULL means raw bytes. */
     const char *collation;         /* Set together with `charset`. */
-    const char *shape;             /* For GEOMETRY: "point", "geometry" and so on. */
+    /* For GEOMETRY: "point" and so on. Else NULL, or a source's own name, such as "NUMBER(10)". */
+    const char *shape;
     /*
      * On a target of another family, its own name for the type; this is never stored. Such a
      * column takes only real dates, and only well-formed text without NUL.
@@ -66,7 +74,8 @@ struct type {
 
 enum {
     DECIMAL_NARROW_DIGITS = 18,
-    DECIMAL_ANY_SCALE = UINT8_MAX, /* The `scale` of a target's type that keeps each value's own. */
+    DECIMAL_ANY_SCALE = UINT8_MAX,   /* The `scale` of a type that keeps each value's own, */
+    DECIMAL_ANY_LENGTH = UINT16_MAX, /* and its `length`. */
 };
 
 /* Whether cells of this type use `bytes` and `len` rather than a number. */
@@ -75,6 +84,11 @@ static inline bool type_holds_bytes(const struct type *type)
     if (type->kind == TYPE_DECIMAL)
         return type->length > DECIMAL_NARROW_DIGITS;
     return type->kind >= TYPE_TEXT && type->kind != TYPE_ENUM && type->kind != TYPE_SET;
+}
+
+static inline bool type_spells_time(const struct type *type)
+{
+    return type->form >= FORM_LOCAL_TIME && type->form <= FORM_SECONDS;
 }
 
 /* Whether its bytes are not text. */

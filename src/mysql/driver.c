@@ -6,6 +6,7 @@
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
 #include "mysql/dialect/weight.h"
+#include "mysql/foreign/restate.h"
 #include "mysql/schema/convert.h"
 #include "mysql/server/check.h"
 #include "mysql/server/describe.h"
@@ -53,6 +54,7 @@ const struct dialect_ops driver_speaks_mysql = {
     .put_foreign_keys = dml_put_foreign_keys,
     .row_settings = conn_settings,
     .put_ddl = rewrite_put_ddl,
+    .table_to_be = foreign_table_to_be,
     .put_script_ddl = client_put_ddl,
     .put_database = rewrite_put_database,
     .put_renames = rewrite_put_renames,

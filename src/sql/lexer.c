@@ -91,7 +91,7 @@ static const char *open_versioned_comment(struct lexer *lexer, const char *at, b
 
 static const char *open_comment(struct lexer *lexer, const char *at)
 {
-    if (peek(lexer, at, 2) == '!')
+    if (peek(lexer, at, 2) == '!' && !lexer->rules.oracle)
         return open_versioned_comment(lexer, at + 3, false);
     if (lexer->rules.mariadb && peek(lexer, at, 2) == 'M' && peek(lexer, at, 3) == '!')
         return open_versioned_comment(lexer, at + 4, true);
@@ -103,7 +103,8 @@ static const char *skip_gap(struct lexer *lexer, const char *at)
 {
     while ((at = skip_while(lexer, at, is_blank)) < lexer->end) {
         char second = peek(lexer, at, 1);
-        if (*at == '#' || (*at == '-' && second == '-' && is_blank(peek(lexer, at, 2)))) {
+        bool dashes = *at == '-' && second == '-';
+        if (lexer->rules.oracle ? dashes : *at == '#' || (dashes && is_blank(peek(lexer, at, 2)))) {
             const char *newline = memchr(at, '\n', (size_t)(lexer->end - at));
             at = newline ? newline : lexer->end;
         } else if (*at == '*' && second == '/' && lexer->in_versioned_comment) {
@@ -181,6 +182,22 @@ static bool continues_name(const struct lexer *lexer, const char *at)
     return lexer->token.kind == TOKEN_SYMBOL && lexer->token.text[0] == '.';
 }
 
+static bool is_oracle_word_byte(char c)
+{
+    return is_word_byte(c) || c == '#';
+}
+
+/* q'[...]', where `at` is the q. */
+static const char *scan_delimited(const struct lexer *lexer, const char *at)
+{
+    static const char pairs[] = "[]{}()<>";
+    char closing[] = {peek(lexer, at, 2), '\''};
+    for (size_t i = 0; pairs[i]; i += 2)
+        closing[0] = (char)(peek(lexer, at, 2) == pairs[i] ? pairs[i + 1] : closing[0]);
+    const char *end = closing[0] ? memmem(at + 3, (size_t)(lexer->end - at - 3), closing, 2) : NULL;
+    return end ? end + 2 : NULL;
+}
+
 static enum token_kind scan(const struct lexer *lexer, const char *at, const char **end)
 {
     const struct lexer_rules *rules = &lexer->rules;
@@ -191,6 +208,8 @@ static enum token_kind scan(const struct lexer *lexer, const char *at, const cha
                                                                              : TOKEN_BROKEN;
     if (*at == '/' && peek(lexer, at, 1) == '*')
         return TOKEN_BROKEN;
+    if (rules->oracle && upper(*at) == 'Q' && peek(lexer, at, 1) == '\'')
+        return (*end = scan_delimited(lexer, at)) ? TOKEN_STRING : TOKEN_BROKEN;
     if (!continues_name(lexer, at)) {
         if ((*end = scan_radix(lexer, at, 'x', is_hex_digit)))
             return TOKEN_HEX;
@@ -199,7 +218,9 @@ static enum token_kind scan(const struct lexer *lexer, const char *at, const cha
         if ((*end = scan_number(lexer, at)))
             return TOKEN_NUMBER;
     }
-    *end = is_word_byte(*at) ? skip_while(lexer, at, is_word_byte) : at + 1;
+    *end = is_word_byte(*at)
+               ? skip_while(lexer, at, rules->oracle ? is_oracle_word_byte : is_word_byte)
+               : at + 1;
     return is_word_byte(*at) ? TOKEN_WORD : TOKEN_SYMBOL;
 }
 
@@ -330,6 +351,8 @@ char *lexer_value(const struct lexer *lexer, struct arena *arena, size_t *len)
     size_t size = token->len;
     if (token->kind == TOKEN_NAME)
         size = decode_quoted(token, false, value);
+    else if (token->kind == TOKEN_STRING && upper(*token->text) == 'Q')
+        memcpy(value, token->text + 3, size -= 5);
     else if (token->kind == TOKEN_STRING)
         size = decode_quoted(token, !lexer->rules.no_backslash_escapes, value);
     else if (token->kind == TOKEN_HEX || token->kind == TOKEN_BITS)

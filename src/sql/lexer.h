@@ -45,6 +45,7 @@ struct lexer_rules {
     bool bracket_quotes; /* [x] is a name. */
     bool no_backslash_escapes;
     bool mariadb;
+    bool oracle;      /* # is a letter, -- needs no space, and q'[...]' is a string. */
     unsigned version; /* Of the server, as 80402 or 101119. */
 };
 

@@ -135,7 +135,7 @@ static void put_details(struct buf *out, const struct txn *txn, const struct txn
 
 void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct buf *out)
 {
-    uint32_t offset = 0;
+    uint32_t offset = 0, clock_s = 0;
     const struct txn *txn = &no_txn;
     const struct table *table = NULL;
     for (size_t i = 0; i < batch->change_count; i++) {
@@ -143,7 +143,8 @@ void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct
         bool new_txn = change->txn && change->txn != txn;
         bool new_table = change->table && change->table != table;
         bool details = new_txn && differs_in_details(change->txn, txn);
-        bool new_offset = change->log_offset && change->log_offset != offset;
+        bool new_offset = (change->log_offset && change->log_offset != offset) ||
+                          (change->clock_s && change->clock_s != clock_s);
         buf_char(out, (char)(change->kind | change->flags << 4));
         buf_char(out, (char)((change->txn ? PART_TXN : 0) | (new_txn ? PART_NEW_TXN : 0) |
                              (change->table ? PART_TABLE : 0) | (new_table ? PART_NEW_TABLE : 0) |
@@ -156,7 +157,9 @@ void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct
             txn = change->txn;
         }
         if (new_offset) {
-            buf_varint(out, (uint32_t)(change->log_offset - offset));
+            buf_varint(out, (uint32_t)(change->log_offset - offset) |
+                                (uint64_t)(change->clock_s ^ clock_s) << 32);
+            clock_s = change->clock_s;
             offset = change->log_offset;
         }
         if (new_table) {
@@ -300,13 +303,14 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
 {
     const struct txn *txn = &no_txn;
     const struct table *table = NULL;
-    uint32_t offset = 0;
+    uint32_t offset = 0, clock_s = 0;
     while (cursor_left(&body)) {
         unsigned first = cursor_u8(&body), parts = cursor_u8(&body), kind = first & 15;
         if (parts & PART_NEW_TXN)
             txn = take_txn(&body, txn, parts & PART_DETAILS, &out->arena);
-        if (parts & PART_NEW_OFFSET)
-            offset += (uint32_t)cursor_varint(&body);
+        uint64_t step = parts & PART_NEW_OFFSET ? cursor_varint(&body) : 0;
+        offset += (uint32_t)step;
+        clock_s ^= (uint32_t)(step >> 32);
         if (parts & PART_NEW_TABLE && (table = schemas_take(tables, &body)))
             batch_hold(out, table);
         if (!is_sound(kind, parts) || (parts & PART_TABLE && !table))
@@ -322,6 +326,7 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
         struct change *change = &out->changes[out->change_count - 1];
         change->flags = (uint8_t)(first >> 4);
         change->log_offset = kind < CHANGE_READ || kind == CHANGE_STATEMENT ? offset : 0;
+        change->clock_s = kind < CHANGE_READ || kind == CHANGE_STATEMENT ? clock_s : 0;
         if (!(parts & PART_TABLE))
             continue;
         change->table = table;

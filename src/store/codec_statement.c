@@ -17,7 +17,11 @@ static void walk_string(struct walk *walk, const char **text)
 static void walk_context(struct walk *walk, struct statement_context *context)
 {
     walk_string(walk, &context->db);
-    NUMBER(context->mariadb, 1);
+    uint64_t family = walk_number(walk, context->foreign ? 2 : context->mariadb, 2);
+    if (walk->in) {
+        context->mariadb = family == 1;
+        context->foreign = family == 2;
+    }
     NUMBER(context->version, UINT32_MAX);
     NUMBER(context->sql_mode, UINT64_MAX);
     NUMBER(context->lower_case_names, UINT32_MAX);

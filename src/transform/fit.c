@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "model/datetime.h"
+#include "model/spelt.h"
 #include "model/value.h"
 
 #include <arpa/inet.h>
@@ -19,7 +20,8 @@ static bool is_whole(const struct type *type)
 
 static bool is_dated(const struct type *type)
 {
-    return type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMP;
+    return (type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMP) ||
+           type->form == FORM_LOCAL_TIME || type->form == FORM_ZONED_TIME;
 }
 
 static bool is_labelled(const struct type *type)
@@ -35,7 +37,8 @@ bool fit_exists(const struct type *from, const struct type *to)
     case TYPE_INT:
     case TYPE_UINT:
     case TYPE_BIT:
-        return is_whole(from);
+        return is_whole(from) ||
+               (to->kind == TYPE_INT && from->kind == TYPE_DECIMAL && from->shape);
     case TYPE_DECIMAL:
         return is_whole(from) || from->kind == TYPE_DECIMAL;
     case TYPE_FLOAT:
@@ -56,7 +59,7 @@ bool fit_exists(const struct type *from, const struct type *to)
         return to->native && (from->kind >= TYPE_UUID || from->kind == TYPE_TEXT ||
                               (from->kind == TYPE_BINARY && to->kind == TYPE_UUID));
     default:
-        return to->kind == TYPE_TIME && from->kind == TYPE_TIME;
+        return to->kind == TYPE_TIME && (from->kind == TYPE_TIME || from->form == FORM_SECONDS);
     }
 }
 
@@ -65,6 +68,7 @@ bool fit_is_free(const struct type *from, const struct type *to)
     bool has_more_rules =
         to->native && (to->nonnegative ||
                        (to->kind >= TYPE_DATE && to->kind != TYPE_TIME && to->kind != TYPE_BINARY));
+    has_more_rules |= from->form == FORM_NONFINITE && !to->native && to->form != FORM_NONFINITE;
     return !has_more_rules && type_can_hold(to, from);
 }
 
@@ -148,9 +152,30 @@ static unsigned fit_decimal(const struct fit *fit, struct cell *cell, struct are
     return losses;
 }
 
+/* A decimal that may have a fraction, or more digits than 64 bits hold. */
+static unsigned fit_decimal_to_whole(const struct fit *fit, struct cell *cell, struct arena *arena)
+{
+    make_bytes(fit->from, cell, arena);
+    const char *text = cell->bytes;
+    size_t len = cell->len, whole_len = 0;
+    while (whole_len < len && text[whole_len] != '.')
+        whole_len++;
+    unsigned losses = 0;
+    for (size_t i = whole_len + 1; i < len; i++)
+        losses |= (text[i] != '0') << LOSS_PRECISION;
+    *cell = (struct cell){0};
+    if (!number_parse_i64(text, whole_len, &cell->i)) {
+        cell->i = *text == '-' ? INT64_MIN : INT64_MAX;
+        losses |= 1 << LOSS_OVERFLOW;
+    }
+    return losses | fit_whole(fit, cell);
+}
+
 static unsigned fit_float(const struct fit *fit, struct cell *cell)
 {
     double was = cell->d;
+    if (!isfinite(was))
+        return fit->to->native ? 0 : 1 << LOSS_INVALID;
     if (fit->to->kind == TYPE_FLOAT)
         cell->d = fabs(was) > FLT_MAX ? copysign(FLT_MAX, was) : (float)was;
     return cell->d == was ? 0 : 1 << (fabs(was) > FLT_MAX ? LOSS_OVERFLOW : LOSS_PRECISION);
@@ -163,10 +188,16 @@ static bool is_real_date(struct datetime at)
     return at.year && at.month && at.day && at.day <= days;
 }
 
+static const unsigned spelt_losses[] = {
+    [SPELT_CUT] = 1 << LOSS_PRECISION, [SPELT_OVERFLOW] = 1 << LOSS_OVERFLOW};
+
 static unsigned fit_date(const struct fit *fit, struct cell *cell)
 {
     struct datetime at =
         fit->from->kind == TYPE_TIMESTAMP ? datetime_from_us(cell->i) : datetime_unpack(cell->u);
+    unsigned losses =
+        type_spells_time(fit->from) ? spelt_losses[spelt_read_datetime(cell, &at)] : 0;
+    cell->len = 0;
     if (fit->to->native && !is_real_date(at)) {
         cell->u = datetime_pack(
             (struct datetime){fit->policies[LOSS_ZERO_DATE] == LOSS_MEND_ELSE ? 1 : 1970, 1, 1});
@@ -178,19 +209,22 @@ static unsigned fit_date(const struct fit *fit, struct cell *cell)
     else if (fit->to->scale < fit->from->scale)
         at.micro -= at.micro % number_powers_of_ten[6 - fit->to->scale];
     cell->u = datetime_pack(at);
-    return (cell->u != exact) << LOSS_PRECISION;
+    return losses | (cell->u != exact) << LOSS_PRECISION;
 }
 
 static unsigned fit_time(const struct fit *fit, struct cell *cell)
 {
     const int64_t day_us = 24LL * 3600 * US_PER_SECOND;
+    int64_t us = cell->i;
+    unsigned losses = type_spells_time(fit->from) ? spelt_losses[spelt_read_seconds(cell, &us)] : 0;
+    *cell = (struct cell){.i = us};
     if (fit->to->nonnegative && (cell->i < 0 || cell->i > day_us)) {
         cell->i = cell->i < 0 ? 0 : day_us;
         return 1 << LOSS_OVERFLOW;
     }
     int64_t spare = cell->i % (int64_t)number_powers_of_ten[6 - fit->to->scale];
     cell->i -= spare;
-    return (spare != 0) << LOSS_PRECISION;
+    return losses | (spare != 0) << LOSS_PRECISION;
 }
 
 static unsigned make_utf8(const struct type *from, struct cell *cell, struct arena *arena)
@@ -235,8 +269,25 @@ static unsigned cut(const struct type *to, struct cell *cell)
     return shortens << LOSS_OVERFLOW;
 }
 
+/* As an interval of the target's reads back: 1 year 2 mons. */
+static void respell_months(struct cell *cell, struct arena *arena)
+{
+    long long months = spelt_read_months(cell), years = months / 12;
+    struct buf text = {0};
+    months %= 12;
+    if (years)
+        buf_printf(&text, "%lld year%s", years, years == 1 ? "" : "s");
+    if (months)
+        buf_printf(&text, "%s%lld mon%s", years ? " " : "", months, months == 1 ? "" : "s");
+    buf_str(&text, text.len ? "" : "00:00:00");
+    keep(cell, &text, arena);
+}
+
 static unsigned fit_text(const struct fit *fit, struct cell *cell, struct arena *arena)
 {
+    if (fit->from->form == FORM_MONTHS && fit->to->native &&
+        strncmp(fit->to->native, "interval", 8) == 0)
+        respell_months(cell, arena);
     unsigned losses = make_utf8(fit->from, cell, arena);
     struct buf text = {0};
     if (fit->to->native && memchr(cell->bytes, '\0', cell->len)) {
@@ -326,7 +377,7 @@ static unsigned convert(const struct fit *fit, struct cell *cell, struct arena *
     case TYPE_INET6:
         return fit_address(cell, arena);
     default:
-        return fit_whole(fit, cell);
+        return is_whole(fit->from) ? fit_whole(fit, cell) : fit_decimal_to_whole(fit, cell, arena);
     }
 }
 

@@ -259,6 +259,12 @@ static bool fills_alike(const struct column *from, const struct column *to)
 static bool check_partial(const struct route *route, const struct change *change, struct error *err)
 {
     const struct table *table = route->binding->table;
+    if (change->flags & CHANGE_UNIDENTIFIED) {
+        error_format(err, ERROR_UNSUPPORTED, "%s: the log does not say which row of %s.%s changed",
+                     change->txn->pos, table->db, table->name);
+        return error_hint(err, "`dbweir check` says what the source must log; then have migrate "
+                               "copy the table again with --recopy TABLE");
+    }
     for (size_t i = 0; change->after && i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
         enum cell_state state = change->after[i].state;

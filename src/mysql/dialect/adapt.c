@@ -4,6 +4,7 @@
 #include "model/name.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/dialect/quote.h"
+#include "mysql/foreign/restate.h"
 
 #include <xxhash.h>
 
@@ -340,7 +341,9 @@ static bool may_differ(const struct adaptation *adaptation, const struct stateme
 
 const struct statement *adapt(struct adaptation *adaptation, const struct statement *statement)
 {
-    if (!may_differ(adaptation, statement))
+    if (statement->context.foreign)
+        statement = adaptation->restated = foreign_restate(adaptation, statement);
+    if (!statement || !may_differ(adaptation, statement))
         return statement;
     struct editor editor;
     editor_open(&editor, adaptation, statement);
@@ -362,6 +365,7 @@ const struct statement *adapt(struct adaptation *adaptation, const struct statem
 
 void adaptation_free(struct adaptation *adaptation)
 {
+    statement_free(adaptation->restated);
     statement_free(adaptation->edited);
     arena_free(&adaptation->arena);
 }

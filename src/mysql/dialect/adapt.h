@@ -23,7 +23,7 @@ struct adaptation {
     struct arena arena;
     struct adapt_note *notes;
     size_t note_count;
-    struct statement *edited;
+    struct statement *restated, *edited;
 };
 
 /* Gives `statement` itself or one that the adaptation owns; NULL if nothing is left to run. */

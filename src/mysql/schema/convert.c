@@ -248,6 +248,22 @@ static void note_program(struct converter *converter, const struct definition *d
         conversion_note(out, FIDELITY_CHANGED, "it is created at cut-over");
 }
 
+static void add_sequence(struct converter *converter, const struct sequence *sequence,
+                         struct name name, const char *object)
+{
+    struct conversion *out = converter->out;
+    struct buf sql = {0};
+    buf_str(&sql, "CREATE SEQUENCE ");
+    quote_name(&sql, name);
+    if (converter->platform.flavour == FLAVOUR_MYSQL)
+        conversion_note(out, FIDELITY_NOT_CONVERTED, "MySQL has no sequences");
+    else if (!sequence_put_options(&sql, sequence))
+        conversion_note(out, FIDELITY_NOT_CONVERTED, "its numbers need more than 64 bits");
+    else
+        conversion_add_step(out, STEP_VIEW, object, "%s", buf_text(&sql));
+    buf_free(&sql);
+}
+
 static void add_object(struct converter *converter, const struct definitions *definitions,
                        const struct definition *definition)
 {
@@ -260,6 +276,10 @@ static void add_object(struct converter *converter, const struct definitions *de
         problem = missing_source(converter, definitions, definition->statement);
     if (problem) {
         conversion_note(out, FIDELITY_NOT_CONVERTED, "%s", problem);
+        return;
+    }
+    if (definition->kind == DEFINITION_SEQUENCE) {
+        add_sequence(converter, &definition->sequence, name, object);
         return;
     }
     struct statement *plain = without_definer(definition->statement, &had_definer);

@@ -101,6 +101,26 @@ static void add_view(const struct convert_target *target, const struct definitio
     *map_slot_named(views, name.db, name.name) = columns;
 }
 
+/* A job runs this whenever it ends, which moves the sequence on to where the source's is. */
+static void add_sequence(const struct convert_target *target, const struct sequence *sequence,
+                         struct name name, struct conversion *out)
+{
+    const char *quoted = spelling_quote_table(name, &out->arena);
+    struct buf sql = {0};
+    buf_printf(&sql, "CREATE SEQUENCE %s%s", target->for_script ? "" : "IF NOT EXISTS ", quoted);
+    bool fits = sequence_put_options(&sql, sequence);
+    if (!target->for_script)
+        buf_printf(&sql, ";\nSELECT setval(%s, %s, false) FROM %s WHERE last_value %c %s",
+                   spelling_string(quoted, &out->arena), sequence->next, quoted,
+                   *sequence->step == '-' ? '>' : '<', sequence->next);
+    if (fits)
+        conversion_add_step(out, STEP_VIEW, out->fates[out->fate_count - 1].object, "%s",
+                            buf_text(&sql));
+    else
+        conversion_note(out, FIDELITY_NOT_CONVERTED, "its numbers need more than 64 bits");
+    buf_free(&sql);
+}
+
 static bool convert(const struct convert_target *target, const struct definitions *definitions,
                     struct conversion *out, struct error *err)
 {
@@ -109,7 +129,7 @@ static bool convert(const struct convert_target *target, const struct definition
     for (size_t i = 0; ok && i < definitions->count; i++) {
         const struct definition *definition = &definitions->items[i];
         struct name name = definition_target_name(target, definition);
-        if (definition->kind == DEFINITION_TABLE || definition->kind == DEFINITION_VIEW)
+        if (definition->kind <= DEFINITION_SEQUENCE || definition->kind == DEFINITION_VIEW)
             add_schema(name.db, &schemas, out);
         if (definition->kind == DEFINITION_TABLE) {
             ok = add_table(target, definition, name, out, err);
@@ -120,6 +140,8 @@ static bool convert(const struct convert_target *target, const struct definition
             conversion_note(out, FIDELITY_NOT_CONVERTED, "%s", definition->problem);
         else if (definition->kind == DEFINITION_VIEW)
             add_view(target, definition, name, &views, out);
+        else if (definition->kind == DEFINITION_SEQUENCE)
+            add_sequence(target, &definition->sequence, name, out);
         else
             conversion_note(out, FIDELITY_NOT_CONVERTED,
                             "a stored program must be rewritten by hand");

@@ -76,6 +76,17 @@ static const char *integer_type(const struct type *type)
                         : "numeric(20,0)";
 }
 
+static const char *time_type(const struct type *type, struct arena *arena)
+{
+    if (type->form == FORM_MONTHS)
+        return "interval year to month";
+    return arena_printf(arena, "%s(%zu)",
+                        type->form == FORM_LOCAL_TIME   ? "timestamp"
+                        : type->form == FORM_ZONED_TIME ? "timestamptz"
+                                                        : "interval",
+                        size_min(type->scale, MOST_FRACTION_DIGITS));
+}
+
 static const char *usual_type(const struct type *type, struct arena *arena)
 {
     switch (type->kind) {
@@ -83,6 +94,11 @@ static const char *usual_type(const struct type *type, struct arena *arena)
     case TYPE_UINT:
         return integer_type(type);
     case TYPE_DECIMAL:
+        if (type->scale == DECIMAL_ANY_SCALE)
+            return "numeric";
+        if (type->shape && !type->scale &&
+            !type_holds_bytes(type)) /* Its source has no integers. */
+            return type->length <= 4 ? "smallint" : type->length <= 9 ? "integer" : "bigint";
         return arena_printf(arena, "numeric(%u,%u)", type->length, type->scale);
     case TYPE_FLOAT:
         return "real";
@@ -101,6 +117,8 @@ static const char *usual_type(const struct type *type, struct arena *arena)
     case TYPE_TIME:
         return arena_printf(arena, "interval(%u)", type->scale);
     case TYPE_TEXT: /* char(n) would put back the padding that MySQL strips. */
+        if (type_spells_time(type))
+            return time_type(type, arena);
         return type->form == FORM_LARGE || !type->length
                    ? "text"
                    : arena_printf(arena, "varchar(%u)", type->length);
@@ -176,7 +194,8 @@ static const char *difference(const struct type *type)
 void types_report(const struct column *column, const struct target_column *chosen,
                   struct conversion *out)
 {
-    const char *note = difference(&column->type);
+    const char *note = convert_time_difference(&column->type);
+    note = note ? note : difference(&column->type);
     if (chosen->overridden)
         conversion_note(out, FIDELITY_CHANGED, "it is %s by --type", chosen->type);
     else if (note)
