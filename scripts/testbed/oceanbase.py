@@ -3,8 +3,10 @@
 import atexit
 import fcntl
 import os
+import re
 import subprocess
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import quote
 
@@ -22,10 +24,18 @@ _ISOLATE = (
     " && ip link set a0 up && ip link set lo up"
 )
 _UNSHARE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
+_DDL = re.compile(r"\b(CREATE|ALTER|DROP|RENAME|TRUNCATE) ", re.IGNORECASE)
 
 
 class OceanBase(Server):
-    """Starts when made, like a Server, but is reached only through a socket in its folder."""
+    """Starts when made, like a Server, but is reached only through a socket in its folder.
+
+    It hangs for good if a connection ends just after its DDL has committed; its log then says
+    "Refresh schema failed continuously". So end a client only where runs_ddl() is false, or
+    where the DDL is known to be held up.
+    """
+
+    answer_timeout_s = 120
 
     @staticmethod
     def obstacle() -> str | None:
@@ -40,15 +50,13 @@ class OceanBase(Server):
         self.kind = best_kind()  # Whose client programs are used.
         self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
         self.datadir = self.folder / "data"
-        (self.datadir / "run").mkdir(parents=True)
-        # Embedded, it opens no port, and runs for as long as someone holds this lock.
-        self._lease = (self.datadir / "run/seekdb.clients").open("w")
-        fcntl.flock(self._lease, fcntl.LOCK_SH)
+        self._lease = ExitStack()
         (self.folder / "socket").symlink_to(self.datadir / "run/sql.sock")
         self._process = None
         self._connection = None
         atexit.register(self.close)
         try:
+            self._make_datadir()
             self.start()
         except BaseException:
             self.close()
@@ -56,6 +64,12 @@ class OceanBase(Server):
 
     def __repr__(self) -> str:
         return f"<OceanBase in {self.folder}>"
+
+    def _make_datadir(self) -> None:
+        (self.datadir / "run").mkdir(parents=True)
+        # Embedded, it opens no port, and runs for as long as someone holds this lock.
+        clients = self._lease.enter_context((self.datadir / "run/seekdb.clients").open("w"))
+        fcntl.flock(clients, fcntl.LOCK_SH)
 
     def start(self, *options: str) -> None:
         sizes = ["--parameter=memory_budget=1G", "--parameter=log_disk_size=2G"]
@@ -90,6 +104,9 @@ class OceanBase(Server):
     def close(self) -> None:
         super().close()
         self._lease.close()
+
+    def runs_ddl(self) -> bool:
+        return any(_DDL.search(row[7] or "") for row in self.query("SHOW PROCESSLIST"))
 
     def url(self, db: str = "", user: str = "root", password: str = "") -> str:
         login = quote(user, safe="") + (f":{quote(password, safe='')}" if password else "")

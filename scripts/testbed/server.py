@@ -70,18 +70,20 @@ class Server:
     be given when the data directory is made, such as --lower-case-table-names.
     """
 
+    answer_timeout_s: float | None = None
+
     def __init__(self, kind: Kind | str, *options: str, init_options: Sequence[str] = ()) -> None:
         self.kind = Kind(kind) if isinstance(kind, str) else kind
         self.port = free_port()
         self.server_id = next(_server_ids)
         self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
         self.datadir = self.folder / "data"
-        self._options = [*init_options, *options]
+        self._init_options, self._options = init_options, [*init_options, *options]
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: pymysql.Connection[Any] | None = None
         atexit.register(self.close)
         try:
-            shutil.copytree(self.kind.template(init_options), self.datadir)
+            self._make_datadir()
             self.start()
         except BaseException:
             self.close()
@@ -95,6 +97,9 @@ class Server:
 
     def __repr__(self) -> str:
         return f"<{self.kind} on port {self.port}>"
+
+    def _make_datadir(self) -> None:
+        shutil.copytree(self.kind.template(self._init_options), self.datadir)
 
     def start(self, *options: str) -> None:
         """Starts a stopped server on the same port and data; `options` last for this run."""
@@ -155,6 +160,13 @@ class Server:
         self.stop()
         self.start(*options)
 
+    def renew(self) -> None:
+        """Starts again with no data, at the same address."""
+        self.kill()
+        shutil.rmtree(self.datadir)
+        self._make_datadir()
+        self.start()
+
     def close(self) -> None:
         """Ends the server and deletes its data."""
         self.kill()
@@ -177,6 +189,7 @@ class Server:
             ssl_disabled=True,
             init_command="SET time_zone = '+00:00'",
             max_allowed_packet=1 << 30,
+            read_timeout=self.answer_timeout_s,
         )
 
     def query(self, sql: str, *args: object) -> list[Row]:

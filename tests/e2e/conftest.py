@@ -2,8 +2,10 @@
 
 import os
 import socket
+import warnings
 from contextlib import ExitStack
 
+import pymysql
 import pytest
 
 pytest.register_assert_rewrite("harness", "judge")
@@ -22,12 +24,21 @@ def require(kind):
     return kind
 
 
-def emptied(server):
+def drop_databases(server):
     server.query("SET foreign_key_checks = 0, lock_wait_timeout = 60")
     for (name,) in server.query("SHOW DATABASES"):
         if name not in SYSTEM_DATABASES:
             server.query(f"DROP DATABASE {ident(name)}")
     server.query("SET foreign_key_checks = 1")
+
+
+def emptied(server):
+    try:
+        drop_databases(server)
+    except pymysql.Error as error:  # What one test broke must not fail all the later ones.
+        warnings.warn(f"replacing {server}, which cannot be emptied: {error}", stacklevel=1)
+        server.renew()
+        drop_databases(server)
     return server
 
 

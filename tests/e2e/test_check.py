@@ -127,3 +127,13 @@ def test_streams_are_warned_of_cascades_that_are_not_logged(dbweir, kind, source
     warned = [entry["object"] for entry in problems(check(dbweir, app), "cascade")]
     assert warned == ([] if kind.is_mysql("9.6") else ["app.part"])
     assert problems(check(dbweir, app, target.url()), "cascade") == []
+
+
+def test_row_times_that_the_target_sets_are_warned_of(dbweir, kind, source, app):
+    only_if(kind.is_mariadb, "needs system versioning")
+    source.query(
+        "CREATE TABLE app.kept (id INT, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END,"
+        " PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING"
+    )
+    warned = [entry["object"] for entry in problems(check(dbweir, app), "generated")]
+    assert warned == ["app.kept.s"]

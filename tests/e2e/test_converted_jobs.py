@@ -1,8 +1,10 @@
 """Jobs whose target lacks some of the source's schema: other versions, flavours and OceanBase."""
 
+import signal
 import socket
 import threading
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -10,7 +12,7 @@ from conftest import require
 from harness import CAUGHT_UP, COPYING, FAILED, REFUSED, SEED, UNTIL_CAUGHT_UP
 from schema_judge import select_all, unmatched
 from test_schema import DEPOT, view_differences, views_of
-from testbed import Kind
+from testbed import Kind, OceanBase, wait_until
 from testbed.shop import ShopWriter, load_shop
 
 CHANGES = """
@@ -39,6 +41,13 @@ def assert_same_rows(source, target, db):
         assert unmatched(select_all(source, db, table), select_all(target, db, table)) == ([], [])
 
 
+def kill(run, target):
+    if isinstance(target, OceanBase):  # Which says why.
+        run.process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: not target.runs_ddl(), "the target to finish its DDL")
+    run.kill()
+
+
 @pytest.fixture
 def other(kind, new_server):
     """A server of the other flavour."""
@@ -55,7 +64,7 @@ def test_a_job_adapts_the_schema_and_its_changes(dbweir, source, request, name):
     job = (source.url("depot"), target.url())
     first = dbweir.start("migrate", *job).says(CAUGHT_UP)
     source.script(CHANGES, "depot")
-    first.kill()
+    kill(first, target)
     dbweir("migrate", *job, *UNTIL_CAUGHT_UP)
     assert_same_rows(source, target, "depot")
     assert views_of(target, "depot") == views_of(source, "depot")
@@ -94,10 +103,56 @@ def test_oceanbase_ends_equal_under_writes_and_kills(dbweir, source, oceanbase):
     migrate = ("migrate", source.url("shop"), oceanbase.url())
     with ShopWriter(source, SEED):
         for said in (COPYING, CAUGHT_UP, CAUGHT_UP):
-            dbweir.start(*migrate).says(said).kill()
+            kill(dbweir.start(*migrate).says(said), oceanbase)
             source.query(f"ALTER TABLE shop.orders ADD m{source.position().offset} INT DEFAULT 3")
     dbweir(*migrate, *UNTIL_CAUGHT_UP)
     assert_same_rows(source, oceanbase, "shop")
+
+
+def index_states(oceanbase):
+    return {row[2]: row[11] for row in oceanbase.query("SHOW INDEX FROM app.item")}
+
+
+@contextmanager
+def index_held_up(dbweir, source, oceanbase, app):
+    """Gives a job whose new index waits for an open transaction on the target."""
+    run = dbweir.start("migrate", app, oceanbase.url()).says(CAUGHT_UP)
+    with oceanbase.connect() as other:
+        other.begin()
+        other.query("UPDATE app.item SET fee = fee + 1")
+        source.query("ALTER TABLE app.item ADD UNIQUE late (fee, id)")
+        tasks = "SELECT 1 FROM oceanbase.__all_ddl_task_status WHERE status > 0"
+        yield run.until(lambda: oceanbase.query(tasks), "the index to be begun")
+        other.rollback()
+
+
+def test_an_index_that_oceanbase_takes_back_is_built_again(dbweir, source, oceanbase, app):
+    with index_held_up(dbweir, source, oceanbase, app) as first:
+        first.kill()
+        second = dbweir.start("migrate", app, oceanbase.url(), *UNTIL_CAUGHT_UP)
+        second.says("waiting for the target to finish or undo a change to app.item")
+    second.wait()
+    assert index_states(oceanbase).get("late") == "available"
+
+
+def test_a_takeover_lets_ddl_on_oceanbase_finish(dbweir, source, oceanbase, app, tmp_path):
+    with index_held_up(dbweir, source, oceanbase, app):
+        options = ("--state", tmp_path / "b", *UNTIL_CAUGHT_UP)
+        second = dbweir.start("migrate", app, oceanbase.url(), *options).says("to finish its DDL")
+    second.wait()
+    assert index_states(oceanbase).get("late") == "available"
+
+
+def test_a_change_waits_while_oceanbase_rebuilds_its_table(dbweir, source, oceanbase, app):
+    run = dbweir.start("migrate", app, oceanbase.url()).says(CAUGHT_UP)
+    with oceanbase.connect() as other, ThreadPoolExecutor() as pool:
+        rebuild = pool.submit(other.query, "ALTER TABLE app.item ADD a INT DEFAULT 1, ADD KEY (a)")
+        tasks = "SELECT 1 FROM oceanbase.__all_ddl_task_status"
+        wait_until(lambda: rebuild.done() or oceanbase.query(tasks), "the rebuilding to begin")
+        source.query("ALTER TABLE app.item ADD KEY late (fee)")
+        rebuild.result()
+    run.until(lambda: index_states(oceanbase).get("late") == "available", "the index")
+    kill(run, oceanbase)
 
 
 def test_text_that_oceanbase_would_misread_is_refused(dbweir, source, oceanbase, app):

@@ -23,6 +23,8 @@ from testbed import ident
 COUNT = int(os.environ.get("DBWEIR_TEST_DDL_COUNT") or 300)
 ROUND = 1000
 MOST_REPORTS = MOST_CRASHES = 12
+# Statistics and the threads of the redo log would take a fifth of the server's time.
+THRIFTY = ("--innodb-stats-persistent=OFF", "--loose-innodb-log-writer-threads=OFF")
 MODES = ("STRICT_ALL_TABLES", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES", "REAL_AS_FLOAT")
 NEW_TIMES = "@@GLOBAL.mysql56_temporal_format"
 GENERATED_KEY = "sql_generate_invisible_primary_key"
@@ -221,12 +223,12 @@ def compare(start_server, count, folder):
 
 
 def test_random_ddl_leaves_the_catalogue_equal_to_the_server(kind, new_server, tmp_path):
-    compare(lambda: new_server(kind), COUNT, tmp_path)
+    compare(lambda: new_server(kind, *THRIFTY), COUNT, tmp_path)
 
 
 def test_so_it_does_where_names_are_stored_in_lower_case(kind, new_server, tmp_path):
     options = ["--lower-case-table-names=1"]
-    compare(lambda: new_server(kind, init_options=options), COUNT // 5, tmp_path)
+    compare(lambda: new_server(kind, *THRIFTY, init_options=options), COUNT // 5, tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -326,6 +326,18 @@ static void check_generated(struct checker *checker, const struct table *table)
     }
 }
 
+static void check_row_times(struct checker *checker, const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].generated != GENERATED_ROW_START)
+            continue;
+        char *object = mem_printf("%s.%s.%s", table->db, table->name, table->columns[i].name);
+        findings_add(checker->out, "generated", FINDING_WARNING, object,
+                     "a system-versioned target puts its own time of writing into this column");
+        free(object);
+    }
+}
+
 /* Lists what a migration leaves behind, so that nothing is dropped without a word. */
 static void list_objects(struct checker *checker)
 {
@@ -380,8 +392,10 @@ bool check_source(void *conn, const struct check_request *request, struct findin
         check_privileges(&checker);
     }
     for (size_t i = 0;
-         (request->copies || !request->checkpoint) && i < request->inventory->table_count; i++)
+         (request->copies || !request->checkpoint) && i < request->inventory->table_count; i++) {
         check_generated(&checker, request->inventory->tables[i].table);
+        check_row_times(&checker, request->inventory->tables[i].table);
+    }
     if (request->copies)
         list_objects(&checker);
     return checker_finish(&checker);

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "mysql/server/conn.h"
+#include "mysql/server/background.h"
 
 #include <mysqld_error.h>
 #include <stdio.h>
@@ -120,7 +120,8 @@ static bool end_holders(struct conn *conn, const char *lock, bool *found, struct
              conn_select(conn, &holder, err, "SELECT IS_USED_LOCK(CONCAT(%q, '-%u'))", lock, id);
         if (ok && holder.row_count && result_number(&holder, 0, 0) == id) {
             *found = true;
-            ok = conn_run(conn, err, "KILL %u", id) || err->code == ER_NO_SUCH_THREAD;
+            ok = background_awaits_session(id, result_text(&sessions, row, 7)) ||
+                 conn_run(conn, err, "KILL %u", id) || err->code == ER_NO_SUCH_THREAD;
         }
         result_free(&holder);
     }
@@ -171,6 +172,8 @@ static bool session_fence(void *conn, const char *name, struct error *err)
 static bool session_fingerprint(void *conn, struct name name, bool with_rows, struct buf *out,
                                 struct error *err)
 {
+    if (!background_await_table(conn, name, err))
+        return false;
     struct result shown = {0}, sum = {0};
     bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) ||
               is_missing(err);
