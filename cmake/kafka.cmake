@@ -1,0 +1,12 @@
+option(DBWEIR_KAFKA "Build kafka:// as a source and a target" ON)
+
+if(DBWEIR_KAFKA)
+  pkg_check_modules(RDKAFKA IMPORTED_TARGET rdkafka>=1.8)
+  if(NOT RDKAFKA_FOUND)
+    message(FATAL_ERROR "librdkafka is missing. Run `make setup`, or configure with -DDBWEIR_KAFKA=OFF.")
+  endif()
+  target_link_libraries(dbweir_core PUBLIC PkgConfig::RDKAFKA)
+  set_property(SOURCE src/job/registry.c APPEND PROPERTY COMPILE_DEFINITIONS DBWEIR_KAFKA)
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/src/kafka/")
+endif()
