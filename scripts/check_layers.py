@@ -13,9 +13,9 @@ LAYERS = [
     ["sql", "state", "store"],
     ["catalog", "format", "transform", "driver"],
     ["engine"],
-    ["mysql", "postgres", "oracle", "oceanbase", "kafka", "file"],
+    ["mysql", "postgres", "oracle", "oceanbase", "kafka", "file", "plugin"],
     ["job"],
-    ["cli", "web"],
+    ["cli", "web", "library"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')

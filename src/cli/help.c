@@ -76,6 +76,8 @@ void help_put_command(struct buf *out, enum command_id id)
     if (id == COMMAND_SYNC || id == COMMAND_TAIL)
         buf_str(out,
                 "store:DIR is a change store, which sync writes and which sync and tail read.\n");
+    if (id <= COMMAND_SYNC)
+        buf_str(out, "TARGET may also be file:DIR, for files in any --format, or plugin:PATH.\n");
     buf_str(out, "\nOptions:\n");
     for (const struct option *option = options; option < options + OPTION_COUNT; option++) {
         if (option->commands >> id & 1)

@@ -1,6 +1,7 @@
 #include "cli/job_file.h"
 
 #include "cli/run.h"
+#include "cli/targets.h"
 #include "file/stream.h"
 #include "job/file/json_schema.h"
 #include "job/file/load.h"
@@ -57,8 +58,9 @@ static bool run_draft(const struct job_draft *draft, struct buf *printed, bool *
                       struct error *err)
 {
     size_t count = job_file_count(draft);
-    bool ok = count == 1 || printed ||
-              error_set(err, ERROR_UNSUPPORTED, "this dbweir runs one target at a time");
+    if (count > 1 && !printed)
+        return targets_run(draft, refused, err);
+    bool ok = true;
     for (size_t target = 1; ok && target <= count; target++) {
         struct settings settings = {0};
         draft_settle(draft, commands[draft->command].target ? target : 0, SIZE_MAX, &settings);

@@ -67,7 +67,9 @@ static bool read_words(struct settings *settings, char **words, struct error *er
                 value = *++words;
             if (!settings_add(settings, id, value, err))
                 return false;
-            if (value)
+            if (value && options[id].is_secret) /* From the process list. */
+                memset(value, 'x', strlen(value));
+            else if (value)
                 url_hide_password(value);
         }
     }

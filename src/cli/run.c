@@ -161,15 +161,44 @@ static bool run_job(struct run *run, struct error *err)
     return jobs_steer(run->settings, &run->report, err);
 }
 
-/* The TLS library reads every authority that the system trusts for each connection, which is slow.
- */
-static void skip_unused_authorities(const struct spec *spec)
+struct run *run_new(struct settings *settings, struct error *err)
 {
-    if (spec->source.tls < TLS_VERIFY_CA && spec->target.tls < TLS_VERIFY_CA)
+    struct run *run = mem_alloc(1, sizeof *run);
+    run->settings = settings;
+    if (commands[settings->command].arguments || request_build(&run->spec, settings, err))
+        return run;
+    run_free(run);
+    return NULL;
+}
+
+void run_free(struct run *run)
+{
+    if (run)
+        request_free(&run->spec);
+    free(run);
+}
+
+struct spec *run_spec(struct run *run)
+{
+    return &run->spec;
+}
+
+/* It may, if its servers are not known yet. */
+bool run_verifies_tls(const struct run *run)
+{
+    return commands[run->settings->command].arguments || run->spec.source.tls >= TLS_VERIFY_CA ||
+           run->spec.target.tls >= TLS_VERIFY_CA;
+}
+
+void run_set_up(bool quiet, bool verifies_tls)
+{
+    log_configure(is_terminal(STDERR_FILENO), quiet);
+    /* For each connection, the TLS library would read every authority that the system trusts. */
+    if (!verifies_tls)
         setenv("SSL_CERT_FILE", "/dev/null", 1);
 }
 
-bool run_command(struct settings *settings, bool *refused, struct error *err)
+bool run_go(struct run *run, bool alone, bool *refused, struct error *err)
 {
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
         [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate,
@@ -179,20 +208,24 @@ bool run_command(struct settings *settings, bool *refused, struct error *err)
         [COMMAND_STATUS] = run_status,   [COMMAND_JOB] = run_job,
         [COMMAND_SCHEMA] = run_schema,
     };
-    struct run run = {settings};
-    bool terminal = is_terminal(STDERR_FILENO), quiet = has(&run, OPTION_QUIET);
-    log_configure(terminal, quiet);
-    const struct command *command = &commands[settings->command];
-    bool ok = command->arguments || request_build(&run.spec, settings, err);
-    if (!command->arguments) /* Otherwise the servers are not known yet. */
-        skip_unused_authorities(&run.spec);
-    struct display *display =
-        quiet || command->target != TARGET_REQUIRED ? NULL : display_start(terminal);
-    ok = ok && runners[settings->command](&run, err);
+    enum command_id command = run->settings->command;
+    struct display *display = has(run, OPTION_QUIET) || commands[command].target != TARGET_REQUIRED
+                                  ? NULL
+                                  : display_start(alone && is_terminal(STDERR_FILENO));
+    bool ok = runners[command](run, err);
     display_stop(display);
-    ok = ok && stream_to_stdout.write(NULL, run.report.data, run.report.len, err);
-    *refused = run.refused;
-    buf_free(&run.report);
-    request_free(&run.spec);
+    ok = ok && stream_to_stdout.write(NULL, run->report.data, run->report.len, err);
+    *refused = run->refused;
+    buf_free(&run->report);
+    return ok;
+}
+
+bool run_command(struct settings *settings, bool *refused, struct error *err)
+{
+    struct run *run = run_new(settings, err);
+    if (run)
+        run_set_up(has(run, OPTION_QUIET), run_verifies_tls(run));
+    bool ok = run && run_go(run, true, refused, err);
+    run_free(run);
     return ok;
 }

@@ -53,7 +53,8 @@ struct spec {
     size_t store_limit_bytes; /* 0 leaves it to the room on the disk. */
     int64_t store_keep_s;     /* Negative if not given. */
     bool store_compresses, no_store;
-    bool outwaits_target; /* While its own store captures, the job does not give up on it. */
+    const char *shared_store; /* Which it reads instead of one of its own: see engine/fan/. */
+    bool outwaits_target;     /* While its own store captures, the job does not give up on it. */
     const struct store_label *source_label; /* If the source is a store, */
     const char *consumer;                   /* and as whom it is read; or NULL. */
     bool consumer_resumes;

@@ -180,7 +180,7 @@ static bool ask_server(struct tail *tail, struct error *err)
         ok = tail->until_checkpoint != NULL;
     }
     driver->disconnect(conn);
-    if (!ok || spec->source.store) /* A store is its own history. */
+    if (!ok || spec->source.store || !spec->state_dir) /* A store is its own history. */
         return ok;
     struct error no_history;
     tail->history = history_open(spec->state_dir, &no_history);

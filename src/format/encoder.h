@@ -48,6 +48,14 @@ struct encoder {
     /* Compares a table's messages with what its topic has already. May be NULL. */
     bool (*check)(struct encoder *self, const struct table *table,
                   const struct topic_reader *topics, struct findings *out, struct error *err);
+    /*
+     * For files, each of which must stand alone; either may be NULL. The first appends a new
+     * file's head, and forgets what earlier ones said. The second, between transactions, appends
+     * what makes the output whole if it ends here.
+     */
+    void (*begin_file)(struct encoder *self, const struct change *first, struct buf *out);
+    void (*pause)(struct encoder *self, struct buf *out);
+    bool files_by_table; /* A file holds the rows of one table. */
 };
 
 struct encoder *encoder_open_json(const struct encoder_options *options);

@@ -1,9 +1,11 @@
 #include "job/registry.h"
 
 #include "engine/script/replay.h"
+#include "format/csv.h"
 #include "mysql/driver.h"
 #include "mysql/schema/convert.h"
 #include "oceanbase/driver.h"
+#include "plugin/load.h"
 #include "postgres/ddl/script.h"
 #include "postgres/driver.h"
 
@@ -25,6 +27,7 @@ static const struct {
     {"json", encoder_open_json},
     {"text", encoder_open_text},
     {"sql", replay_open},
+    {"csv", csv_open},
 };
 
 const struct schema_dialect registry_dialects[] = {
@@ -102,6 +105,8 @@ const char *registry_store_dir(const char *text)
 
 const struct driver *registry_find_origin(const struct store_label *label, struct error *err)
 {
+    if (strcmp(label->driver, driver_for_plugin_source.name) == 0)
+        return &driver_for_plugin_source;
     const struct driver *driver = registry_find_driver(label->driver, strlen(label->driver), err);
     if (driver && driver->capture)
         return driver;

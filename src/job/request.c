@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "engine/loop/pair.h"
 #include "job/invocation.h"
+#include "job/local_request.h"
 #include "job/registry.h"
 #include "job/store_request.h"
 #include "job/url.h"
@@ -74,11 +75,16 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
     if (has_target && registry_store_dir(to)) {
         if (!store_request_endpoint(spec, &spec->target, settings, to, err))
             return false;
+    } else if (has_target && local_request_knows(to)) {
+        if (!local_request_endpoint(&spec->target, settings, to, err))
+            return false;
     } else if (to && (has_target || url_is_url(to)) &&
                !read_server(&spec->target, to, settings_text(settings, OPTION_TARGET_PASSWORD_FILE),
                             "DBWEIR_TARGET_PASSWORD", err)) {
         return false;
     }
+    if (count == 1 && local_request_knows(arguments[0]))
+        return local_request_endpoint(&spec->source, settings, arguments[0], err);
     bool are_files = command->reads_files;
     for (size_t i = 0; i < count; i++)
         are_files &= is_path(arguments[i]) && !registry_store_dir(arguments[i]);
@@ -274,6 +280,8 @@ static const char *default_state_dir(const struct spec *spec, struct settings *s
                : peer->host ? peer->host
                             : "",
                peer->port);
+    if (peer == &spec->target && peer->path_count)
+        local_request_put_place(&key, peer);
     if (peer->driver->has_schemas && peer->db)
         buf_str(&key, peer->db);
     buf_printf(&path, "-%08x", (unsigned)XXH3_64bits(key.data, key.len));
@@ -343,6 +351,8 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
         return false;
     if (spec->workers > MOST_WORKERS)
         return error_set(err, ERROR_USAGE, "--workers may be at most %d", MOST_WORKERS);
+    if (!local_request_options(spec, settings, err))
+        return false;
     hand_to_drivers(spec, settings);
     spec->consistency = (enum consistency)consistency;
     spec->on_drift = (enum drift_policy)on_drift;

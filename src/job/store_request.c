@@ -53,9 +53,9 @@ static void name_consumer(struct spec *spec, struct settings *settings)
         return;
     struct buf name = {0};
     buf_printf(&name, "%s@%s", spec->name,
-               target->store    ? target->display
-               : target->socket ? target->socket
-                                : target->host);
+               target->store || target->path_count ? target->display
+               : target->socket                    ? target->socket
+                                                   : target->host);
     if (target->port)
         buf_printf(&name, ":%u", target->port);
     if (target->db) /* On PostgreSQL each database has jobs of its own. */

@@ -46,8 +46,7 @@ void url_hide_password(char *text)
         memset(text + parts.password, 'x', parts.host - 1 - parts.password);
 }
 
-/* A % that starts no escape stands for itself. An empty text gives NULL. */
-static const char *decode(struct endpoint *endpoint, const char *text, size_t len)
+const char *url_decode(struct endpoint *endpoint, const char *text, size_t len)
 {
     char *copy = arena_copy(&endpoint->arena, text, len), *out = copy;
     for (const char *at = copy; *at; at++) {
@@ -72,17 +71,17 @@ static bool parse_parameter(struct endpoint *endpoint, const char *text, size_t 
         &endpoint->tls_ca, &endpoint->tls_cert, &endpoint->tls_key, &endpoint->socket, &mode,
         &endpoint->tenant, &endpoint->cluster};
     int key = choice_find(keys, text, key_len);
-    const char *name = decode(endpoint, text, key_len);
+    const char *name = url_decode(endpoint, text, key_len);
     if (key < 0 && name && key_len + 1 < len && endpoint->driver->takes_property &&
         endpoint->driver->takes_property(name)) {
         endpoint_add_property(endpoint, name,
-                              decode(endpoint, text + key_len + 1, len - key_len - 1));
+                              url_decode(endpoint, text + key_len + 1, len - key_len - 1));
         return true;
     }
     if (key < 0 || key_len + 1 >= len)
         return error_set(err, ERROR_USAGE, "the parameter %.*s is not one of %s with a value",
                          (int)key_len, text, keys);
-    *slots[key] = decode(endpoint, text + key_len + 1, len - key_len - 1);
+    *slots[key] = url_decode(endpoint, text + key_len + 1, len - key_len - 1);
     int tls = mode ? choice_find(modes, mode, strlen(mode)) : (int)endpoint->tls;
     if (tls < 0)
         return error_set(err, ERROR_USAGE, "ssl-mode=%s is not one of %s", mode, modes);
@@ -104,7 +103,7 @@ static bool parse_address(struct endpoint *endpoint, const char *text, size_t le
         return error_hint(
             err, "write mysql://user:password@host:port/db, with an IPv6 host in brackets");
     }
-    endpoint->host = decode(endpoint, text + bracketed, host_len - 2 * (size_t)bracketed);
+    endpoint->host = url_decode(endpoint, text + bracketed, host_len - 2 * (size_t)bracketed);
     endpoint->port = (unsigned)port;
     return true;
 }
@@ -116,10 +115,10 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
     if (!endpoint->driver)
         return error_wrap(err, "%s", endpoint->role);
     size_t user_end = parts.password ? parts.password - 1 : size_max(parts.host - 1, parts.user);
-    endpoint->user = decode(endpoint, text + parts.user, user_end - parts.user);
+    endpoint->user = url_decode(endpoint, text + parts.user, user_end - parts.user);
     if (parts.password)
         endpoint->password =
-            decode(endpoint, text + parts.password, parts.host - 1 - parts.password);
+            url_decode(endpoint, text + parts.password, parts.host - 1 - parts.password);
     char *display = mem_printf("%.*s%s%s", (int)user_end, text, parts.host > parts.user ? "@" : "",
                                text + parts.host);
     endpoint->display = arena_strdup(&endpoint->arena, display);
@@ -130,7 +129,7 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
     bool ok = parse_address(endpoint, at, len, err);
     if (*(at += len) == '/') {
         len = strcspn(++at, "?");
-        endpoint->db = decode(endpoint, at, len - (len && at[len - 1] == '/'));
+        endpoint->db = url_decode(endpoint, at, len - (len && at[len - 1] == '/'));
         at += len;
     }
     for (; ok && *at; at += len) {

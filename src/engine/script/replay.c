@@ -133,8 +133,24 @@ static bool replay_encode(struct encoder *encoder, const struct change *change, 
     self->labelled = true;
     if (change->kind == CHANGE_STATEMENT)
         return put_statement(self, change, out, err);
-    script_prepare_row(&self->script, !(change->flags & CHANGE_NO_CASCADE), out);
+    script_prepare_row(&self->script,
+                       change->kind != CHANGE_READ && !(change->flags & CHANGE_NO_CASCADE), out);
     return script_put_row(&self->script, change, out, err);
+}
+
+static void replay_begin_file(struct encoder *encoder, const struct change *first, struct buf *out)
+{
+    (void)first;
+    (void)out;
+    struct replay *self = (struct replay *)encoder;
+    self->script = (struct script){self->script.dialect};
+    self->labelled = false;
+}
+
+/* Copied rows have no commit of their own. */
+static void replay_pause(struct encoder *encoder, struct buf *out)
+{
+    script_commit(&((struct replay *)encoder)->script, out);
 }
 
 static void replay_close(struct encoder *encoder)
@@ -146,7 +162,8 @@ static void replay_close(struct encoder *encoder)
 struct encoder *replay_open(const struct encoder_options *options)
 {
     struct replay *self = mem_alloc(1, sizeof *self);
-    *self = (struct replay){{replay_encode, .close = replay_close, .needs_markers = true},
+    *self = (struct replay){{replay_encode, .close = replay_close, .needs_markers = true,
+                             .begin_file = replay_begin_file, .pause = replay_pause},
                             options->stage,
                             {options->dialect}};
     return &self->base;

@@ -49,11 +49,12 @@ static bool reach(const struct spec *spec, const struct store_end *written, cons
                   char **end, struct error *err)
 {
     store_contains *contains = spec->source.driver->capture->contains;
-    char *dir = relay_dir(spec);
+    char *dir = spec->shared_store ? mem_strdup(spec->shared_store) : relay_dir(spec);
     struct store_survey survey;
     bool sound = store_survey(dir, written, &survey, err);
     struct store_label wanted = label_of(spec, &survey.arena);
-    bool serves = sound && checkpoint && survey.last && label_serves(&survey.label, &wanted) &&
+    bool serves = sound && checkpoint && survey.last &&
+                  (spec->shared_store || label_serves(&survey.label, &wanted)) &&
                   contains(checkpoint, survey.first) && contains(survey.last, checkpoint);
     *end = serves ? mem_strdup(survey.last) : NULL;
     if (!sound && err->kind == ERROR_CORRUPT)
@@ -66,7 +67,8 @@ static bool reach(const struct spec *spec, const struct store_end *written, cons
 bool relay_reach(const struct spec *spec, const char *checkpoint, char **end, struct error *err)
 {
     *end = NULL;
-    return !relay_is_wanted(spec) || reach(spec, NULL, checkpoint, end, err);
+    return (!relay_is_wanted(spec) && !spec->shared_store) ||
+           reach(spec, NULL, checkpoint, end, err);
 }
 
 struct relay *relay_new(const struct spec *spec)

@@ -1,0 +1,6 @@
+/* The format csv. */
+#pragma once
+
+#include "format/encoder.h"
+
+struct encoder *csv_open(const struct encoder_options *options);
