@@ -286,6 +286,11 @@ struct dialect_ops {
      * unchanged. */
     void (*put_script_ddl)(struct buf *out, const struct statement *statement,
                            const struct renamer *renamer);
+    /*
+     * For a source's CREATE TABLE, ALTER TABLE or index statement whose changes have been replaced:
+     * a new one that makes just those, or NULL if there can be none. May be NULL.
+     */
+    struct statement *(*restate)(const struct statement *statement);
     /* Creates the database if it is missing; with `alter`, gives it that default in any case. */
     void (*put_database)(void *conn, struct buf *out, const char *db, const char *collation,
                          bool alter);

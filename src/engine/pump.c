@@ -24,8 +24,7 @@ static void *run(void *argument)
     for (bool more = true; more;) {
         struct batch *batch = batch_new();
         bool ok = pump->source.read(pump->source.self, batch, &pump->failure);
-        if (ok && pump->stage)
-            stage_run(&pass, batch);
+        ok = ok && (!pump->stage || stage_run(&pass, batch, &pump->failure));
         more = ok && !batch->last;
         if (ok && !more) {
             pump->finished = true;

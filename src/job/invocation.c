@@ -1,6 +1,7 @@
 #include "job/invocation.h"
 
 #include "base/lines.h"
+#include "job/transform_request.h"
 
 const char *invocation_write(const struct spec *spec, struct settings *settings)
 {
@@ -11,8 +12,9 @@ const char *invocation_write(const struct spec *spec, struct settings *settings)
         lines_put(&text, "argument", spec->source.paths[i]);
     lines_put(&text, "argument", spec->target.display);
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
-        /* Steering does not use the source, and these files may be gone by then. */
-        if (id == OPTION_DEFINE || id == OPTION_SOURCE_PASSWORD_FILE || options[id].is_secret)
+        /* Steering uses neither the source nor its rows, and these files may be gone by then. */
+        if (id == OPTION_DEFINE || id == OPTION_SOURCE_PASSWORD_FILE || options[id].is_secret ||
+            option_is_transform(id))
             continue;
         for (size_t i = 0; i < settings->values[id].count; i++)
             lines_put(&text, options[id].name, settings->values[id].items[i]);

@@ -6,6 +6,7 @@
 #include "job/local_request.h"
 #include "job/registry.h"
 #include "job/store_request.h"
+#include "job/transform_request.h"
 #include "job/url.h"
 
 #include <ctype.h>
@@ -306,6 +307,7 @@ static void put_command(struct buf *out, enum command_id command, const struct s
     static const enum option_id carried[] = {OPTION_TABLES,
                                              OPTION_EXCLUDE,
                                              OPTION_RENAME,
+                                             OPTION_MERGE,
                                              OPTION_TYPE,
                                              OPTION_LOSSY,
                                              OPTION_NAME,
@@ -332,6 +334,8 @@ static const char *next_steps(const struct spec *spec, struct settings *settings
     buf_str(&text, spec->streams ? "next, with the source's writers stopped and the lag at 0, run: "
                                  : "to follow it from there, run: ");
     put_command(&text, spec->streams ? COMMAND_VERIFY : COMMAND_SYNC, spec, settings);
+    if (spec->stage.rules.count) /* They may quote what is to be hidden. */
+        buf_str(&text, " (with this run's filters and transforms)");
     return keep(settings, &text);
 }
 
@@ -339,7 +343,8 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
 {
     int existing = 0, consistency = 0, on_drift = 0;
     if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
-        !read_types(spec, settings, err) || !read_ddl_rules(spec, settings, err) ||
+        !transform_request_read(spec, settings, err) || !read_types(spec, settings, err) ||
+        !read_ddl_rules(spec, settings, err) ||
         !settings_choice(settings, OPTION_CONSISTENCY, &consistency, err) ||
         !settings_choice(settings, OPTION_ON_DRIFT, &on_drift, err) ||
         !settings_number(settings, OPTION_WORKERS, 1, &spec->workers, err) ||

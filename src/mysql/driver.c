@@ -8,6 +8,7 @@
 #include "mysql/dialect/weight.h"
 #include "mysql/foreign/restate.h"
 #include "mysql/schema/convert.h"
+#include "mysql/schema/define.h"
 #include "mysql/server/check.h"
 #include "mysql/server/describe.h"
 #include "mysql/server/scan.h"
@@ -56,6 +57,7 @@ const struct dialect_ops driver_speaks_mysql = {
     .put_ddl = rewrite_put_ddl,
     .table_to_be = foreign_table_to_be,
     .put_script_ddl = client_put_ddl,
+    .restate = define_restate,
     .put_database = rewrite_put_database,
     .put_renames = rewrite_put_renames,
     .drop_database = "DROP DATABASE IF EXISTS ",

@@ -5,7 +5,7 @@
 
 /* Zero all but the first two. */
 struct sieve {
-    bool (*keeps)(void *context, const struct change *row);
+    bool (*keeps)(void *context, const struct change *row); /* NULL: those that have a table. */
     void *context;
     bool owes_begin; /* Nothing of the open transaction has passed yet. */
 };

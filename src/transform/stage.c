@@ -2,9 +2,7 @@
 
 #include "model/name.h"
 
-enum {
-    MOST_CACHED_TABLES = 50000
-};
+static const char rules_mark[] = " with transforms ";
 
 static size_t count_stars(const char *text, bool exact)
 {
@@ -14,18 +12,21 @@ static size_t count_stars(const char *text, bool exact)
     return count;
 }
 
-static bool is_sound_rule(const struct patterns *from, const struct patterns *to)
+static bool is_sound_rule(const struct patterns *from, const struct patterns *to, bool merges)
 {
-    if (from->count != 1 || to->count != 1)
+    if (to->count != 1 || (from->count != 1 && !merges))
         return false;
-    const struct pattern *a = from->items, *b = to->items;
+    const struct pattern *b = to->items;
     size_t stars = count_stars(b->name, b->exact_name);
-    return stars <= 1 && stars == count_stars(a->name, a->exact_name) &&
-           (b->exact_db || strcmp(b->db, "*") == 0);
+    for (const struct pattern *a = from->items; a < from->items + from->count; a++) {
+        if (stars != count_stars(a->name, a->exact_name) && (stars || !merges))
+            return false;
+    }
+    return stars <= 1 && (b->exact_db || strcmp(b->db, "*") == 0);
 }
 
-bool stage_add_rename(struct stage *stage, const char *rule, const char *default_db,
-                      struct error *err)
+static bool add_rule(struct stage *stage, const char *rule, bool merges, const char *default_db,
+                     struct error *err)
 {
     const char *equals = rule;
     for (bool quoted = false; *equals && (quoted || *equals != '='); equals++)
@@ -33,21 +34,33 @@ bool stage_add_rename(struct stage *stage, const char *rule, const char *default
     char *left = mem_strndup(rule, (size_t)(equals - rule));
     struct patterns from = {0}, to = {0};
     bool ok = *equals && patterns_parse(&from, left, default_db, err) &&
-              patterns_parse(&to, equals + 1, NULL, err) && is_sound_rule(&from, &to);
-    if (ok) {
+              patterns_parse(&to, equals + 1, NULL, err) && is_sound_rule(&from, &to, merges);
+    for (size_t i = 0; ok && i < from.count; i++)
         *ARRAY_PUSH(stage->renames, stage->rename_count) =
-            (struct rename){from.items[0], mem_strdup(to.items->exact_db ? to.items->db : NULL),
-                            mem_strdup(to.items->name)};
+            (struct rename){from.items[i], mem_strdup(to.items->exact_db ? to.items->db : NULL),
+                            mem_strdup(to.items->name), merges, !to.items->exact_name};
+    if (ok)
         from.count = 0;
-    } else {
-        error_format(err, ERROR_USAGE, "--rename %s is not a rule", rule);
-        error_advise(
-            err, "write shop.orders=sales.order_log, or with one * on each side, shop.*=archive.*");
-    }
     patterns_free(&from);
     patterns_free(&to);
     free(left);
-    return ok;
+    return ok ||
+           error_set(err, ERROR_USAGE, "--%s %s is not a rule", merges ? "merge" : "rename", rule);
+}
+
+bool stage_add_rename(struct stage *stage, const char *rule, const char *default_db,
+                      struct error *err)
+{
+    return add_rule(stage, rule, false, default_db, err) ||
+           error_hint(err, "write shop.orders=sales.order_log, or with one * on each side, "
+                           "shop.*=archive.*; --merge takes several tables to one");
+}
+
+bool stage_add_merge(struct stage *stage, const char *rule, const char *default_db,
+                     struct error *err)
+{
+    return add_rule(stage, rule, true, default_db, err) ||
+           error_hint(err, "write shop_*.orders_*=shop.orders, or for all tables, shop_*.*=shop.*");
 }
 
 void stage_free(struct stage *stage)
@@ -61,12 +74,13 @@ void stage_free(struct stage *stage)
     free(stage->renames);
     arena_free(&stage->key.arena);
     lossy_free(&stage->lossy);
+    rules_free(&stage->rules);
     selection_free(&stage->selection);
 }
 
 static bool covers_database(const struct rename *rule)
 {
-    return !rule->from.exact_name && strcmp(rule->from.name, "*") == 0;
+    return rule->has_star && strcmp(rule->from.name, "*") == 0;
 }
 
 /* A rule that names the table wins; otherwise the first that matches. */
@@ -96,7 +110,7 @@ static struct name apply_rules(const struct stage *stage, struct name name, stru
         db = rule->db;
     else if (stage->target_db && selection_has_database(&stage->selection, name.db))
         db = stage->target_db;
-    if (!rule || !name.name || rule->from.exact_name)
+    if (!rule || !name.name || !rule->has_star)
         return (struct name){keep(stage, db, arena),
                              keep(stage, rule && name.name ? rule->name : name.name, arena)};
 
@@ -115,14 +129,29 @@ struct name stage_rename(const struct stage *stage, struct name name, struct are
     return stage->fit_name ? stage->fit_name(name, arena) : name;
 }
 
-static bool renames_anything(const struct stage *stage)
+bool stage_renames(const struct stage *stage)
 {
     return stage->rename_count || stage->target_db || stage->lowers_names || stage->fit_name;
 }
 
-const struct table *stage_table(const struct stage *stage, const struct table *table)
+bool stage_transforms(const struct stage *stage)
 {
-    if (!renames_anything(stage))
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        if (stage->renames[i].merges)
+            return true;
+    }
+    return stage->rules.count > 0;
+}
+
+bool stage_merges_name(const struct stage *stage, struct name table)
+{
+    const struct rename *rule = find_rule(stage, table);
+    return rule && rule->merges;
+}
+
+const struct table *stage_rename_table(const struct stage *stage, const struct table *table)
+{
+    if (!stage_renames(stage))
         return table_ref(table);
     struct table *copy = table_clone(table);
     struct name name = stage_rename(stage, (struct name){table->db, table->name}, &copy->arena);
@@ -168,18 +197,36 @@ static void describe_patterns(const char *option, const struct patterns *pattern
                    patterns->items[i].name);
 }
 
-void stage_describe(const struct stage *stage, struct buf *out)
+static void describe_names(const struct stage *stage, struct buf *out)
 {
     buf_str(out, stage->selection.include.count ? "" : "--tables *.*");
     describe_patterns("--tables ", &stage->selection.include, out);
     describe_patterns(" --exclude ", &stage->selection.exclude, out);
     for (size_t i = 0; i < stage->rename_count; i++) {
         const struct rename *rule = &stage->renames[i];
-        buf_printf(out, " --rename %s.%s=%s%s%s", rule->from.db, rule->from.name,
-                   rule->db ? rule->db : "", rule->db ? "." : "", rule->name);
+        buf_printf(out, " --%s %s.%s=%s%s%s", rule->merges ? "merge" : "rename", rule->from.db,
+                   rule->from.name, rule->db ? rule->db : "", rule->db ? "." : "", rule->name);
     }
     if (stage->target_db)
         buf_printf(out, " into %s", stage->target_db);
+}
+
+/* A condition may quote what is to be hidden, so the rules are given only as a digest. */
+void stage_describe(const struct stage *stage, struct buf *out)
+{
+    describe_names(stage, out);
+    if (stage->rules.count)
+        buf_printf(out, "%s%016llx", rules_mark, (unsigned long long)rules_digest(&stage->rules));
+}
+
+bool stage_has_names_of(const struct stage *stage, const char *text)
+{
+    struct buf own = {0};
+    describe_names(stage, &own);
+    bool has = strncmp(text, buf_text(&own), own.len) == 0 &&
+               (!text[own.len] || strncmp(text + own.len, rules_mark, strlen(rules_mark)) == 0);
+    buf_free(&own);
+    return has;
 }
 
 bool stage_concerns(const struct stage *stage, const struct statement *statement)
@@ -202,50 +249,4 @@ bool stage_concerns(const struct stage *stage, const struct statement *statement
     const char *db = statement->context.db;
     return db && statement->kind != STATEMENT_ACCOUNT ? selection_has_database(selection, db)
                                                       : !selection->include.count;
-}
-
-static void forget_tables(struct stage_pass *pass)
-{
-    for (size_t i = 0; i < pass->tables.count; i++)
-        table_unref(pass->tables.entries[i].value);
-    map_clear(&pass->tables);
-}
-
-static bool has_key(void *pass, const struct change *row)
-{
-    return row_key_matches(&((struct stage_pass *)pass)->stage->key, row);
-}
-
-void stage_run(struct stage_pass *pass, struct batch *batch)
-{
-    if (pass->stage->key.count) {
-        pass->sieve.keeps = has_key;
-        pass->sieve.context = pass;
-        sieve_run(&pass->sieve, batch);
-    }
-    if (!renames_anything(pass->stage))
-        return;
-    if (pass->tables.count > MOST_CACHED_TABLES)
-        forget_tables(pass);
-    const struct table *last = NULL, *renamed = NULL;
-    for (size_t i = 0; i < batch->change_count; i++) {
-        struct change *change = &batch->changes[i];
-        if (!change->table)
-            continue;
-        if (change->table != last) {
-            last = change->table;
-            void **slot = map_slot(&pass->tables, &last->serial, sizeof last->serial);
-            if (!*slot)
-                *slot = (void *)stage_table(pass->stage, last);
-            renamed = *slot;
-            batch_hold(batch, renamed);
-        }
-        change->table = renamed;
-    }
-}
-
-void stage_pass_free(struct stage_pass *pass)
-{
-    forget_tables(pass);
-    map_free(&pass->tables);
 }

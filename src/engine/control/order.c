@@ -174,11 +174,10 @@ static bool carry_out(struct job *job, uint64_t epoch, const struct card *card, 
     struct progress *progress = &job->progress;
     if (!progress_load(progress, err))
         return false;
-    struct buf mapping = {0};
-    stage_describe(&spec->stage, &mapping);
-    bool is_ours = progress->exists && strcmp(progress->mapping, buf_text(&mapping)) == 0;
-    bool ok = !is_ours || progress_claim(progress, buf_text(&mapping), epoch, err);
-    buf_free(&mapping);
+    bool is_ours = progress->exists && stage_has_names_of(&spec->stage, progress->mapping);
+    char *mapping = mem_strdup(progress->mapping);
+    bool ok = !is_ours || progress_claim(progress, mapping, epoch, err);
+    free(mapping);
     if (!ok)
         return false;
     if (!is_ours) {

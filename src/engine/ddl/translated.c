@@ -99,7 +99,7 @@ static const struct table *placed(const struct job *job, const struct table *tab
 {
     if (!table)
         return NULL;
-    const struct table *staged = stage_table(&job->spec->stage, table);
+    const struct table *staged = stage_rename_table(&job->spec->stage, table);
     struct table *copy = table_clone(staged);
     table_unref(staged);
     copy->db = arena_strdup(&copy->arena, name.db);

@@ -34,9 +34,11 @@ struct relay {
     bool suggests;         /* On this connection. */
 };
 
+/* A store holds rows as they were before the stage. */
 bool relay_is_wanted(const struct spec *spec)
 {
-    return !spec->no_store && !spec->source.path_count && spec->source.driver->capture->outlook;
+    return !spec->no_store && !rules_conceal(&spec->stage.rules) && !spec->source.path_count &&
+           spec->source.driver->capture->outlook;
 }
 
 char *relay_dir(const struct spec *spec)

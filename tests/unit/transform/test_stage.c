@@ -91,7 +91,7 @@ static void a_batch_keeps_its_renamed_tables(void **state)
     struct batch *batch = batch_new();
     batch_add(batch, CHANGE_BEGIN, NULL);
     batch_add(batch, CHANGE_INSERT, NULL)->table = table;
-    stage_run(&pass, batch);
+    assert_true(stage_run(&pass, batch, &(struct error){0}));
     stage_pass_free(&pass);
     assert_string_equal(table->db, "d");
     table_unref(table);

@@ -1,0 +1,230 @@
+/* Comparisons, and what joins them or chooses by them. A truth is 0, 1 or NULL. */
+#include "transform/condition/term.h"
+
+/* A comparison's code has a bit for each order under which it holds. */
+enum {
+    BELOW = 1,
+    SAME = 2,
+    ABOVE = 4,
+};
+
+enum truth {
+    TRUTH_FALSE,
+    TRUTH_TRUE,
+    TRUTH_UNKNOWN,
+};
+
+static enum truth truth_of(const struct term *term, struct condition *self)
+{
+    union datum value;
+    if (!term_value(term, self, &value))
+        return TRUTH_UNKNOWN;
+    return term->sort == SORT_REAL ? value.real != 0 : !exact_is_zero(&value.exact);
+}
+
+static int order_of_texts(const struct term *term, struct condition *self, const union datum *a,
+                          const union datum *b)
+{
+    bool unknown = false;
+    int order = collator_compare(&term->collator, a->text, b->text, &unknown);
+    if (unknown)
+        term_fail_on_character(self, term);
+    return order;
+}
+
+/* Of two values of the term's arguments. */
+static inline int order_of(const struct term *term, struct condition *self, const union datum *a,
+                           const union datum *b)
+{
+    enum sort sort = term->args[0]->sort;
+    int order = sort == SORT_TEXT   ? order_of_texts(term, self, a, b)
+                : sort == SORT_REAL ? (a->real > b->real) - (a->real < b->real)
+                                    : exact_compare(&a->exact, &b->exact);
+    return order < 0 ? BELOW : order ? ABOVE : SAME;
+}
+
+static bool compare(const struct term *term, struct condition *self, union datum *out)
+{
+    union datum a, b;
+    return term_value(term->args[0], self, &a) && term_value(term->args[1], self, &b) &&
+           term_give_integer(out, (order_of(term, self, &a, &b) & term->code) != 0);
+}
+
+static bool compare_with_nulls(const struct term *term, struct condition *self, union datum *out)
+{
+    union datum a, b;
+    bool has_a = term_value(term->args[0], self, &a), has_b = term_value(term->args[1], self, &b);
+    return term_give_integer(out, has_a && has_b ? order_of(term, self, &a, &b) == SAME
+                                                 : has_a == has_b);
+}
+
+/* IN holds as soon as one item is the same, and BETWEEN fails as soon as one bound is passed. */
+static bool compare_with_each(const struct term *term, struct condition *self, union datum *out)
+{
+    union datum subject, item;
+    if (!term_value(term->args[0], self, &subject))
+        return false;
+    bool is_list = term->code == SAME, known = true;
+    for (size_t i = 1; i < term->count; i++) {
+        if (!term_value(term->args[i], self, &item))
+            known = false;
+        else if (order_of(term, self, &subject, &item) == (is_list ? SAME : i == 1 ? BELOW : ABOVE))
+            return term_give_integer(out, is_list);
+    }
+    return known && term_give_integer(out, !is_list);
+}
+
+static void prepare_comparison(struct condition *self, struct term *term, evaluator evaluate)
+{
+    for (size_t i = 0; i < term->count; i++) {
+        if (term->args[i]->is_unordered && term->code != SAME && term->code != (BELOW | ABOVE))
+            term_fail(self, "a UUID can only be compared with = and <>");
+    }
+    term_unify(self, term);
+    term->evaluate = evaluate;
+}
+
+static void build_comparison(struct condition *self, struct term *term)
+{
+    prepare_comparison(self, term, compare);
+}
+
+static void build_with_nulls(struct condition *self, struct term *term)
+{
+    prepare_comparison(self, term, compare_with_nulls);
+}
+
+static void build_with_each(struct condition *self, struct term *term)
+{
+    prepare_comparison(self, term, compare_with_each);
+}
+
+static bool is_null(const struct term *term, struct condition *self, union datum *out)
+{
+    union datum value;
+    if (!term_value(term->args[0], self, &value))
+        return term_give_integer(out, true);
+    return term_give_integer(out, term->code && !value.exact.units);
+}
+
+/* In a WHERE, the zero date of a column that is NOT NULL counts as NULL. */
+static void build_is_null(struct condition *self, struct term *term)
+{
+    const struct term *arg = term->args[0];
+    term->code = arg->type && (arg->type->kind == TYPE_DATE || arg->type->kind == TYPE_DATETIME) &&
+                 !self->table->columns[arg->code].nullable;
+    term->evaluate = is_null;
+}
+
+/* The code is the truth that settles it: false for AND, true for OR. */
+static bool join(const struct term *term, struct condition *self, union datum *out)
+{
+    bool known = true;
+    for (size_t i = 0; i < term->count; i++) {
+        enum truth truth = truth_of(term->args[i], self);
+        if ((int)truth == term->code)
+            return term_give_integer(out, term->code);
+        known &= truth != TRUTH_UNKNOWN;
+    }
+    return known && term_give_integer(out, !term->code);
+}
+
+/* XOR starts from false, and NOT from true. */
+static bool flip(const struct term *term, struct condition *self, union datum *out)
+{
+    int result = term->code;
+    for (size_t i = 0; i < term->count; i++) {
+        enum truth truth = truth_of(term->args[i], self);
+        if (truth == TRUTH_UNKNOWN)
+            return false;
+        result ^= (int)truth;
+    }
+    return term_give_integer(out, result);
+}
+
+static bool has_truth(const struct term *term, struct condition *self, union datum *out)
+{
+    return term_give_integer(out, (int)truth_of(term->args[0], self) == term->code);
+}
+
+static void prepare_truths(struct condition *self, struct term *term, evaluator evaluate)
+{
+    for (size_t i = 0; i < term->count; i++)
+        term->args[i] = term_as_number(self, term->args[i]);
+    term->evaluate = evaluate;
+}
+
+static void build_join(struct condition *self, struct term *term)
+{
+    prepare_truths(self, term, join);
+}
+
+static void build_flip(struct condition *self, struct term *term)
+{
+    prepare_truths(self, term, flip);
+}
+
+static void build_has_truth(struct condition *self, struct term *term)
+{
+    prepare_truths(self, term, has_truth);
+}
+
+/* The tests come first, then the result of each, and last that of none. */
+static bool choose(const struct term *term, struct condition *self, union datum *out)
+{
+    size_t tests = term->count / 2, at = 0;
+    while (at < tests && truth_of(term->args[at], self) != TRUTH_TRUE)
+        at++;
+    return term_value(term->args[tests + at], self, out);
+}
+
+static void build_case(struct condition *self, struct term *term)
+{
+    size_t tests = term->count / 2;
+    struct term **by_turns = arena_copy(&self->arena, term->args, term->count * sizeof(void *));
+    for (size_t i = 0; i < tests; i++) {
+        term->args[i] = term_as_number(self, by_turns[2 * i]);
+        term->args[tests + i] = by_turns[2 * i + 1];
+    }
+    term_blend(self, term, term->args + tests, tests + 1);
+    term->evaluate = choose;
+}
+
+static bool coalesce(const struct term *term, struct condition *self, union datum *out)
+{
+    for (size_t i = 0; i < term->count; i++) {
+        if (term_value(term->args[i], self, out))
+            return true;
+    }
+    return false;
+}
+
+static void build_coalesce(struct condition *self, struct term *term)
+{
+    term_blend(self, term, term->args, term->count);
+    term->evaluate = coalesce;
+}
+
+const struct function logic_functions[] = {
+    {"=", 2, 2, build_comparison, SAME},
+    {"<>", 2, 2, build_comparison, BELOW | ABOVE},
+    {"<", 2, 2, build_comparison, BELOW},
+    {"<=", 2, 2, build_comparison, BELOW | SAME},
+    {">", 2, 2, build_comparison, ABOVE},
+    {">=", 2, 2, build_comparison, ABOVE | SAME},
+    {"<=>", 2, 2, build_with_nulls, SAME},
+    {"IN", 2, SIZE_MAX, build_with_each, SAME},
+    {"BETWEEN", 3, 3, build_with_each},
+    {"IS NULL|ISNULL", 1, 1, build_is_null},
+    {"IS TRUE", 1, 1, build_has_truth, TRUTH_TRUE},
+    {"IS FALSE", 1, 1, build_has_truth, TRUTH_FALSE},
+    {"AND", 2, SIZE_MAX, build_join, TRUTH_FALSE},
+    {"OR", 2, SIZE_MAX, build_join, TRUTH_TRUE},
+    {"XOR", 2, 2, build_flip, TRUTH_FALSE},
+    {"NOT", 1, 1, build_flip, TRUTH_TRUE},
+    {"CASE", 3, SIZE_MAX, build_case},
+    {"IF", 3, 3, build_case},
+    {"IFNULL", 2, 2, build_coalesce},
+    {"COALESCE", 1, SIZE_MAX, build_coalesce},
+    {NULL},
+};

@@ -1,0 +1,125 @@
+/* One thread's use of a stage: batches, change by change. */
+#include "transform/stage.h"
+
+#include "transform/plan/plan.h"
+
+enum {
+    MOST_CACHED_TABLES = 50000
+};
+
+/* For one version of a table. */
+struct passage {
+    struct plan *plan; /* NULL if its rows pass as they are. */
+    const struct table *table;
+};
+
+static void forget_tables(struct stage_pass *pass)
+{
+    for (size_t i = 0; i < pass->tables.count; i++) {
+        struct passage *passage = pass->tables.entries[i].value;
+        if (!passage)
+            continue;
+        plan_free(passage->plan);
+        table_unref(passage->table);
+        free(passage);
+    }
+    map_clear(&pass->tables);
+}
+
+static struct passage *find_passage(struct stage_pass *pass, const struct table *table,
+                                    struct error *err)
+{
+    void **slot = map_slot(&pass->tables, &table->serial, sizeof table->serial);
+    if (*slot)
+        return *slot;
+    struct plan *plan = stage_transforms(pass->stage) ? plan_new(pass->stage, table) : NULL;
+    if (plan && plan->problem.kind) {
+        *err = plan->problem;
+        plan_free(plan);
+        return NULL;
+    }
+    struct passage *passage = *slot = mem_alloc(1, sizeof *passage);
+    passage->table = stage_rename_table(pass->stage, plan ? plan->table : table);
+    if (plan && (plan->edits || plan_filters(plan)))
+        passage->plan = plan;
+    else
+        plan_free(plan);
+    if (passage->plan && !pass->runner) {
+        pass->runner = mem_alloc(1, sizeof *pass->runner);
+        pass->runner->concealer.rules = &pass->stage->rules;
+    }
+    return passage;
+}
+
+static bool pass_statement(const struct stage *stage, struct batch *batch, struct change *change,
+                           struct error *err)
+{
+    struct statement **place = batch->statements;
+    while (*place != change->statement)
+        place++;
+    bool ok = stage_statement(stage, place, err);
+    change->statement = *place;
+    return ok || error_wrap(err, "%s", change->txn->pos);
+}
+
+static bool say_where(const struct change *change, struct error *err)
+{
+    bool has_pos = change->txn && change->txn->pos;
+    if (err->kind == ERROR_USAGE) /* The job has begun. */
+        err->kind = ERROR_CONFIG;
+    return error_wrap(err, "%s%s%s.%s", has_pos ? change->txn->pos : "", has_pos ? ": " : "",
+                      change->table->db, change->table->name);
+}
+
+/* A row that is dropped loses its table. */
+static bool pass_changes(struct stage_pass *pass, struct batch *batch, struct error *err)
+{
+    const struct stage *stage = pass->stage;
+    const struct table *last = NULL;
+    const struct passage *passage = NULL;
+    for (size_t i = 0; i < batch->change_count; i++) {
+        struct change *change = &batch->changes[i];
+        if (change->statement && !pass_statement(stage, batch, change, err))
+            return false;
+        if (!change->table)
+            continue;
+        if (change->table != last) {
+            last = change->table;
+            passage = find_passage(pass, last, err);
+            if (!passage)
+                return say_where(change, err);
+            batch_hold(batch, passage->table);
+        }
+        bool is_row = change_is_row(change);
+        bool keeps = !is_row || !stage->key.count || row_key_matches(&stage->key, change);
+        if (is_row && keeps && passage->plan &&
+            !plan_run(passage->plan, pass->runner, change, &batch->arena, &keeps, err))
+            return say_where(change, err);
+        change->table = keeps ? passage->table : NULL;
+    }
+    return true;
+}
+
+bool stage_run(struct stage_pass *pass, struct batch *batch, struct error *err)
+{
+    const struct stage *stage = pass->stage;
+    if (!stage->key.count && !stage_transforms(stage) && !stage_renames(stage))
+        return true;
+    if (pass->tables.count > MOST_CACHED_TABLES)
+        forget_tables(pass);
+    if (!pass_changes(pass, batch, err))
+        return false;
+    if (stage->key.count || rules_have(&stage->rules, RULE_WHERE) ||
+        rules_have(&stage->rules, RULE_OPERATIONS) || rules_have(&stage->rules, RULE_HOOK))
+        sieve_run(&pass->sieve, batch);
+    return true;
+}
+
+void stage_pass_free(struct stage_pass *pass)
+{
+    forget_tables(pass);
+    map_free(&pass->tables);
+    if (pass->runner)
+        plan_runner_free(pass->runner);
+    free(pass->runner);
+}
