@@ -1,7 +1,7 @@
 /* One thread's use of a stage: batches, change by change. */
 #include "transform/stage.h"
 
-#include "transform/plan/plan.h"
+#include "transform/recipe/recipe.h"
 
 enum {
     MOST_CACHED_TABLES = 50000
@@ -9,7 +9,7 @@ enum {
 
 /* For one version of a table. */
 struct passage {
-    struct plan *plan; /* NULL if its rows pass as they are. */
+    struct recipe *recipe; /* NULL if its rows pass as they are. */
     const struct table *table;
 };
 
@@ -19,7 +19,7 @@ static void forget_tables(struct stage_pass *pass)
         struct passage *passage = pass->tables.entries[i].value;
         if (!passage)
             continue;
-        plan_free(passage->plan);
+        recipe_free(passage->recipe);
         table_unref(passage->table);
         free(passage);
     }
@@ -32,19 +32,19 @@ static struct passage *find_passage(struct stage_pass *pass, const struct table 
     void **slot = map_slot(&pass->tables, &table->serial, sizeof table->serial);
     if (*slot)
         return *slot;
-    struct plan *plan = stage_transforms(pass->stage) ? plan_new(pass->stage, table) : NULL;
-    if (plan && plan->problem.kind) {
-        *err = plan->problem;
-        plan_free(plan);
+    struct recipe *recipe = stage_transforms(pass->stage) ? recipe_new(pass->stage, table) : NULL;
+    if (recipe && recipe->problem.kind) {
+        *err = recipe->problem;
+        recipe_free(recipe);
         return NULL;
     }
     struct passage *passage = *slot = mem_alloc(1, sizeof *passage);
-    passage->table = stage_rename_table(pass->stage, plan ? plan->table : table);
-    if (plan && (plan->edits || plan_filters(plan)))
-        passage->plan = plan;
+    passage->table = stage_rename_table(pass->stage, recipe ? recipe->table : table);
+    if (recipe && (recipe->edits || recipe_filters(recipe)))
+        passage->recipe = recipe;
     else
-        plan_free(plan);
-    if (passage->plan && !pass->runner) {
+        recipe_free(recipe);
+    if (passage->recipe && !pass->runner) {
         pass->runner = mem_alloc(1, sizeof *pass->runner);
         pass->runner->concealer.rules = &pass->stage->rules;
     }
@@ -92,8 +92,8 @@ static bool pass_changes(struct stage_pass *pass, struct batch *batch, struct er
         }
         bool is_row = change_is_row(change);
         bool keeps = !is_row || !stage->key.count || row_key_matches(&stage->key, change);
-        if (is_row && keeps && passage->plan &&
-            !plan_run(passage->plan, pass->runner, change, &batch->arena, &keeps, err))
+        if (is_row && keeps && passage->recipe &&
+            !recipe_run(passage->recipe, pass->runner, change, &batch->arena, &keeps, err))
             return say_where(change, err);
         change->table = keeps ? passage->table : NULL;
     }
@@ -120,6 +120,6 @@ void stage_pass_free(struct stage_pass *pass)
     forget_tables(pass);
     map_free(&pass->tables);
     if (pass->runner)
-        plan_runner_free(pass->runner);
+        recipe_runner_free(pass->runner);
     free(pass->runner);
 }

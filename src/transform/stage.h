@@ -87,7 +87,7 @@ bool stage_concerns(const struct stage *stage, const struct statement *statement
 struct stage_pass {
     const struct stage *stage;
     struct map tables; /* By the serial of the source's table. */
-    struct plan_runner *runner;
+    struct recipe_runner *runner;
     struct sieve sieve;
 };
 

@@ -1,7 +1,7 @@
 /*
  * What the rules come to for one version of one table. A row is tested by the conditions; then its
  * columns are masked, hashed and added to, which gives the `middle` table; then hooks run; and
- * last columns are dropped and renamed. One thread at a time may use a plan.
+ * last columns are dropped and renamed. One thread at a time may use a recipe.
  */
 #pragma once
 
@@ -16,7 +16,7 @@ struct treatment {
     const char *name;        /* NULL if it is dropped. */
 };
 
-struct plan {
+struct recipe {
     struct arena arena;
     const struct stage *stage;
     /* Each holds a reference. `table` still has the source's name. */
@@ -39,12 +39,13 @@ struct plan {
     struct error problem;
 };
 
-struct plan *plan_new(const struct stage *stage, const struct table *table);
-void plan_free(struct plan *plan); /* Accepts NULL. */
+struct recipe *recipe_new(const struct stage *stage, const struct table *table);
+void recipe_free(struct recipe *recipe); /* Accepts NULL. */
 
-static inline bool plan_filters(const struct plan *plan)
+static inline bool recipe_filters(const struct recipe *recipe)
 {
-    return plan->condition_count || plan->has_hooks || plan->operations != STAGE_ALL_OPERATIONS;
+    return recipe->condition_count || recipe->has_hooks ||
+           recipe->operations != STAGE_ALL_OPERATIONS;
 }
 
 static inline bool treatment_conceals(struct treatment treatment)
@@ -52,22 +53,23 @@ static inline bool treatment_conceals(struct treatment treatment)
     return !treatment.name || treatment.fill;
 }
 
-/* One thread's means of running plans. Zero all but the rules of `concealer`. */
-struct plan_runner {
+/* One thread's means of running recipes. Zero all but the rules of `concealer`. */
+struct recipe_runner {
     struct concealer concealer;
     void **hooks; /* By the number of the rule; each is opened when first needed. */
 };
 
-/* Rewrites a row of the plan's source, but for its `table`. Clearing `*keeps` drops it. */
-bool plan_run(struct plan *plan, struct plan_runner *runner, struct change *change,
-              struct arena *arena, bool *keeps, struct error *err);
-void plan_runner_free(struct plan_runner *runner);
+/* Rewrites a row of the recipe's source, but for its `table`. Clearing `*keeps` drops it. */
+bool recipe_run(struct recipe *recipe, struct recipe_runner *runner, struct change *change,
+                struct arena *arena, bool *keeps, struct error *err);
+void recipe_runner_free(struct recipe_runner *runner);
 
 /* The rest is for the files of this folder. */
 
 /* By names alone, so that it serves for a table that is only referred to. */
-struct treatment plan_treatment(const struct stage *stage, struct name table, const char *column);
+struct treatment recipe_treatment(const struct stage *stage, struct name table, const char *column);
 /* Keeps the first problem. Gives false. */
-bool plan_refuse(struct plan *plan, const char *hint, const char *format, ...) PRINTF_LIKE(3, 4);
+bool recipe_refuse(struct recipe *recipe, const char *hint, const char *format, ...)
+    PRINTF_LIKE(3, 4);
 /* Makes `middle`, `table` and `places` from the treatments. */
-void plan_shape(struct plan *plan);
+void recipe_shape(struct recipe *recipe);

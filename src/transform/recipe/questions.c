@@ -1,13 +1,13 @@
 /* What the engine asks the stage about a table of the source. */
-#include "transform/plan/plan.h"
+#include "transform/recipe/recipe.h"
 
 #include "base/log.h"
 
 const struct table *stage_table(const struct stage *stage, const struct table *table)
 {
-    struct plan *plan = stage_transforms(stage) ? plan_new(stage, table) : NULL;
-    const struct table *staged = stage_rename_table(stage, plan ? plan->table : table);
-    plan_free(plan);
+    struct recipe *recipe = stage_transforms(stage) ? recipe_new(stage, table) : NULL;
+    const struct table *staged = stage_rename_table(stage, recipe ? recipe->table : table);
+    recipe_free(recipe);
     return staged;
 }
 
@@ -25,50 +25,50 @@ bool stage_merges(const struct stage *stage, const struct table *table)
     return stage_merges_name(stage, (struct name){table->db, table->name});
 }
 
-static struct plan *plan_if_ruled(const struct stage *stage, const struct table *table)
+static struct recipe *recipe_if_ruled(const struct stage *stage, const struct table *table)
 {
-    return stage_has_rules(stage, (struct name){table->db, table->name}) ? plan_new(stage, table)
+    return stage_has_rules(stage, (struct name){table->db, table->name}) ? recipe_new(stage, table)
                                                                          : NULL;
 }
 
 bool stage_alters_rows(const struct stage *stage, const struct table *table)
 {
-    struct plan *plan = plan_if_ruled(stage, table);
-    bool alters = plan && (plan->reshapes || plan_filters(plan));
-    plan_free(plan);
+    struct recipe *recipe = recipe_if_ruled(stage, table);
+    bool alters = recipe && (recipe->reshapes || recipe_filters(recipe));
+    recipe_free(recipe);
     return alters;
 }
 
 bool stage_alters_key(const struct stage *stage, const struct table *table)
 {
-    struct plan *plan = table->identity ? plan_if_ruled(stage, table) : NULL;
-    const struct index *own = plan ? plan->table->identity : NULL;
+    struct recipe *recipe = table->identity ? recipe_if_ruled(stage, table) : NULL;
+    const struct index *own = recipe ? recipe->table->identity : NULL;
     bool alters =
-        plan && (plan->has_hooks || !own || own->part_count != table->identity->part_count);
-    for (size_t i = 0; plan && !alters && i < own->part_count; i++) {
+        recipe && (recipe->has_hooks || !own || own->part_count != table->identity->part_count);
+    for (size_t i = 0; recipe && !alters && i < own->part_count; i++) {
         int at = table->identity->parts[i].column;
-        alters = own->parts[i].column != at || treatment_conceals(plan->treatments[at]) ||
-                 strcmp(plan->table->columns[at].name, table->columns[at].name) != 0;
+        alters = own->parts[i].column != at || treatment_conceals(recipe->treatments[at]) ||
+                 strcmp(recipe->table->columns[at].name, table->columns[at].name) != 0;
     }
-    plan_free(plan);
+    recipe_free(recipe);
     return alters;
 }
 
 unsigned stage_operations(const struct stage *stage, const struct table *table)
 {
-    struct plan *plan = plan_if_ruled(stage, table);
-    unsigned operations = plan ? plan->operations : STAGE_ALL_OPERATIONS;
-    plan_free(plan);
+    struct recipe *recipe = recipe_if_ruled(stage, table);
+    unsigned operations = recipe ? recipe->operations : STAGE_ALL_OPERATIONS;
+    recipe_free(recipe);
     return operations;
 }
 
 bool stage_check_table(const struct stage *stage, const struct table *table, struct error *err)
 {
-    struct plan *plan = stage_transforms(stage) ? plan_new(stage, table) : NULL;
-    bool ok = !plan || !plan->problem.kind;
+    struct recipe *recipe = stage_transforms(stage) ? recipe_new(stage, table) : NULL;
+    bool ok = !recipe || !recipe->problem.kind;
     if (!ok)
-        *err = plan->problem;
-    plan_free(plan);
+        *err = recipe->problem;
+    recipe_free(recipe);
     return ok || error_wrap(err, "%s.%s", table->db, table->name);
 }
 

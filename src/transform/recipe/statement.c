@@ -1,5 +1,5 @@
 /* A statement as it reads for tables that have passed the rules. */
-#include "transform/plan/plan.h"
+#include "transform/recipe/recipe.h"
 
 #include "model/name.h"
 #include "sql/lexer.h"
@@ -8,8 +8,8 @@ enum {
     SHOWN_SQL_BYTES = 300
 };
 
-struct plans {
-    struct plan *before, *after;
+struct recipes {
+    struct recipe *before, *after;
 };
 
 static bool says(const struct statement *statement, const char *phrases)
@@ -23,27 +23,28 @@ static bool says(const struct statement *statement, const char *phrases)
     return lexer.token.kind != TOKEN_END;
 }
 
-static int find_origin(struct plans plans, size_t column)
+static int find_origin(struct recipes recipes, size_t column)
 {
-    for (size_t i = 0; i < plans.before->source->column_count; i++) {
-        if (table_column_id(plans.before->source, i) ==
-            table_column_id(plans.after->source, column))
+    for (size_t i = 0; i < recipes.before->source->column_count; i++) {
+        if (table_column_id(recipes.before->source, i) ==
+            table_column_id(recipes.after->source, column))
             return (int)i;
     }
     return -1;
 }
 
 /* Rules go by name, so a new name could show what they hid, or lose what they kept. */
-static bool check_renames(struct plans plans, const struct statement *statement, struct error *err)
+static bool check_renames(struct recipes recipes, const struct statement *statement,
+                          struct error *err)
 {
-    const struct table *before = plans.before->source, *after = plans.after->source;
-    if (!selection_has_table(&plans.after->stage->selection, after->db, after->name))
+    const struct table *before = recipes.before->source, *after = recipes.after->source;
+    if (!selection_has_table(&recipes.after->stage->selection, after->db, after->name))
         return true;
     for (size_t i = 0; i < after->column_count; i++) {
-        int old = find_origin(plans, i);
+        int old = find_origin(recipes, i);
         if (old < 0)
             continue;
-        struct treatment was = plans.before->treatments[old], is = plans.after->treatments[i];
+        struct treatment was = recipes.before->treatments[old], is = recipes.after->treatments[i];
         bool shows = treatment_conceals(was) && !treatment_conceals(is);
         bool is_renamed = !name_equal(before->columns[old].name, after->columns[i].name);
         if (!shows && !(is_renamed && was.name && !is.name))
@@ -73,10 +74,10 @@ static bool keeps_values(const struct column *was, const struct column *is)
            was->auto_increment >= is->auto_increment && same_text(was->generation, is->generation);
 }
 
-static bool is_used_by_hook(const struct plan *plan, const char *column)
+static bool is_used_by_hook(const struct recipe *recipe, const char *column)
 {
-    for (size_t i = 0; i < plan->rule_count; i++) {
-        const struct rule *rule = plan->rules[i];
+    for (size_t i = 0; i < recipe->rule_count; i++) {
+        const struct rule *rule = recipe->rules[i];
         if (rule->hook && (!rule->hook->may_use || rule->hook->may_use(rule->context, column)))
             return true;
     }
@@ -84,32 +85,33 @@ static bool is_used_by_hook(const struct plan *plan, const char *column)
 }
 
 /* Whether the target only stores a column that the source computes. */
-static bool stores_computed(const struct plan *plan)
+static bool stores_computed(const struct recipe *recipe)
 {
-    for (size_t i = 0; i < plan->source->column_count; i++) {
-        if (plan->source->columns[i].generated && plan->places[i] >= 0 &&
-            !plan->table->columns[plan->places[i]].generated)
+    for (size_t i = 0; i < recipe->source->column_count; i++) {
+        if (recipe->source->columns[i].generated && recipe->places[i] >= 0 &&
+            !recipe->table->columns[recipe->places[i]].generated)
             return true;
     }
     return false;
 }
 
 /* Whether the target would give its old rows what the rules make of the source's. */
-static bool fills_alike(const struct plan *plan, size_t at)
+static bool fills_alike(const struct recipe *recipe, size_t at)
 {
-    const struct column *column = &plan->source->columns[at];
-    if (plan->tested[at] || is_used_by_hook(plan, column->name))
+    const struct column *column = &recipe->source->columns[at];
+    if (recipe->tested[at] || is_used_by_hook(recipe, column->name))
         return false;
-    if (plan->places[at] < 0 || (column->nullable && !column->default_value && !column->generated))
+    if (recipe->places[at] < 0 ||
+        (column->nullable && !column->default_value && !column->generated))
         return true;
-    const struct column *own = &plan->table->columns[plan->places[at]];
-    return !plan->treatments[at].fill && !column->auto_increment &&
+    const struct column *own = &recipe->table->columns[recipe->places[at]];
+    return !recipe->treatments[at].fill && !column->auto_increment &&
            own->generated == column->generated && !own->default_value == !column->default_value;
 }
 
-static bool has_same_rules(struct plans plans)
+static bool has_same_rules(struct recipes recipes)
 {
-    const struct plan *before = plans.before, *after = plans.after;
+    const struct recipe *before = recipes.before, *after = recipes.after;
     bool same = before->rule_count == after->rule_count;
     for (size_t i = 0; same && i < after->rule_count; i++)
         same = before->rules[i] == after->rules[i];
@@ -122,29 +124,29 @@ static bool has_same_rules(struct plans plans)
     return same;
 }
 
-static bool is_repeatable(struct plans plans, const struct statement *statement)
+static bool is_repeatable(struct recipes recipes, const struct statement *statement)
 {
-    const struct plan *after = plans.after;
-    if (!has_same_rules(plans))
+    const struct recipe *after = recipes.after;
+    if (!has_same_rules(recipes))
         return false;
-    if (!plans.before->reshapes && !after->reshapes && !plan_filters(after))
+    if (!recipes.before->reshapes && !after->reshapes && !recipe_filters(after))
         return true;
     if (says(statement, "ALTER IGNORE|ALTER ONLINE IGNORE|EXCHANGE PARTITION|CONVERT PARTITION|"
                         "CONVERT TABLE") ||
-        ((plans.before->reshapes || after->reshapes) &&
+        ((recipes.before->reshapes || after->reshapes) &&
          says(statement, "DROP PARTITION|TRUNCATE PARTITION|DISCARD TABLESPACE|DISCARD PARTITION|"
                          "IMPORT TABLESPACE|IMPORT PARTITION|SYSTEM VERSIONING")))
         return false;
     bool any_counts = stores_computed(after);
     for (size_t i = 0; i < after->source->column_count; i++) {
         const struct column *column = &after->source->columns[i];
-        int old = find_origin(plans, i);
+        int old = find_origin(recipes, i);
         bool counts = any_counts || after->tested[i] || after->treatments[i].fill ||
                       is_used_by_hook(after, column->name) ||
-                      (old >= 0 &&
-                       column->auto_increment > plans.before->source->columns[old].auto_increment);
+                      (old >= 0 && column->auto_increment >
+                                       recipes.before->source->columns[old].auto_increment);
         if (old < 0 ? !fills_alike(after, i)
-                    : counts && !keeps_values(&plans.before->source->columns[old], column))
+                    : counts && !keeps_values(&recipes.before->source->columns[old], column))
             return false;
     }
     return true;
@@ -171,10 +173,10 @@ static bool may_hold_values(const struct stage *stage, const struct statement *s
             (!has_subject || mentions_ruled(stage, statement, MENTION_SUBJECT)));
 }
 
-static void replace_table(const struct table **place, const struct plan *plan)
+static void replace_table(const struct table **place, const struct recipe *recipe)
 {
     table_unref(*place);
-    *place = plan ? table_ref(plan->table) : NULL;
+    *place = recipe ? table_ref(recipe->table) : NULL;
 }
 
 /* Sets `*reshapes` if any table changes, and clears `*repeats` if the rows must be copied again. */
@@ -184,20 +186,20 @@ static bool pass_changes(const struct stage *stage, struct statement *statement,
     bool ok = true;
     for (size_t i = 0; ok && i < statement->change_count; i++) {
         struct table_change *change = &statement->changes[i];
-        struct plans plans = {change->before ? plan_new(stage, change->before) : NULL,
-                              change->after ? plan_new(stage, change->after) : NULL};
-        if (plans.before && plans.after && statement->kind != STATEMENT_CREATE_TABLE) {
-            ok = check_renames(plans, statement, err);
+        struct recipes recipes = {change->before ? recipe_new(stage, change->before) : NULL,
+                                  change->after ? recipe_new(stage, change->after) : NULL};
+        if (recipes.before && recipes.after && statement->kind != STATEMENT_CREATE_TABLE) {
+            ok = check_renames(recipes, statement, err);
             *repeats &=
                 !selection_has_table(&stage->selection, change->after->db, change->after->name) ||
-                is_repeatable(plans, statement);
+                is_repeatable(recipes, statement);
         }
-        *reshapes |=
-            (plans.before && plans.before->reshapes) || (plans.after && plans.after->reshapes);
-        replace_table(&change->before, plans.before);
-        replace_table(&change->after, plans.after);
-        plan_free(plans.before);
-        plan_free(plans.after);
+        *reshapes |= (recipes.before && recipes.before->reshapes) ||
+                     (recipes.after && recipes.after->reshapes);
+        replace_table(&change->before, recipes.before);
+        replace_table(&change->after, recipes.after);
+        recipe_free(recipes.before);
+        recipe_free(recipes.after);
     }
     return ok;
 }

@@ -1,12 +1,12 @@
-/* A plan's work on one change. */
-#include "transform/plan/plan.h"
+/* A recipe's work on one change. */
+#include "transform/recipe/recipe.h"
 
 #include "transform/cell_text.h"
 
-static bool test(struct plan *plan, const struct cell *row, bool *holds, struct error *err)
+static bool test(struct recipe *recipe, const struct cell *row, bool *holds, struct error *err)
 {
-    for (size_t i = 0; *holds && i < plan->condition_count; i++) {
-        if (!condition_test(plan->conditions[i], row, holds, err))
+    for (size_t i = 0; *holds && i < recipe->condition_count; i++) {
+        if (!condition_test(recipe->conditions[i], row, holds, err))
             return error_wrap(err, "--where");
     }
     return true;
@@ -30,16 +30,16 @@ static const struct cell *completed(const struct change *change, struct arena *a
     return row;
 }
 
-static bool fill(struct plan *plan, struct plan_runner *runner, struct cell *row,
+static bool fill(struct recipe *recipe, struct recipe_runner *runner, struct cell *row,
                  struct arena *arena, struct error *err)
 {
-    const struct table *source = plan->source;
-    for (size_t i = 0; i < plan->middle->column_count; i++) {
-        const struct rule *rule = plan->treatments[i].fill;
+    const struct table *source = recipe->source;
+    for (size_t i = 0; i < recipe->middle->column_count; i++) {
+        const struct rule *rule = recipe->treatments[i].fill;
         if (!rule)
             continue;
         if (i >= source->column_count)
-            row[i] = plan->additions[i - source->column_count];
+            row[i] = recipe->additions[i - source->column_count];
         else if (!conceal_cell(&runner->concealer, rule, &source->columns[i].type, &row[i], arena))
             return error_set(err, ERROR_UNSUPPORTED,
                              "--%s: the log has only a partial update of %s", rule_option(rule),
@@ -47,44 +47,44 @@ static bool fill(struct plan *plan, struct plan_runner *runner, struct cell *row
                    refuse_partial(err);
         if (rule->filling >= FILLING_OP)
             row[i].state = CELL_NULL;
-        /* A batch may outlive the plan, but not the rules. */
+        /* A batch may outlive the recipe, but not the rules. */
         else if (rule->filling >= FILLING_DB)
             row[i].bytes = arena_copy(arena, row[i].bytes, row[i].len);
     }
     return true;
 }
 
-static bool run_hooks(struct plan *plan, struct plan_runner *runner, struct cell *row,
+static bool run_hooks(struct recipe *recipe, struct recipe_runner *runner, struct cell *row,
                       struct arena *arena, bool *keeps, struct error *err)
 {
-    const struct rules *rules = &plan->stage->rules;
+    const struct rules *rules = &recipe->stage->rules;
     if (!runner->hooks)
         runner->hooks = mem_alloc(rules->count, sizeof *runner->hooks);
-    for (size_t i = 0; *keeps && i < plan->rule_count; i++) {
-        const struct rule *rule = plan->rules[i];
+    for (size_t i = 0; *keeps && i < recipe->rule_count; i++) {
+        const struct rule *rule = recipe->rules[i];
         if (!rule->hook)
             continue;
         void **self = &runner->hooks[rule - rules->items];
         if (!*self)
             *self = rule->hook->open(rule->context, err);
-        if (!*self || !rule->hook->run(*self, plan->middle, row, arena, keeps, err))
+        if (!*self || !rule->hook->run(*self, recipe->middle, row, arena, keeps, err))
             return false;
     }
     return true;
 }
 
-static bool edit(struct plan *plan, struct plan_runner *runner, const struct cell **image,
+static bool edit(struct recipe *recipe, struct recipe_runner *runner, const struct cell **image,
                  struct arena *arena, bool *keeps, struct error *err)
 {
-    size_t count = plan->middle->column_count;
+    size_t count = recipe->middle->column_count;
     struct cell *row = arena_alloc(arena, count * sizeof *row);
-    memcpy(row, *image, plan->source->column_count * sizeof *row);
-    if ((plan->fills && !fill(plan, runner, row, arena, err)) ||
-        (plan->has_hooks && !run_hooks(plan, runner, row, arena, keeps, err)))
+    memcpy(row, *image, recipe->source->column_count * sizeof *row);
+    if ((recipe->fills && !fill(recipe, runner, row, arena, err)) ||
+        (recipe->has_hooks && !run_hooks(recipe, runner, row, arena, keeps, err)))
         return false;
-    for (size_t i = 0; count > plan->table->column_count && i < count; i++) {
-        if (plan->places[i] >= 0)
-            row[plan->places[i]] = row[i];
+    for (size_t i = 0; count > recipe->table->column_count && i < count; i++) {
+        if (recipe->places[i] >= 0)
+            row[recipe->places[i]] = row[i];
     }
     *image = row;
     return true;
@@ -106,40 +106,40 @@ static struct cell stamp_of(const struct change *change, enum filling filling)
 }
 
 /* What an old row had there is not known, so a target without a key must not look for it. */
-static void stamp(const struct plan *plan, struct change *change)
+static void stamp(const struct recipe *recipe, struct change *change)
 {
     struct cell *before = (struct cell *)change->before, *after = (struct cell *)change->after;
-    for (size_t i = plan->source->column_count; i < plan->middle->column_count; i++) {
-        enum filling filling = plan->treatments[i].fill->filling;
+    for (size_t i = recipe->source->column_count; i < recipe->middle->column_count; i++) {
+        enum filling filling = recipe->treatments[i].fill->filling;
         if (filling < FILLING_OP)
             continue;
-        (after ? after : before)[plan->places[i]] = stamp_of(change, filling);
-        if (before && !plan->table->identity && plan->stage->rules.needs_keys) {
-            before[plan->places[i]].state = CELL_ABSENT;
+        (after ? after : before)[recipe->places[i]] = stamp_of(change, filling);
+        if (before && !recipe->table->identity && recipe->stage->rules.needs_keys) {
+            before[recipe->places[i]].state = CELL_ABSENT;
             change->flags |= CHANGE_PARTIAL;
         }
     }
 }
 
-static bool check_whole(const struct plan *plan, const struct cell *row, struct error *err)
+static bool check_whole(const struct recipe *recipe, const struct cell *row, struct error *err)
 {
-    for (size_t i = 0; i < plan->table->column_count; i++) {
+    for (size_t i = 0; i < recipe->table->column_count; i++) {
         if (row[i].state > CELL_NULL)
             return error_set(err, ERROR_UNSUPPORTED,
                              "an update brings it into the filter, and the log lacks its %s",
-                             plan->table->columns[i].name) ||
+                             recipe->table->columns[i].name) ||
                    refuse_partial(err);
     }
     return true;
 }
 
 /* Names the row by its key, unless that is hidden. */
-static bool name_row(const struct plan *plan, const struct change *change, struct error *err)
+static bool name_row(const struct recipe *recipe, const struct change *change, struct error *err)
 {
-    const struct table *source = plan->source;
+    const struct table *source = recipe->source;
     bool shows = source->identity != NULL;
     for (size_t i = 0; shows && i < source->identity->part_count; i++)
-        shows = !treatment_conceals(plan->treatments[source->identity->parts[i].column]);
+        shows = !treatment_conceals(recipe->treatments[source->identity->parts[i].column]);
     if (!shows)
         return false;
     struct buf key = {0};
@@ -149,32 +149,32 @@ static bool name_row(const struct plan *plan, const struct change *change, struc
     return false;
 }
 
-bool plan_run(struct plan *plan, struct plan_runner *runner, struct change *change,
-              struct arena *arena, bool *keeps, struct error *err)
+bool recipe_run(struct recipe *recipe, struct recipe_runner *runner, struct change *change,
+                struct arena *arena, bool *keeps, struct error *err)
 {
     const struct cell *before = change->before, *after = change->after;
     bool had = before != NULL, has = after != NULL;
     bool is_partial_update = change->flags & CHANGE_PARTIAL && had && has;
-    if (is_partial_update && (plan->condition_count || plan->has_hooks))
+    if (is_partial_update && (recipe->condition_count || recipe->has_hooks))
         after = completed(change, arena);
-    if (!test(plan, before, &had, err) || !test(plan, after, &has, err) ||
-        (had && plan->edits && !edit(plan, runner, &before, arena, &had, err)) ||
-        (has && plan->edits && !edit(plan, runner, &after, arena, &has, err)) ||
-        (is_partial_update && has && !had && !check_whole(plan, after, err)))
-        return name_row(plan, change, err);
+    if (!test(recipe, before, &had, err) || !test(recipe, after, &has, err) ||
+        (had && recipe->edits && !edit(recipe, runner, &before, arena, &had, err)) ||
+        (has && recipe->edits && !edit(recipe, runner, &after, arena, &has, err)) ||
+        (is_partial_update && has && !had && !check_whole(recipe, after, err)))
+        return name_row(recipe, change, err);
     if (change->kind == CHANGE_UPDATE && had != has) {
         change->kind = has ? CHANGE_INSERT : CHANGE_DELETE;
         change->flags |= CHANGE_NO_CASCADE; /* The source has deleted nothing. */
     }
     change->before = had ? before : NULL;
     change->after = has ? after : NULL;
-    *keeps = (had || has) && plan->operations >> change->kind & 1;
-    if (*keeps && plan->stamps)
-        stamp(plan, change);
+    *keeps = (had || has) && recipe->operations >> change->kind & 1;
+    if (*keeps && recipe->stamps)
+        stamp(recipe, change);
     return true;
 }
 
-void plan_runner_free(struct plan_runner *runner)
+void recipe_runner_free(struct recipe_runner *runner)
 {
     const struct rules *rules = runner->concealer.rules;
     for (size_t i = 0; runner->hooks && i < rules->count; i++) {
