@@ -232,18 +232,20 @@ static bool read_order(const struct texts *words, struct order *order, struct bu
            strcmp(words->items[0], order_names[order->kind]) != 0)
         order->kind++;
     if (words->count < 2 || order->kind == ORDER_STATUS) {
-        error_format(err, ERROR_USAGE,
-                     "job needs pause, resume, recopy, skip, reset or remove, and then a NAME");
+        error_format(
+            err, ERROR_USAGE,
+            "job needs pause, resume, recopy, add, skip, reset or remove, and then a NAME");
         return error_hint(err, "dbweir job --help has examples");
     }
     for (size_t i = 2; i < words->count; i++)
         buf_printf(tables, "%s%s", i > 2 ? "," : "", words->items[i]);
     order->tables = buf_text(tables);
-    if (order->kind != ORDER_RECOPY)
+    if (!order_copies(order->kind))
         return words->count == 2 ||
                error_set(err, ERROR_USAGE, "job %s takes only a NAME", order_names[order->kind]);
     if (!tables->len) {
-        error_format(err, ERROR_USAGE, "job recopy needs the tables after the NAME");
+        error_format(err, ERROR_USAGE, "job %s needs the tables after the NAME",
+                     order_names[order->kind]);
         return error_hint(err, "write them as orders,item_*, or '*' for all");
     }
     struct patterns patterns = {0};

@@ -118,19 +118,8 @@ static bool run_tail(struct run *run, struct error *err)
 {
     if (has(run, OPTION_UNDO))
         return run_undo(run, err);
-    int bigint;
-    if (!settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))
-        return false;
-    struct encoder_options wanted = {
-        .markers = has(run, OPTION_MARKERS),
-        .heartbeats = has(run, OPTION_HEARTBEATS),
-        .bigint_strings = bigint == 1,
-        .colour = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR"),
-        .dialect = run->spec.source.driver->dialect,
-        .stage = &run->spec.stage,
-        .settings = run->settings->values[OPTION_FORMAT_OPTION].items,
-        .setting_count = run->settings->values[OPTION_FORMAT_OPTION].count,
-    };
+    struct encoder_options wanted = run->spec.encoding;
+    wanted.colour = is_terminal(STDOUT_FILENO) && !getenv("NO_COLOR");
     const char *format = settings_text(run->settings, OPTION_FORMAT);
     if (!format)
         format = isatty(STDOUT_FILENO) ? "text" : "json";

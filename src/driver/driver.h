@@ -185,10 +185,8 @@ struct scan_ops {
     char *(*snapshot)(void *conn, const struct table_info *tables, size_t count,
                       unsigned lock_timeout_s, struct error *err);
     /*
-     * A checkpoint of which any read that starts later sees everything, on any connection; the
-     * caller frees it. The capture table's `log_end` is its counterpart: that has everything that
-     * an earlier read saw. With this, `bound` and `look_up`, tables that have a key need no
-     * snapshot. May be NULL.
+     * A checkpoint that has all that earlier reads saw, and of which later reads see all, on any
+     * connection. The caller frees it. Without this, every table is copied from a snapshot.
      */
     char *(*visible)(void *conn, struct error *err);
     /*
@@ -200,10 +198,18 @@ struct scan_ops {
                   struct batch *out, struct error *err);
     /*
      * Starts on the given columns of a table, which it borrows until the last `read`. Outside a
-     * snapshot it sees them as at one moment. `range` is NULL unless the driver has `bound`.
+     * snapshot it sees them as at one moment. A source gets no `range` unless it has `bound`.
      */
     bool (*open)(void *conn, const struct table *table, const struct key_range *range,
                  struct error *err);
+    /*
+     * Appends text that is equal for two ranges of tables of the same columns, on like servers,
+     * only if their rows are; or nothing, if it cannot. May be NULL.
+     */
+    bool (*digest)(void *conn, const struct table *table, const struct key_range *range,
+                   struct buf *out, struct error *err);
+    /* How many statements the server is running. May be NULL. */
+    bool (*load)(void *conn, unsigned *running, struct error *err);
     bool (*open_search)(void *conn, const struct row_search *search, struct error *err);
     /* Fills an empty batch with CHANGE_READ rows; the last ends with CHANGE_COPIED. */
     bool (*read)(void *conn, struct batch *out, struct error *err);
@@ -238,6 +244,7 @@ struct bulk {
     const struct cell *const *rows;
     size_t row_count;
     const bool *changed; /* For an update: the columns that differ in any row. */
+    bool is_copy;        /* For an insert: many more follow, so a round trip more does not count. */
 };
 
 /* How the names in a source's statement read on the target. */
@@ -297,7 +304,8 @@ struct dialect_ops {
     /* Renames all at once: `names` holds pairs of old and new. */
     void (*put_renames)(struct buf *out, const struct name *names, size_t pair_count);
 
-    const char *drop_database; /* What comes before the name. */
+    const char *begin_snapshot; /* Opens a transaction whose reads all see one moment. */
+    const char *drop_database;  /* What comes before the name. */
     /* For our own tables: a short key, text and bytes of any size, and what ends their DDL. */
     const char *key_type, *text_type, *blob_type, *table_options;
 };
@@ -337,6 +345,13 @@ struct session_ops {
     /* Becomes the only connection that holds `name`, ending the one that does and awaiting it. */
     bool (*fence)(void *conn, const char *name, struct error *err);
     bool (*unfence)(void *conn, const char *name, struct error *err);
+    bool (*is_fenced)(void *conn, const char *name, bool *is_held, struct error *err);
+    /*
+     * Appends a statement that drops those indexes of a table that are better built after its rows,
+     * and one that builds them; or neither. NULL where tables are created without them.
+     */
+    bool (*defer_indexes)(void *conn, const struct table *table, struct buf *drop, struct buf *add,
+                          struct error *err);
     /*
      * Appends text that differs after any DDL on the table that is unsafe to run twice. NULL where
      * DDL is part of a transaction.

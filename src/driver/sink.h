@@ -28,6 +28,8 @@ struct sink_request {
     const char *job, *state_dir;
     const char *format;
     struct encoder *encoder; /* Of that format; NULL for a sink that has no usual one. */
+    /* The source's own tables; as of the end of the batch, by the time that is written. */
+    const struct catalog *catalog;
     /* For `check`: the source's selected tables, as the stage names them. */
     const struct table *const *tables;
     size_t table_count;

@@ -2,6 +2,7 @@
 
 #include "engine/apply/binding.h"
 #include "engine/ddl/translated.h"
+#include "engine/publish/publish.h"
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/store/watch.h"
@@ -27,7 +28,7 @@ static bool needs_old_log(const struct job *job)
 bool check_identity(struct job *job, struct error *err)
 {
     struct progress *progress = &job->progress;
-    if (!progress_load(progress, err))
+    if (!progress_load(progress, err) || !job_select_added(job, err))
         return false;
     struct buf mapping = {0};
     stage_describe(&job->spec->stage, &mapping);
@@ -75,7 +76,8 @@ static void check_source_table(const struct job *job, const struct table_info *i
                                const char *object, struct findings *out)
 {
     const struct table *table = info->table;
-    if (!table->identity && !table->sequence && job->spec->streams && !job->spec->target.store) {
+    if (!table->identity && !table->sequence && job->spec->streams && !job->spec->target.store &&
+        !spec_publishes(job->spec)) {
         findings_add(out, "no-key", FINDING_NOTE, object,
                      "the table has no key, so each update or delete scans it on the target");
         findings_fix(out, "if it is large and changes often, give it a primary key");
@@ -224,14 +226,14 @@ static bool check_source(struct job *job, struct check_request request, struct f
 {
     const struct spec *spec = job->spec;
     char *stored_to = NULL;
-    if (job->to && !relay_reach(spec, request.checkpoint, &stored_to, err))
+    if (spec->target.driver && !relay_reach(spec, request.checkpoint, &stored_to, err))
         return false;
     bool is_ahead = stored_to && !job->from->capture->contains(request.checkpoint, stored_to);
     request.checkpoint = stored_to ? stored_to : request.checkpoint;
     size_t checked = out->count;
-    char *dir = spec->target.store                 ? mem_strdup(spec->target.store)
-                : job->to && relay_is_wanted(spec) ? relay_dir(spec)
-                                                   : NULL;
+    char *dir = spec->target.store                             ? mem_strdup(spec->target.store)
+                : spec->target.driver && relay_is_wanted(spec) ? relay_dir(spec)
+                                                               : NULL;
     bool ok = job->from->describe->check_source(job->source, &request, out, err) &&
               (!dir || !spec->streams || !job->from->capture->outlook ||
                watch_check_room(spec, job->source, dir, out, err));
@@ -325,8 +327,8 @@ static bool check_store_target(struct job *job, struct findings *out, struct err
 
 bool check_opened(struct job *job, struct findings *out, struct error *err)
 {
-    bool ok = job_read_inventory(job, err);
-    if (ok && job->to) {
+    bool ok = true;
+    if (job->to) {
         if (!check_identity(job, err)) {
             ok = !error_is_passing(err);
             if (!err->code) /* A refusal by the server shows again among its privileges. */
@@ -335,8 +337,14 @@ bool check_opened(struct job *job, struct findings *out, struct error *err)
         }
         ok = ok && job_read_target(job, err);
     }
-    return ok && (!job->spec->target.store || check_store_target(job, out, err)) &&
-           check_job(job, out, err);
+    struct journal journal = {job};
+    ok = ok && job_read_inventory(job, err) &&
+         (!job->spec->target.store || check_store_target(job, out, err)) &&
+         (!spec_publishes(job->spec) ||
+          (journal_prepare(&journal, err) && publish_check(&journal, out, err))) &&
+         check_job(job, out, err);
+    journal_close(&journal);
+    return ok;
 }
 
 bool check_run(struct spec *spec, struct findings *out, struct error *err)

@@ -4,6 +4,7 @@
 #include "engine/ddl/translated.h"
 #include "engine/loop/mark.h"
 #include "engine/loop/tag.h"
+#include "engine/store/relay.h"
 
 /* From the second attempt on, the capture thread may be reading it. */
 static void settle_flag(bool *flag, bool value)
@@ -14,7 +15,8 @@ static void settle_flag(bool *flag, bool value)
 
 bool job_open(struct job *job, struct spec *spec, struct error *err)
 {
-    *job = (struct job){spec, spec->source.driver, spec->target.driver};
+    *job =
+        (struct job){spec, spec->source.driver, spec_publishes(spec) ? NULL : spec->target.driver};
     if (!spec->source.path_count) {
         job->source = job->from->connect(&spec->source, err);
         if (!job->source)
@@ -61,6 +63,20 @@ bool job_has_one_server(const struct job *job)
     return job->source && job->target &&
            strcmp(job->from->describe->profile(job->source)->identity,
                   job->to->describe->profile(job->target)->identity) == 0;
+}
+
+bool job_select_added(struct job *job, struct error *err)
+{
+    struct patterns *added = &job->spec->stage.selection.added;
+    struct buf text = {0};
+    patterns_put(&text, added);
+    bool is_new = job->progress.added && strcmp(buf_text(&text), job->progress.added) != 0;
+    buf_free(&text);
+    if (!is_new)
+        return true;
+    relay_halt(job->relay); /* Its thread reads the selection. */
+    patterns_free(added);
+    return patterns_parse(added, job->progress.added, NULL, err);
 }
 
 bool job_read_inventory(struct job *job, struct error *err)
@@ -126,6 +142,18 @@ bool job_run_ddl(struct job *job, const char *format, struct name source, struct
     return writer_flush(&job->writer, err) && job_reread_target(job, name, err);
 }
 
+bool job_build_indexes(struct job *job, struct name target, const char *script, struct error *err)
+{
+    if (!script || !*script)
+        return true;
+    writer_add(&job->writer, "%s", script);
+    if (writer_flush(&job->writer, err))
+        return true;
+    if (err->kind == ERROR_DRIFT)
+        error_advise(err, "`dbweir check --values` with the same arguments lists the rows");
+    return error_wrap(err, "build the indexes of %s.%s", target.db, target.name);
+}
+
 bool job_ensure_database(struct job *job, const char *target_db, const char *collation,
                          struct error *err)
 {
@@ -160,8 +188,7 @@ static bool unfollow_across_keys(struct job *job, const struct table *table)
         /* An imitated cascade passes over a child that is being copied, so its parent may stay. */
         struct job_table *followed = is_followed(child) || job_translates(job) ? child : parent,
                          *other = followed == child ? parent : child;
-        if (foreign_key_acts(key) && is_followed(followed) && other &&
-            other->state == TABLE_COPYING) {
+        if (foreign_key_acts(key) && is_followed(followed) && other && job_table_is_copied(other)) {
             job_unfollow(job, followed);
             any = true;
         }

@@ -39,6 +39,8 @@ void job_close(struct job *job);
 /* Whether source and target are the same server. */
 bool job_has_one_server(const struct job *job);
 
+/* Selects the tables that `job add` has added, as the loaded progress lists them. */
+bool job_select_added(struct job *job, struct error *err);
 bool job_read_inventory(struct job *job, struct error *err);
 bool job_read_target(struct job *job, struct error *err);
 /* Reads one table of the target again, after DDL. */
@@ -66,6 +68,8 @@ struct job_table *job_find_table(struct job *job, struct name source);
  */
 bool job_run_ddl(struct job *job, const char *format, struct name source, struct name name,
                  struct error *err);
+/* Runs a script that completes a table after its load. It may be NULL. */
+bool job_build_indexes(struct job *job, struct name target, const char *script, struct error *err);
 /* Creates the target's database if it is missing, with the default of the source's. */
 bool job_ensure_database(struct job *job, const char *target_db, const char *collation,
                          struct error *err);

@@ -5,8 +5,11 @@
 #include "engine/apply/conflict.h"
 #include "engine/check.h"
 #include "engine/control/control.h"
-#include "engine/copy.h"
+#include "engine/copy/copy.h"
 #include "engine/ddl/translated.h"
+#include "engine/publish/backfill.h"
+#include "engine/publish/feed.h"
+#include "engine/publish/publish.h"
 #include "engine/status.h"
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
@@ -44,7 +47,7 @@ static bool check_start(const struct job *job, struct error *err)
                      "--from does not go with a copy, which starts at its own snapshot");
         return error_hint(err, "leave it out, or use sync if the target already has the rows");
     }
-    if (spec->copies || spec->from || !job->source)
+    if (spec->copies || spec->from || !job->source || !job->to)
         return true;
     error_format(err, ERROR_USAGE,
                  "the target has no recorded position for job %s, so sync needs --from",
@@ -75,9 +78,10 @@ static void put_plan(struct job *job, struct buf *out)
             continue;
         }
         buf_printf(out, ": %s, copy about ",
-                   !job_target_table(job, target) ? "create"
-                   : record                       ? "start again"
-                                                  : for_existing[spec->existing]);
+                   !job->to                         ? "announce"
+                   : !job_target_table(job, target) ? "create"
+                   : record                         ? "start again"
+                                                    : for_existing[spec->existing]);
         log_put_count(out, info->rows);
         buf_str(out, " rows\n");
     }
@@ -89,11 +93,25 @@ static void put_plan(struct job *job, struct buf *out)
             job->from->capture->put_pos(out, job->progress.checkpoint);
         buf_printf(out, " until %s\n", spec->until ? spec->until : "stopped");
     }
-    buf_printf(out, "progress is kept in the target's database %s; nothing has been written\n",
-               spec->progress_db);
+    if (job->to)
+        buf_printf(out, "progress is kept in the target's database %s; ", spec->progress_db);
+    else
+        buf_str(out, "progress that the target has recorded would win; ");
+    buf_str(out, "nothing has been written\n");
 }
 
 /* Gives true with `refused` set, or with a plan, if the job is to go no further. */
+static bool judge(struct run *run, struct job *job, struct findings *findings, struct error *err)
+{
+    run->hooks->checked(findings);
+    run->refused = findings_count(findings, FINDING_ERROR) > 0;
+    if (run->refused || !run->hooks->plan)
+        return true;
+    bool ok = !job->source || job->from->describe->sizes(job->source, &job->inventory, err);
+    put_plan(job, run->hooks->plan);
+    return ok;
+}
+
 static bool precheck(struct run *run, struct job *job, struct error *err)
 {
     struct findings findings = {0};
@@ -105,19 +123,11 @@ static bool precheck(struct run *run, struct job *job, struct error *err)
         *err = identity;
     ok = ok && (!known || check_start(job, err)) && job_read_inventory(job, err) &&
          job_read_target(job, err) && check_job(job, &findings, err);
-    if (ok)
-        run->hooks->checked(&findings);
-    run->refused = ok && findings_count(&findings, FINDING_ERROR) > 0;
+    ok = ok && judge(run, job, &findings, err);
     findings_free(&findings);
-    if (ok && !run->refused && !known) {
+    if (ok && !run->refused && !known)
         *err = identity;
-        return false;
-    }
-    if (!ok || run->refused || !run->hooks->plan)
-        return ok;
-    ok = !job->source || job->from->describe->sizes(job->source, &job->inventory, err);
-    put_plan(job, run->hooks->plan);
-    return ok;
+    return ok && (run->refused || known);
 }
 
 /* Acts on --park and --recopy, and on tables that someone has dropped from the target. */
@@ -136,13 +146,13 @@ static bool steer(struct run *run, struct job *job, struct error *err)
     for (size_t i = 0; i < progress->tables.count; i++) {
         struct job_table *table = progress->tables.entries[i].value;
         const char *db = table->source.db, *name = table->source.name;
-        if (table->state != TABLE_FOLLOWED && table->state != TABLE_COPYING)
+        if (table->state != TABLE_FOLLOWED && !job_table_is_copied(table))
             continue;
         if (patterns_match(&selection->parked, db, name, selection->fold)) {
             progress_set_state(progress, table, TABLE_PARKED);
         } else if (!run->steered && patterns_match(&spec->recopy, db, name, selection->fold)) {
             job_unfollow(job, table);
-        } else if (table->state == TABLE_FOLLOWED && !progress->intent.txn && !progress->adopts &&
+        } else if (table->state != TABLE_COPYING && !progress->intent.txn && !progress->adopts &&
                    !job_target_table(job, table->target)) {
             log_warn("%s.%s is no longer on the target, and must be copied again", table->target.db,
                      table->target.name);
@@ -184,20 +194,97 @@ static bool follow(struct run *run, struct job *job, struct error *err)
     return false;
 }
 
-static bool attempt(struct run *run, struct job *job, struct error *err)
+static void take_up(struct run *run, struct job *job)
 {
-    struct spec *spec = run->spec;
-    bool first = !run->epoch;
-    if (!job_open(job, spec, err) ||
-        !(first ? precheck(run, job, err) : progress_load(&job->progress, err)))
-        return false;
-    if (run->refused || run->hooks->plan)
-        return true;
     job->retry = &run->retry;
     run->retry.armed = true;
     job->relay = run->relay;
     job->control = run->control;
-    job->recopies = spec->recopy.count && !relay_is_capturing(run->relay);
+    job->recopies = run->spec->recopy.count && !relay_is_capturing(run->relay);
+}
+
+static bool copy_or_say(struct run *run, struct job *job, struct journal *journal,
+                        struct error *err)
+{
+    if (!must_copy(job)) {
+        if (!job->spec->streams)
+            log_info("job %s has already copied its tables; --recopy TABLES does so again",
+                     job->spec->name);
+        return true;
+    }
+    if ((!job->inventory_at && !job_read_inventory(job, err)) ||
+        !(journal ? backfill_run(journal, err) : copy_tables(job, err)))
+        return false;
+    if (!run->goal.reached)
+        mem_replace(&run->goal.mark, NULL);
+    return true;
+}
+
+static bool end_copy(const struct job *job)
+{
+    struct buf pos = {0};
+    job->from->capture->put_pos(&pos, job->progress.checkpoint);
+    log_info("the target is as the source was at %s; %s", buf_text(&pos), job->spec->next_steps);
+    buf_free(&pos);
+    return true;
+}
+
+/* A stream gives up its progress only to its writer, so a dry run goes without. */
+static bool precheck_stream(struct run *run, struct journal *journal, struct error *err)
+{
+    struct job *job = journal->job;
+    struct findings findings = {0};
+    bool ok = job_read_inventory(job, err) && publish_check(journal, &findings, err);
+    if (ok && !run->hooks->plan && !findings_count(&findings, FINDING_ERROR))
+        ok = journal_open(journal, err) && journal_check_identity(journal, err) &&
+             job_select_added(job, err) && (!job->progress.added || job_read_inventory(job, err)) &&
+             (!job->progress.checkpoint || !job->source ||
+              job->from->capture->can_resume(job->source, job->progress.checkpoint, err));
+    ok = ok && check_start(job, err) && check_job(job, &findings, err) &&
+         judge(run, job, &findings, err);
+    findings_free(&findings);
+    return ok;
+}
+
+static bool attempt_stream(struct run *run, struct journal *journal, struct error *err)
+{
+    struct job *job = journal->job;
+    const struct spec *spec = run->spec;
+    if (!journal_prepare(journal, err) ||
+        !(run->epoch ? journal_open(journal, err) && journal_check_identity(journal, err)
+                     : precheck_stream(run, journal, err)))
+        return false;
+    if (run->refused || run->hooks->plan)
+        return true;
+    run->epoch = 1;
+    take_up(run, job);
+    if (!run->steered && publish_recopy(journal, &spec->recopy)) {
+        job->progress.must_copy = true;
+        if (!journal_commit(journal, NULL, err))
+            return false;
+    }
+    run->steered = true;
+    if (job->progress.must_copy && !spec->copies) {
+        error_format(err, ERROR_CONFIG,
+                     "job %s has tables that are still to be copied, which sync does not do",
+                     spec->name);
+        return error_hint(err, "run migrate with the same arguments");
+    }
+    job->recopies = false;
+    return job_select_added(job, err) && control_begin(job, err) &&
+           copy_or_say(run, job, journal, err) &&
+           (spec->streams ? feed_follow(journal, &run->goal, err) : end_copy(job));
+}
+
+static bool attempt_database(struct run *run, struct job *job, struct error *err)
+{
+    struct spec *spec = run->spec;
+    bool first = !run->epoch;
+    if (!(first ? precheck(run, job, err) : progress_load(&job->progress, err)))
+        return false;
+    if (run->refused || run->hooks->plan)
+        return true;
+    take_up(run, job);
     bool fresh = first && !job->progress.exists;
     struct buf mapping = {0};
     stage_describe(&spec->stage, &mapping);
@@ -207,27 +294,24 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
         return false;
     run->epoch = job->progress.epoch;
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
-    if ((!fresh && !job_read_target(job, err)) || !steer(run, job, err) ||
-        !control_begin(job, err) || !altered_prepare(job, err) || !conflict_prepare(job, err) ||
-        !translated_open(job, err))
+    if (!job_select_added(job, err) || (!fresh && !job_read_target(job, err)) ||
+        !steer(run, job, err) || !control_begin(job, err) || !altered_prepare(job, err) ||
+        !conflict_prepare(job, err) || !translated_open(job, err))
         return false;
-    if (must_copy(job)) {
-        if ((!first && !job_read_inventory(job, err)) || !copy_tables(job, err))
-            return false;
-        if (!run->goal.reached)
-            mem_replace(&run->goal.mark, NULL);
-    } else if (!spec->streams) {
-        log_info("job %s has already copied its tables; --recopy TABLES does so again", spec->name);
-    }
-    if (spec->streams)
-        return follow(run, job, err);
-    if (!translated_close(job, err))
+    return copy_or_say(run, job, NULL, err) &&
+           (spec->streams ? follow(run, job, err) : translated_close(job, err) && end_copy(job));
+}
+
+static bool attempt(struct run *run, struct job *job, struct error *err)
+{
+    if (!job_open(job, run->spec, err))
         return false;
-    struct buf pos = {0};
-    job->from->capture->put_pos(&pos, job->progress.checkpoint);
-    log_info("the target is as the source was at %s; %s", buf_text(&pos), spec->next_steps);
-    buf_free(&pos);
-    return true;
+    if (job->to)
+        return attempt_database(run, job, err);
+    struct journal journal = {job};
+    bool ok = attempt_stream(run, &journal, err);
+    journal_close(&journal);
+    return ok;
 }
 
 bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
@@ -238,8 +322,12 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         return false;
     atomic_bool met_marks = false;
     spec->met_marks = &met_marks;
-    struct run run = {
-        spec, hooks, {spec->retry_for_s}, .relay = relay_new(spec), .control = control};
+    struct run run = {spec,
+                      hooks,
+                      {spec->retry_for_s},
+                      {.on_reached = hooks->caught_up, .context = hooks->context},
+                      .relay = relay_new(spec),
+                      .control = control};
     bool ok, again, ended_waiting = false;
     do {
         struct job job;

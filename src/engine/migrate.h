@@ -1,4 +1,4 @@
-/* The jobs that write to a database: migrate, and its halves copy and sync. */
+/* The jobs that write to a database or a stream: migrate, and its halves copy and sync. */
 #pragma once
 
 #include "engine/spec.h"
@@ -8,6 +8,9 @@ struct migrate_hooks {
     void (*checked)(const struct findings *findings);
     /* If set, nothing is written: the plan is appended here instead. */
     struct buf *plan;
+    /* Called once, on the job's thread, when it has caught up. May be NULL. */
+    void (*caught_up)(void *context);
+    void *context;
 };
 
 /* `*refused` is set, with success, if a check stopped it. */

@@ -12,13 +12,15 @@ void progress_free(struct progress *progress)
     for (size_t i = 0; i < progress->tables.count; i++) {
         struct job_table *table = progress->tables.entries[i].value;
         free(table->read_at);
+        free(table->deferred);
         buf_free(&table->held);
     }
     map_free(&progress->tables);
     catalog_free(&progress->catalog);
     arena_free(&progress->arena);
     void *owned[] = {progress->mapping,    progress->checkpoint,         progress->parked,
-                     progress->intent.txn, progress->intent.fingerprint, progress->dirty};
+                     progress->intent.txn, progress->intent.fingerprint, progress->dirty,
+                     progress->added};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
     *progress = (struct progress){progress->writer, progress->db, progress->job,
@@ -52,6 +54,7 @@ static struct job_table *make_record(struct progress *progress, struct name targ
         *slot = arena_zalloc(&progress->arena, sizeof(struct job_table));
     struct job_table *table = *slot;
     free(table->read_at);
+    free(table->deferred);
     buf_free(&table->held);
     *table = (struct job_table){keep_name(&progress->arena, target),
                                 keep_name(&progress->arena, source), .dirty = table->dirty};
@@ -94,6 +97,7 @@ static bool read_job(struct progress *progress, const struct field *row, struct 
     progress->parked = mem_strdup(row[6].bytes);
     progress->intent =
         (struct intent){mem_strdup(row[7].bytes), number(&row[8]), mem_strdup(row[9].bytes)};
+    progress->added = mem_strdup(row[10].bytes);
     return true;
 }
 
@@ -115,7 +119,10 @@ static bool read_table(struct progress *progress, const struct field *row, struc
     table->holds = row[7].bytes != NULL;
     if (table->holds)
         buf_add(&table->held, row[7].bytes, row[7].len);
-    return table->state <= TABLE_UNPROVEN ||
+    table->needs_snapshot = number(&row[8]);
+    table->deferred = mem_strdup(row[9].bytes);
+    table->index_count = number(&row[10]);
+    return table->state <= TABLE_LOADING ||
            error_set(err, ERROR_CORRUPT, "the target's record of %s.%s is damaged", row[0].bytes,
                      row[1].bytes);
 }
@@ -138,11 +145,12 @@ bool progress_load(struct progress *progress, struct error *err)
     } parts[] = {
         {"version", OWN("jobs"), "", read_version},
         {"epoch, mapping, checkpoint, ledger_seq, must_copy, adopts, parked, ddl_txn, ddl_step, "
-         "ddl_fingerprint",
+         "ddl_fingerprint, added",
          OWN("jobs"), "", read_job},
         {"seq, checkpoint", OWN("ledger"), " ORDER BY seq DESC LIMIT 1", read_ledger},
-        {"db, name, source_db, source_name, state, created, read_at, held", OWN("tables"), "",
-         read_table},
+        {"db, name, source_db, source_name, state, created, read_at, held, needs_snapshot, "
+         "deferred, index_count",
+         OWN("tables"), "", read_table},
         {"db, name, definition", OWN("catalog"), "", read_definition},
     };
     progress_free(progress);
@@ -184,9 +192,18 @@ static bool create_tables(struct progress *progress, struct error *err)
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "source_db %s NOT NULL, source_name %s NOT NULL, state INT NOT NULL, created INT "
-               "NOT NULL, read_at %s, held %s, "
+               "NOT NULL, read_at %s, held %s, needs_snapshot INT, deferred %s, index_count INT, "
                "PRIMARY KEY (job, db, name))%s",
-               OWN("tables"), key, key, key, key, key, text, blob, options);
+               OWN("tables"), key, key, key, key, key, text, blob, text, options);
+    writer_add(writer,
+               "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
+               "chunk BIGINT NOT NULL, row_count BIGINT NOT NULL, bounds %s NOT NULL, PRIMARY KEY "
+               "(job, db, name, chunk))%s",
+               OWN("chunks"), key, key, key, blob, options);
+    writer_add(writer,
+               "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
+               "seq BIGINT NOT NULL, changes %s NOT NULL, PRIMARY KEY (job, db, name, seq))%s",
+               OWN("pending"), key, key, key, blob, options);
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "definition %s NOT NULL, PRIMARY KEY (job, db, name))%s",
@@ -195,8 +212,8 @@ static bool create_tables(struct progress *progress, struct error *err)
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL PRIMARY KEY, version INT NOT NULL, "
                "epoch BIGINT NOT NULL, mapping %s NOT NULL, checkpoint %s, ledger_seq BIGINT, "
                "must_copy INT, adopts INT, parked %s, "
-               "ddl_txn %s, ddl_step BIGINT, ddl_fingerprint %s)%s",
-               OWN("jobs"), key, text, text, text, text, text, options);
+               "ddl_txn %s, ddl_step BIGINT, ddl_fingerprint %s, added %s)%s",
+               OWN("jobs"), key, text, text, text, text, text, text, options);
     return writer_flush(writer, err);
 }
 
@@ -212,13 +229,27 @@ static void add_new_job(struct progress *progress, const char *mapping)
     writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 0, 0, NULL)", OWN("slots"), progress->job);
 }
 
+static char *name_lock(const struct progress *progress, uint64_t worker)
+{
+    return worker
+               ? mem_printf("%s.%s\n%llu", progress->db, progress->job, (unsigned long long)worker)
+               : mem_printf("%s.%s", progress->db, progress->job);
+}
+
+bool progress_is_owned(const struct progress *progress, bool *is_owned, struct error *err)
+{
+    char *lock = name_lock(progress, 0);
+    bool ok =
+        progress->writer->driver->session->is_fenced(progress->writer->conn, lock, is_owned, err);
+    free(lock);
+    return ok;
+}
+
 static bool fence_slot(const struct progress *progress, uint64_t worker, bool holds,
                        struct error *err)
 {
     const struct session_ops *session = progress->writer->driver->session;
-    char *lock =
-        worker ? mem_printf("%s.%s\n%llu", progress->db, progress->job, (unsigned long long)worker)
-               : mem_printf("%s.%s", progress->db, progress->job);
+    char *lock = name_lock(progress, worker);
     bool ok = session->fence(progress->writer->conn, lock, err) &&
               (holds || session->unfence(progress->writer->conn, lock, err));
     free(lock);
@@ -243,12 +274,14 @@ static bool end_workers(struct progress *progress, struct error *err)
     return ok;
 }
 
-bool progress_add_workers(struct progress *progress, unsigned count, struct error *err)
+bool progress_add_workers(struct progress *progress, unsigned base, unsigned count,
+                          struct error *err)
 {
     struct writer *writer = progress->writer;
     progress_begin(progress);
-    writer_add(writer, "DELETE FROM %t WHERE job = %q AND worker > 0", OWN("slots"), progress->job);
-    for (uint64_t worker = 1; worker <= count; worker++)
+    writer_add(writer, "DELETE FROM %t WHERE job = %q AND worker > %u AND worker < %u",
+               OWN("slots"), progress->job, (uint64_t)base, (uint64_t)base + FIRST_COPY_SLOT);
+    for (uint64_t worker = base + 1; worker <= base + count; worker++)
         writer_add(writer, "INSERT INTO %t (job, worker, epoch, commits) VALUES (%q, %u, %u, 0)",
                    OWN("slots"), progress->job, worker, progress->epoch);
     return progress_commit(progress, NULL, err);
@@ -358,13 +391,12 @@ static bool add_records(struct progress *progress, struct error *err)
         writer_add(writer, "DELETE FROM %t WHERE job = %q AND db = %q AND name = %q", OWN("tables"),
                    progress->job, table->target.db, table->target.name);
         if (table->state != TABLE_GONE)
-            writer_add(writer,
-                       table->holds
-                           ? "INSERT INTO %t VALUES (%q, %q, %q, %q, %q, %u, %u, %q, %b)"
-                           : "INSERT INTO %t VALUES (%q, %q, %q, %q, %q, %u, %u, %q, NULL)",
-                       OWN("tables"), progress->job, table->target.db, table->target.name,
-                       table->source.db, table->source.name, (uint64_t)table->state,
-                       (uint64_t)table->created, table->read_at, &table->held);
+            writer_add(
+                writer, "INSERT INTO %t VALUES (%q, %q, %q, %q, %q, %u, %u, %q, %b, %u, %q, %u)",
+                OWN("tables"), progress->job, table->target.db, table->target.name,
+                table->source.db, table->source.name, (uint64_t)table->state,
+                (uint64_t)table->created, table->read_at, table->holds ? &table->held : NULL,
+                (uint64_t)table->needs_snapshot, table->deferred, (uint64_t)table->index_count);
         if (!writer_flush_if_full(writer, err))
             return false;
     }

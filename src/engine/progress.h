@@ -8,10 +8,16 @@
  *     parts    what was committed past the checkpoint: see engine/parallel/ledger.h
  *     tables   which tables are ours, where they come from, and whether they have been copied
  *     catalog  the source's schemas at the checkpoint
+ *     chunks   what has been copied of the tables that are being loaded
+ *     pending  and what has happened to them meanwhile: see engine/copy/pending.h
  */
 #pragma once
 
 #include "engine/apply/writer.h"
+
+enum {
+    FIRST_COPY_SLOT = 1000 /* The stream's workers have those below. */
+};
 
 /* Stored: only append. */
 enum table_state {
@@ -22,6 +28,7 @@ enum table_state {
     TABLE_LEFT,     /* Renamed to a name that is not selected. */
     TABLE_SHADOW,   /* An online schema change's working table, which the target does not have. */
     TABLE_UNPROVEN, /* Named like one and not selected: the target does not have it either. */
+    TABLE_LOADING,  /* Its chunks are being copied, and its changes set aside: see copy/loose.h. */
 };
 
 struct job_table {
@@ -31,8 +38,17 @@ struct job_table {
     char *read_at;   /* Where the log ended when its copy began: DDL up to there raced with it. */
     bool holds;      /* `held` is all the DDL that it has had since it was made from its model. */
     struct buf held; /* Scripts for the model, each as a varint length and its text. */
+    bool needs_snapshot; /* A copy in chunks has been tried, and does not suit it. */
+    char *deferred;      /* While it is loaded: builds the indexes that it lacks, */
+    size_t index_count;  /* after which it has this many. */
+    bool has_pending;    /* Changes to it may have been set aside. Not stored. */
     bool dirty;
 };
+
+static inline bool job_table_is_copied(const struct job_table *table)
+{
+    return table->state == TABLE_COPYING || table->state == TABLE_LOADING;
+}
 
 static inline bool job_table_is_shadow(const struct job_table *table)
 {
@@ -54,6 +70,7 @@ struct progress {
     struct arena arena;
     bool exists;
     char *mapping, *checkpoint, *parked;
+    char *added; /* The patterns of `job add`. */
     uint64_t epoch, sequence;
     bool must_copy; /* Some selected table is not followed yet. */
     bool adopts;    /* Begun by sync: tables that the target already has count as followed. */
@@ -77,13 +94,17 @@ void progress_free(struct progress *progress);
 bool progress_claim(struct progress *progress, const char *mapping, uint64_t epoch,
                     struct error *err);
 
-/* Commits a slot for each of the workers 1 to `count`. */
-bool progress_add_workers(struct progress *progress, unsigned count, struct error *err);
+/* Commits a slot for each of the `count` workers whose numbers follow `base`. */
+bool progress_add_workers(struct progress *progress, unsigned base, unsigned count,
+                          struct error *err);
 /* One that can only fence, begin, and commit without a checkpoint. It needs no freeing. */
 struct progress progress_for_worker(const struct progress *progress, struct writer *writer,
                                     unsigned worker);
 /* Ends the connection that last used this slot, and takes its place. */
 bool progress_fence(const struct progress *progress, struct error *err);
+
+/* Whether some process has claimed the job, and is still connected. */
+bool progress_is_owned(const struct progress *progress, bool *is_owned, struct error *err);
 
 /* NULL if there is no record, or it is gone. */
 struct job_table *progress_find(const struct progress *progress, struct name target);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/driver.h"
+#include "format/encoder.h"
 #include "transform/stage.h"
 
 enum existing {
@@ -49,6 +50,15 @@ struct spec {
     unsigned lock_timeout_s, retry_for_s;
     uint32_t reader_id;
     size_t memory_bytes;
+    size_t chunk_bytes,
+        bytes_per_second; /* For reading tables; a rate or a load of 0 is no limit. */
+    unsigned rows_per_second, max_load;
+    bool heals;
+    /* For a stream target that takes a format. */
+    const char *format;
+    struct encoder_options encoding;
+    struct encoder *(*open_encoder)(const char *format, const struct encoder_options *options,
+                                    struct error *err);
     bool follow;
     size_t store_limit_bytes; /* 0 leaves it to the room on the disk. */
     int64_t store_keep_s;     /* Negative if not given. */
@@ -61,6 +71,11 @@ struct spec {
     const char *next_steps; /* What to run once the job has caught up. */
     const char *invocation; /* The command line without passwords, for the job's directory. */
 };
+
+static inline bool spec_publishes(const struct spec *spec)
+{
+    return spec->target.driver && spec->target.driver->sink;
+}
 
 static inline bool spec_ends_when_caught_up(const struct spec *spec)
 {

@@ -24,21 +24,20 @@ void status_begin(enum status_stage stage, size_t expected_tables, uint64_t expe
     pthread_mutex_unlock(&lock);
 }
 
-void status_begin_table(const char *db, const char *name, uint64_t expected_rows)
+void status_show_table(const char *db, const char *name, uint64_t rows, uint64_t expected_rows)
 {
     struct status *current = acquire();
     snprintf(current->table, sizeof current->table, "%s.%s", db, name);
-    current->table_rows = 0;
+    current->table_rows = rows;
     current->expected_table_rows = expected_rows;
     pthread_mutex_unlock(&lock);
 }
 
-void status_end_table(void)
+void status_end_table(uint64_t rows, uint64_t expected_rows)
 {
     struct status *current = acquire();
     current->tables++;
-    current->expected_rows += current->table_rows - current->expected_table_rows; /* Now exact. */
-    current->expected_table_rows = current->table_rows;
+    current->expected_rows += rows - expected_rows; /* Now exact. */
     pthread_mutex_unlock(&lock);
 }
 
@@ -46,7 +45,7 @@ void status_add_rows(uint64_t rows)
 {
     struct status *current = acquire();
     current->rows += rows;
-    current->table_rows += rows;
+
     pthread_mutex_unlock(&lock);
 }
 

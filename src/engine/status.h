@@ -22,8 +22,9 @@ struct status {
 };
 
 void status_begin(enum status_stage stage, size_t expected_tables, uint64_t expected_rows);
-void status_begin_table(const char *db, const char *name, uint64_t expected_rows);
-void status_end_table(void);
+/* Of the tables that are being read, this one is shown. */
+void status_show_table(const char *db, const char *name, uint64_t rows, uint64_t expected_rows);
+void status_end_table(uint64_t rows, uint64_t expected_rows);
 void status_add_rows(uint64_t rows);
 void status_set_lag(int64_t lag_us);
 struct status status_get(void);

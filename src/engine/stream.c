@@ -5,6 +5,8 @@
 #include "engine/apply/apply.h"
 #include "engine/control/control.h"
 #include "engine/control/skips.h"
+#include "engine/copy/loose.h"
+#include "engine/copy/pending.h"
 #include "engine/ddl/barrier.h"
 #include "engine/loop/mark.h"
 #include "engine/loop/review.h"
@@ -20,6 +22,8 @@
 #define ROUND_BYTES (16 * MIB)
 
 enum {
+    POLL_MS = 100,
+    COPY_POLL_MS = 2,
     IDLE_SAVE_MS = 1000,
     SAME_SERVER_IDLE_SAVE_MS = 60000, /* There, each save is itself a reason for the next. */
     MARKED_IDLE_SAVE_MS = 3600000,    /* And so it may be where other jobs write to the source. */
@@ -27,7 +31,8 @@ enum {
 
 struct stream {
     struct job *job;
-    struct goal *goal; /* NULL before a snapshot. */
+    struct goal *goal;   /* NULL before a copy and beside one. */
+    struct loose *loose; /* The copy that it runs beside, or NULL. */
     const struct capture_ops *ops;
     void *capture;
     struct pump *pump;
@@ -38,43 +43,42 @@ struct stream {
     size_t round_count, round_bytes;
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
     int64_t time_us; /* Of the last commit or heartbeat read. */
-    bool idle, ended, announced;
+    bool idle, ended;
     bool has_news; /* Some selected change, if only an echo, has been read since the last save. */
     uint64_t statements; /* Of the current transaction. */
     int64_t saved_ms, idle_save_ms;
 };
 
-static void log_at(const struct stream *stream, const char *before, const char *checkpoint,
+static void log_at(const struct job *job, const char *before, const char *checkpoint,
                    const char *after)
 {
     struct buf pos = {0};
-    stream->job->from->capture->put_pos(&pos, checkpoint);
+    job->from->capture->put_pos(&pos, checkpoint);
     log_info("%s %s%s", before, buf_text(&pos), after);
     buf_free(&pos);
 }
 
-static void report(struct stream *stream)
+void stream_report(struct job *job, struct goal *goal, const char *reached, int64_t time_us,
+                   bool ended)
 {
-    struct job *job = stream->job;
-    struct goal *goal = stream->goal;
+    int64_t lag_us = time_us < 0 ? 0 : clock_wall_us() - time_us;
+    bool knows_lag = time_us && job->source;
+    control_note_progress(job, !knows_lag ? -1 : lag_us < 0 ? 0 : lag_us);
     if (!goal)
         return;
-    status_add_rows(stream->applier.rows);
-    stream->applier.rows = 0;
-    int64_t lag_us = stream->idle ? 0 : clock_wall_us() - stream->time_us;
-    bool knows_lag = stream->time_us && job->source;
     if (knows_lag)
         status_set_lag(lag_us);
-    control_note_progress(job, !knows_lag ? -1 : lag_us < 0 ? 0 : lag_us);
-    if (!stream->announced)
-        log_at(stream, "following the log from", stream->reached, "");
-    stream->announced = true;
-    if (goal->reached || !goal->mark || !job->from->capture->contains(stream->reached, goal->mark))
+    if (!goal->announced)
+        log_at(job, "following the log from", reached, "");
+    goal->announced = true;
+    if (goal->reached || !goal->mark || !job->from->capture->contains(reached, goal->mark))
         return;
     goal->reached = true;
-    log_at(stream, "caught up at", stream->reached,
-           stream->ended ? "" : "; the target now follows the source");
-    log_info("%s", job->spec->next_steps);
+    log_at(job, "caught up at", reached, ended ? "" : "; the target now follows the source");
+    if (goal->on_reached)
+        goal->on_reached(goal->context);
+    else if (job->to)
+        log_info("%s", job->spec->next_steps);
 }
 
 /* Commits if there is anything to commit, or if the checkpoint is due to be moved past idle log. */
@@ -102,7 +106,11 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
     }
     if (stream->idle)
         retry_note_success(stream->job->retry);
-    report(stream);
+    if (stream->goal)
+        status_add_rows(stream->applier.rows);
+    stream->applier.rows = 0;
+    stream_report(stream->job, stream->goal, stream->reached, stream->idle ? -1 : stream->time_us,
+                  stream->ended);
     return true;
 }
 
@@ -131,7 +139,8 @@ static bool write_round(struct stream *stream, struct error *err)
         return true;
     bool is_whole = stream->reached && !stream->job->progress.in_transaction &&
                     stream->round[count - 1]->checkpoint;
-    bool ok = crew_write(&stream->crew, stream->round, count, is_whole, err);
+    bool ok = crew_write(&stream->crew, stream->round, count, is_whole, err) &&
+              (stream->goal || pending_set_aside(stream->job, stream->round, count, err));
     for (size_t i = 0; ok && i < count; i++) {
         ok = progress_add_edits(&stream->job->progress, stream->round[i]->edits,
                                 stream->round[i]->edit_count, err);
@@ -157,7 +166,7 @@ static void preview_databases(struct job *job, const struct batch *batch)
 }
 
 /* A batch with statements holds one transaction, or a part of it. */
-static bool write_statements(struct stream *stream, const struct batch *batch, struct error *err)
+static bool write_statements(struct stream *stream, struct batch *batch, struct error *err)
 {
     struct job *job = stream->job;
     preview_databases(job, batch);
@@ -182,11 +191,13 @@ static bool write_statements(struct stream *stream, const struct batch *batch, s
                                   change->txn,
                                   change->statement,
                                   batch->checkpoint,
-                                  !stream->goal,
+                                  !stream->goal && !stream->loose,
                                   stream->statements++ * BARRIER_STEPS};
         if (!barrier_cross(&barrier, err))
             return false;
     }
+    if (!stream->goal && !pending_set_aside(job, &batch, 1, err))
+        return false;
     note_end(stream, batch);
     return progress_add_edits(&job->progress, batch->edits, batch->edit_count, err) &&
            settle(stream, job->progress.intent.txn || stream->ended, err);
@@ -215,6 +226,27 @@ static bool follow_origin(struct stream *stream, struct batch *batch, struct err
     return true;
 }
 
+/* The next attempt passes the statement with no copy under way, and gives its tables up. */
+static bool spare_copy(struct stream *stream, const struct batch *batch, struct error *err)
+{
+    if (!stream->loose || !loose_is_hit(stream->job, batch))
+        return true;
+    stream->job->restarts = true;
+    error_format(err, ERROR_RETRY, "%s: \"%.*s\" came during the copy", batch->changes->txn->pos,
+                 SHOWN_SQL_BYTES / 3, batch->statements[0]->sql);
+    log_info("%s; its tables start again", err->message);
+    return false;
+}
+
+static bool attend_copy(struct stream *stream, struct error *err)
+{
+    const struct progress *progress = &stream->job->progress;
+    if (!stream->loose || !stream->reached || stream->round_count)
+        return true;
+    return loose_attend(stream->loose, stream->reached, &stream->ended, err) &&
+           (!progress->dirty_count || settle(stream, true, err));
+}
+
 static bool take(struct stream *stream, struct batch *batch, struct error *err)
 {
     skips_filter(stream->job, batch);
@@ -228,7 +260,7 @@ static bool take(struct stream *stream, struct batch *batch, struct error *err)
             concerns |= runs_on_target(batch->statements[i]) ||
                         stage_concerns(&stream->job->spec->stage, batch->statements[i]);
         bool ok = write_round(stream, err) && settle(stream, concerns, err) &&
-                  write_statements(stream, batch, err);
+                  spare_copy(stream, batch, err) && write_statements(stream, batch, err);
         batch_unref(batch);
         return ok;
     }
@@ -247,11 +279,17 @@ static bool consume(struct stream *stream, struct error *err)
         struct batch *batch = NULL;
         struct error failure;
         bool alive = stop_check(&failure) && control_check(stream->job, &failure) &&
-                     pump_next(stream->pump, stream->round_count ? 0 : 100, &batch, &failure);
+                     pump_next(stream->pump,
+                               stream->round_count ? 0
+                               : stream->loose     ? COPY_POLL_MS
+                                                   : POLL_MS,
+                               &batch, &failure);
         if (batch ? !take(stream, batch, err) : !write_round(stream, err)) {
             control_note_refusal(stream->job, err);
             return false;
         }
+        if (alive && !attend_copy(stream, err))
+            return false;
         if (alive && stream->job->spec->pair && stream->reached && !stream->round_count &&
             !review_step(&stream->review, stream->job, stream->reached, err))
             return false;
@@ -304,51 +342,87 @@ static bool run(struct stream *stream, struct capture_request request, bool stor
     return ok;
 }
 
-bool stream_follow(struct job *job, struct goal *goal, struct error *err)
+bool stream_begin(struct job *job, struct goal *goal, struct capture_request *request,
+                  struct error *err)
 {
     if (job->source && !goal->mark) {
         goal->mark = job->from->capture->log_end(job->source, err);
         if (!goal->mark)
             return false;
     }
-    struct capture_request request = spec_capture_request(job->spec);
+    *request = spec_capture_request(job->spec);
     if (spec_ends_when_caught_up(job->spec) ||
-        (request.until && strcasecmp(request.until, "now") == 0))
-        request.until_checkpoint = goal->mark;
+        (request->until && strcasecmp(request->until, "now") == 0))
+        request->until_checkpoint = goal->mark;
     if (status_get().stage != STATUS_STREAMING)
         status_begin(STATUS_STREAMING, 0, 0);
     control_set_stage(job, JOB_STREAMING);
-    struct stream stream = {job, goal};
-    if (!relay_capture(job, err))
-        return false;
-    bool ok = run(&stream, request, job->relay != NULL, err);
-    if (!ok && relay_failure(job->relay) == ERROR_TRANSIENT)
+    goal->announced = false;
+    return true;
+}
+
+void stream_end(struct job *job, const struct error *failure)
+{
+    if (failure && relay_failure(job->relay) == ERROR_TRANSIENT)
         job->retry->armed = false; /* Capture has already tried for as long as it may. */
-    if ((ok || err->kind == ERROR_STOPPED) && job->progress.checkpoint &&
-        !job->progress.in_transaction && !job->restarts) {
-        struct buf count = {0};
-        buf_str(&count, ", after ");
-        log_put_count(&count, status_get().rows);
-        buf_str(&count, status_get().rows == 1 ? " change" : " changes");
-        buf_str(&count, "; the same command carries on from there");
-        log_at(&stream, "stopped at", job->progress.checkpoint, buf_text(&count));
-        buf_free(&count);
-    }
+    if ((failure && failure->kind != ERROR_STOPPED) || !job->progress.checkpoint ||
+        job->progress.in_transaction || job->restarts)
+        return;
+    struct buf count = {0};
+    buf_str(&count, ", after ");
+    log_put_count(&count, status_get().rows);
+    buf_str(&count, status_get().rows == 1 ? " change" : " changes");
+    buf_str(&count, "; the same command carries on from there");
+    log_at(job, "stopped at", job->progress.checkpoint, buf_text(&count));
+    buf_free(&count);
+}
+
+bool stream_follow(struct job *job, struct goal *goal, struct error *err)
+{
+    struct capture_request request;
+    if (!stream_begin(job, goal, &request, err) || !relay_capture(job, err))
+        return false;
+    bool ok = run(&(struct stream){job, goal}, request, job->relay != NULL, err);
+    stream_end(job, ok ? NULL : err);
     return ok;
 }
 
-bool stream_up_to(struct job *job, const char *snapshot, struct error *err)
+bool stream_beside_copy(struct job *job, struct loose *loose, struct error *err)
+{
+    struct capture_request request = spec_capture_request(job->spec);
+    request.until = NULL;
+    return run(&(struct stream){job, .loose = loose}, request, job->relay && job->spec->streams,
+               err);
+}
+
+/* With the log gone, what has been loaded can never be put right. */
+static bool give_up_loads(struct job *job, struct error *err)
+{
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        if (((struct job_table *)job->progress.tables.entries[i].value)->state == TABLE_FOLLOWED)
+            return false;
+    }
+    log_warn("%s; the copy starts again", err->message);
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        struct job_table *table = job->progress.tables.entries[i].value;
+        if (table->state == TABLE_LOADING)
+            job_unfollow(job, table);
+    }
+    return true;
+}
+
+bool stream_up_to(struct job *job, const char *snapshot, bool *streamed, struct error *err)
 {
     struct map followed = {0};
     for (size_t i = 0; i < job->progress.tables.count; i++) {
         struct job_table *table = job->progress.tables.entries[i].value;
-        if (table->state == TABLE_FOLLOWED)
+        if (table->state == TABLE_FOLLOWED || table->state == TABLE_LOADING)
             *map_slot_named(&followed, table->source.db, table->source.name) = table;
     }
     bool ok = true;
-    if (followed.count && job->progress.checkpoint) {
-        log_info("bringing the %zu tables that have been copied up to the new snapshot",
-                 followed.count);
+    *streamed = followed.count && job->progress.checkpoint;
+    if (*streamed && !job->from->capture->contains(job->progress.checkpoint, snapshot)) {
+        log_info("bringing the %zu tables that have been copied up to date", followed.count);
         struct selection selection = job->spec->stage.selection;
         selection.only = &followed;
         struct capture_request request = spec_capture_request(job->spec);
@@ -361,6 +435,8 @@ bool stream_up_to(struct job *job, const char *snapshot, struct error *err)
         if (!ok && stored && relay_failure(job->relay) && !stop_requested() &&
             !job->progress.in_transaction && err->kind == relay_failure(job->relay))
             ok = run(&(struct stream){job}, request, false, err);
+        if (!ok && err->kind == ERROR_PURGED && !job->progress.in_transaction)
+            *streamed = !(ok = give_up_loads(job, err));
     }
     map_free(&followed);
     return ok;

@@ -24,13 +24,14 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir sync mysql://app@old-db/shop mysql://app@new-db --from binlog.000026:197\n"
          "dbweir sync mysql://app@old-db/shop store:/var/lib/changes\n"
          "dbweir sync binlog.000026 binlog.000027 mysql://app@new-db --tables 'shop.*'\n"},
-    [COMMAND_VERIFY] = {"verify", TARGET_REQUIRED, false, "Compare every field",
-                        "Compares every field of every row, and exits with 1 if any differs. Run "
-                        "it while nothing writes to the tables, "
-                        "with the --tables, --exclude and --rename of the job.",
-                        "dbweir verify mysql://app@old-db/shop mysql://app@new-db\n"
-                        "dbweir verify mysql://app@old-db/shop mysql://app@new-db --tables orders "
-                        "--format json\n"},
+    [COMMAND_VERIFY] =
+        {"verify", TARGET_REQUIRED, false, "Compare every field",
+         "Compares every field of every row, and exits with 1 unless all are equal. Give it the "
+         "--tables, --exclude and --rename of the job. While that job runs, rows are compared as "
+         "of its place in the log, so the source may stay in use.",
+         "dbweir verify mysql://app@old-db/shop mysql://app@new-db\n"
+         "dbweir verify mysql://app@old-db/shop mysql://app@new-db --tables orders "
+         "--format json\n"},
     [COMMAND_CHECK] = {"check", TARGET_OPTIONAL, false, "Check settings, privileges and schema",
                        "Lists what would stop or endanger a migration, each with its fix, and "
                        "exits with 1 if any is an error. It writes nothing.",
@@ -74,10 +75,11 @@ const struct command commands[COMMAND_COUNT] = {
                         "dbweir status --state /var/lib/dbweir/shop\n",
                         "[NAME]"},
     [COMMAND_JOB] =
-        {"job", TARGET_NONE, false, "Pause, resume, recopy, skip, reset or remove a job",
+        {"job", TARGET_NONE, false, "Pause, resume, widen, reset or remove a job",
          "Steers a job, whether or not it is running. pause holds it between two transactions "
          "until resume, while its store goes on capturing. recopy has the tables that follow NAME "
-         "copied again. skip passes over the transaction at which the job has stopped. reset ends "
+         "copied again, and add has further ones copied and followed; the others go on meanwhile. "
+         "skip passes over the transaction at which the job has stopped. reset ends "
          "the job and forgets its progress, so that the same command starts afresh. remove ends it "
          "and clears its records from the target and its directory; the tables that it wrote stay.",
          "dbweir job pause shop\n"
@@ -189,19 +191,19 @@ const struct option options[OPTION_COUNT] = {
                       "End at such a place, or when caught-up"},
     [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
                        "At the end of the last file, wait for more"},
-    [OPTION_FORMAT] =
-        {"format", "FORMAT", EVENTS | VERIFY | CHECK | TAIL | STATUS | STORE | SCHEMA,
-         "json or text, and for tail also sql; by default text on a terminal and for reports"},
+    [OPTION_FORMAT] = {"format", "FORMAT", ALL | EVENTS | STATUS | STORE | SCHEMA,
+                       "Of a report, text or json. Of changes, such as json, sql or debezium; "
+                       "tail's is text on a terminal"},
     [OPTION_FORMAT_OPTION] = {"format-option", "KEY=VALUE", WRITERS | CHECK | TAIL | SCHEMA,
                               "A setting of the format, such as decimal.handling.mode=string",
                               .repeats = true},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
-    [OPTION_MARKERS] = {"markers", NULL, TAIL,
+    [OPTION_MARKERS] = {"markers", NULL, TAIL | MIGRATE | SYNC,
                         "Also print the begin and commit of each transaction"},
-    [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL | EVENTS,
+    [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL | EVENTS | MIGRATE | SYNC,
                            "Also print heartbeats while the source is idle"},
-    [OPTION_JSON_BIGINT] = {"json-bigint", "number|string", TAIL | EVENTS,
+    [OPTION_JSON_BIGINT] = {"json-bigint", "number|string", TAIL | EVENTS | WRITERS,
                             "How to write 64-bit integers", "number"},
     [OPTION_ROTATE_SIZE] =
         {"rotate-size", "SIZE", WRITERS | CHECK,
@@ -217,7 +219,8 @@ const struct option options[OPTION_COUNT] = {
                         "Run the checks and print the plan, but write nothing"},
     [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
                          "When a target table holds rows that are not this job's", "refuse"},
-    [OPTION_WORKERS] = {"workers", "N", WRITERS, "Connections that apply changes", "4"},
+    [OPTION_WORKERS] = {"workers", "N", WRITERS | VERIFY, "Connections that copy, apply or verify",
+                        "4"},
     [OPTION_CONSISTENCY] = {"consistency", "transaction|strict|row", MIGRATE | SYNC,
                             "What a reader of the target sees: whole transactions; those, in the "
                             "source's order; or rows, each in its own order",
@@ -276,6 +279,28 @@ const struct option options[OPTION_COUNT] = {
                        .repeats = true},
     [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL, "Ceiling for buffered rows",
                        "256MiB"},
+    [OPTION_CHUNK_SIZE] = {"chunk-size", "SIZE", COPIERS | VERIFY,
+                           "How much of a table is read, and committed, at a time", "16MiB"},
+    [OPTION_ROWS_PER_SECOND] = {"rows-per-second", "N", COPIERS | VERIFY,
+                                "Read tables no faster than this"},
+    [OPTION_BYTES_PER_SECOND] = {"bytes-per-second", "SIZE", COPIERS | VERIFY,
+                                 "The same in bytes, such as 20MiB"},
+    [OPTION_MAX_LOAD] =
+        {"max-load", "N", COPIERS | VERIFY,
+         "Read no further chunk while the source runs more statements than this; 0 for no limit",
+         "50"},
+    [OPTION_VERIFY] = {"verify", NULL, MIGRATE, "Compare every field once the job has caught up"},
+    [OPTION_COMPARE_ON] =
+        {"compare-on", "auto|server|client", MIGRATE | VERIFY,
+         "Where rows are compared. Like servers can hash them, which spares a slow "
+         "network; auto has them do so unless both are on this machine",
+         "auto"},
+    [OPTION_REPAIR] = {"repair", NULL, VERIFY, "Correct the rows of the target"},
+    [OPTION_REPAIR_SQL] = {"repair-sql", "FILE", VERIFY,
+                           "Only write the statements that would do so"},
+    [OPTION_HEAL] = {"heal", NULL, MIGRATE | SYNC,
+                     "If the source has purged log that the job never read: start at its present "
+                     "end, and repair what differs"},
     [OPTION_LOCK_TIMEOUT] = {"lock-timeout", "SECONDS", COPIERS,
                              "The longest that the snapshot may keep the source's writers waiting",
                              "10"},

@@ -123,9 +123,9 @@ bool settings_size(const struct settings *settings, enum option_id id, size_t le
     uint64_t value;
     if (spelling < 0 || !number_parse_u64(text, digits, &value) || value > SIZE_MAX >> shift ||
         value << shift < least)
-        return error_set(err, ERROR_USAGE,
-                         "--%s %s is not a size of at least %zuMiB, such as 512MiB or 2GiB",
-                         options[id].name, text, least / MIB);
+        return error_set(
+            err, ERROR_USAGE, "--%s %s is not a size of at least %zu%s, such as 512MiB or 2GiB",
+            options[id].name, text, least / (least < MIB ? KIB : MIB), least < MIB ? "KiB" : "MiB");
     *bytes = value << shift;
     return true;
 }

@@ -154,7 +154,9 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
     struct selection *selection = &spec->stage.selection;
     const char *db = spec->source.db;
     spec->stage.target_db =
-        spec->target.driver && spec->target.driver->has_schemas ? NULL : spec->target.db;
+        spec_publishes(spec) || (spec->target.driver && spec->target.driver->has_schemas)
+            ? NULL
+            : spec->target.db;
     spec->parked = settings_text(settings, OPTION_PARK);
     bool ok = read_patterns(&selection->include, settings, OPTION_TABLES, db, err) &&
               read_patterns(&selection->exclude, settings, OPTION_EXCLUDE, db, err) &&
@@ -331,12 +333,53 @@ static void put_command(struct buf *out, enum command_id command, const struct s
 static const char *next_steps(const struct spec *spec, struct settings *settings)
 {
     struct buf text = {0};
-    buf_str(&text, spec->streams ? "next, with the source's writers stopped and the lag at 0, run: "
+    buf_str(&text, spec->streams ? "to compare every field while the job goes on, run: "
                                  : "to follow it from there, run: ");
     put_command(&text, spec->streams ? COMMAND_VERIFY : COMMAND_SYNC, spec, settings);
     if (spec->stage.rules.count) /* They may quote what is to be hidden. */
         buf_str(&text, " (with this run's filters and transforms)");
     return keep(settings, &text);
+}
+
+static bool read_pace(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    spec->heals = settings_text(settings, OPTION_HEAL) != NULL;
+    return settings_size(settings, OPTION_CHUNK_SIZE, KIB, &spec->chunk_bytes, err) &&
+           settings_size(settings, OPTION_BYTES_PER_SECOND, KIB, &spec->bytes_per_second, err) &&
+           settings_number(settings, OPTION_ROWS_PER_SECOND, 1, &spec->rows_per_second, err) &&
+           settings_number(settings, OPTION_MAX_LOAD, 0, &spec->max_load, err);
+}
+
+/* For `check`, json and text are the forms of its own report. */
+static bool read_encoding(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    int bigint;
+    if (!settings_choice(settings, OPTION_JSON_BIGINT, &bigint, err))
+        return false;
+    spec->encoding = (struct encoder_options){
+        .markers = settings_text(settings, OPTION_MARKERS) != NULL,
+        .heartbeats = settings_text(settings, OPTION_HEARTBEATS) != NULL,
+        .bigint_strings = bigint == 1,
+        .dialect = spec->source.driver->dialect,
+        .stage = &spec->stage,
+        .prefix = spec->target.db,
+        .settings = settings->values[OPTION_FORMAT_OPTION].items,
+        .setting_count = settings->values[OPTION_FORMAT_OPTION].count,
+    };
+    spec->open_encoder = registry_open_encoder;
+    if (!spec_publishes(spec))
+        return true;
+    if (settings->command == COMMAND_VERIFY || spec->heals || spec->parked ||
+        settings_text(settings, OPTION_VERIFY) || settings_text(settings, OPTION_TWO_WAY))
+        return error_set(err, ERROR_USAGE,
+                         "%s is a stream, which has no tables to verify, heal, park or read back",
+                         spec->target.display);
+    const char *format = settings_text(settings, OPTION_FORMAT),
+               *usual = spec->target.driver->sink->usual_format;
+    bool is_report = format && settings->command == COMMAND_CHECK &&
+                     choice_find("json|text", format, strlen(format)) >= 0;
+    spec->format = usual && format && !is_report ? format : usual;
+    return true;
 }
 
 bool request_build(struct spec *spec, struct settings *settings, struct error *err)
@@ -381,7 +424,8 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     if (spec->target.driver)
         spec->next_steps = next_steps(spec, settings);
     spec->invocation = invocation_write(spec, settings);
-    return read_pair(spec, settings, err) && store_request_options(spec, settings, err);
+    return read_pace(spec, settings, err) && read_encoding(spec, settings, err) &&
+           read_pair(spec, settings, err) && store_request_options(spec, settings, err);
 }
 
 void request_free(struct spec *spec)

@@ -154,17 +154,25 @@ static bool is_included(const struct selection *selection, const char *db, const
     return !selection->include.count && !is_system_database(db);
 }
 
+static bool is_added(const struct selection *selection, const char *db, const char *name)
+{
+    return patterns_match(&selection->added, db, name, selection->fold) && !is_system_database(db);
+}
+
 bool selection_has_table(const struct selection *selection, const char *db, const char *name)
 {
-    return is_included(selection, db, name) &&
+    return ((is_included(selection, db, name) &&
+             !patterns_match(&selection->exclude, db, name, selection->fold)) ||
+            is_added(selection, db, name)) &&
            strncmp(name, OWN_PREFIX "_", strlen(OWN_PREFIX "_")) != 0 &&
-           !patterns_match(&selection->exclude, db, name, selection->fold) &&
            !patterns_match(&selection->parked, db, name, selection->fold) &&
            (!selection->only || map_get_named(selection->only, db, name));
 }
 
 bool selection_has_database(const struct selection *selection, const char *db)
 {
+    if (is_added(selection, db, NULL))
+        return true;
     for (size_t i = 0; i < selection->exclude.count; i++) {
         const struct pattern *pattern = &selection->exclude.items[i];
         if (!pattern->exact_name && strcmp(pattern->name, "*") == 0 &&
@@ -189,4 +197,5 @@ void selection_free(struct selection *selection)
     patterns_free(&selection->include);
     patterns_free(&selection->exclude);
     patterns_free(&selection->parked);
+    patterns_free(&selection->added);
 }

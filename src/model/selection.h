@@ -42,6 +42,7 @@ struct selection {
     struct patterns include; /* None means every table outside the server's own databases. */
     struct patterns exclude;
     struct patterns parked; /* Left out for now; unlike `exclude`, no part of a job's identity. */
+    struct patterns added;  /* By `job add`: selected, whatever the first two say. */
     const struct map *only; /* If set, the names that are in it, and no others. */
     bool fold;              /* The source ignores the letter case of names. */
 };

@@ -60,6 +60,8 @@ const struct dialect_ops driver_speaks_mysql = {
     .restate = define_restate,
     .put_database = rewrite_put_database,
     .put_renames = rewrite_put_renames,
+    .begin_snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; START TRANSACTION WITH "
+                      "CONSISTENT SNAPSHOT",
     .drop_database = "DROP DATABASE IF EXISTS ",
     .text_type = "LONGBLOB",
     .key_type = "VARBINARY(256)",

@@ -86,8 +86,10 @@ static bool bind(struct applier *applier, const struct change *change, struct ro
     struct job *job = applier->job;
     const struct table *source = change->table, *target = job_target_table(job, name_of(source));
     route->record = progress_find(&job->progress, name_of(source));
-    if (route->record &&
-        route->record->state != (change->kind == CHANGE_READ ? TABLE_COPYING : TABLE_FOLLOWED))
+    /* While tables are being copied, one that has no record yet is waiting for its turn. */
+    if (route->record ? change->kind == CHANGE_READ ? !job_table_is_copied(route->record)
+                                                    : route->record->state != TABLE_FOLLOWED
+                      : job->progress.must_copy)
         return true;
     if (!target || (!route->record && !job->progress.adopts)) {
         error_format(err, ERROR_DRIFT, "the source changed rows of a table that %s",
@@ -129,6 +131,15 @@ static struct route *find_route(struct applier *applier, const struct change *ch
     return *map_slot(&applier->routes, &table->serial, sizeof table->serial) = route;
 }
 
+bool applier_bind(struct applier *applier, const struct change *change,
+                  const struct binding **binding, struct error *err)
+{
+    applier_refresh(applier);
+    const struct route *route = find_route(applier, change, err);
+    *binding = route ? route->binding : NULL;
+    return route != NULL;
+}
+
 bool applier_claim(struct applier *applier, const struct change *change, struct matrix *matrix,
                    struct error *err)
 {
@@ -150,6 +161,7 @@ static bool flush_route(struct applier *applier, struct route *route, struct err
         return true;
     struct bulk bulks[3];
     merge_split(&route->merge, bulks);
+    bulks[2].is_copy = route->record && job_table_is_copied(route->record);
     writer_set_foreign_keys(writer, false);
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(bulks); i++)

@@ -37,6 +37,10 @@ struct span {
 bool applier_write(struct applier *applier, const struct span *spans, size_t span_count,
                    struct error *err);
 
+/* How the change would be written; NULL if its table's rows are not wanted. */
+bool applier_bind(struct applier *applier, const struct change *change,
+                  const struct binding **binding, struct error *err);
+
 /* For a round that workers will write. The first takes note of changed schemas. */
 void applier_refresh(struct applier *applier);
 bool applier_claim(struct applier *applier, const struct change *change, struct matrix *matrix,

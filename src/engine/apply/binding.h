@@ -54,6 +54,15 @@ static inline bool foreign_key_acts(const struct foreign_key *key)
     return key->on_delete != FK_RESTRICT || key->on_update != FK_RESTRICT;
 }
 
+static inline bool table_has_other_unique_key(const struct table *table)
+{
+    for (size_t i = 0; i < table->index_count; i++) {
+        if (table->indexes[i].kind <= INDEX_UNIQUE && &table->indexes[i] != table->identity)
+            return true;
+    }
+    return false;
+}
+
 /* Fails unless the foreign keys of both tables have the same actions. */
 bool binding_check_actions(const struct table *source, const struct table *target,
                            struct error *err);

@@ -49,7 +49,10 @@ struct buf *writer_add(struct writer *writer, const char *format, ...)
             dialect->put_name(sql, va_arg(args, struct name));
         } else if (*at == 'b') {
             const struct buf *bytes = va_arg(args, const struct buf *);
-            dialect->put_bytes(sql, bytes->len ? bytes->data : "", bytes->len);
+            if (bytes)
+                dialect->put_bytes(sql, bytes->len ? bytes->data : "", bytes->len);
+            else
+                buf_str(sql, "NULL");
         } else {
             const char *text = va_arg(args, const char *);
             if (*at == 'q' && text)
@@ -138,10 +141,11 @@ bool writer_flush_if_full(struct writer *writer, struct error *err)
     return writer->sql.len < within_limit(writer, PACKET_BYTES) || writer_flush(writer, err);
 }
 
-bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct error *err)
+static bool add_bulk(struct writer *writer, const struct bulk *bulk, enum demand_kind kind,
+                     struct error *err)
 {
     for (struct bulk rest = *bulk; rest.row_count;) {
-        struct demand *demand = start(writer, DEMAND_OUTCOME);
+        struct demand *demand = start(writer, kind);
         size_t written = writer->driver->dialect->put_bulk(writer->conn, &writer->sql, &rest,
                                                            within_limit(writer, STATEMENT_BYTES),
                                                            &demand->outcome);
@@ -151,6 +155,16 @@ bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct erro
             return false;
     }
     return true;
+}
+
+bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct error *err)
+{
+    return add_bulk(writer, bulk, DEMAND_OUTCOME, err);
+}
+
+bool writer_add_tolerant(struct writer *writer, const struct bulk *bulk, struct error *err)
+{
+    return add_bulk(writer, bulk, DEMAND_NOTHING, err);
 }
 
 bool writer_add_change(struct writer *writer, const struct table *table,

@@ -20,7 +20,8 @@ void writer_free(struct writer *writer);
 
 /*
  * Starts a statement, which the caller appends to the result. In `format`, %s is SQL, %u a
- * uint64_t, %t a struct name, %q a string or NULL, and %b a pointer to a struct buf of bytes.
+ * uint64_t, %t a struct name, %q a string or NULL, and %b a pointer to a struct buf of bytes, or
+ * NULL.
  */
 struct buf *writer_add(struct writer *writer, const char *format, ...);
 /* The last statement must match one row; otherwise another process owns the job. */
@@ -28,6 +29,8 @@ void writer_demand_ownership(struct writer *writer);
 
 /* Each of these may send what has been gathered. A wrong outcome is ERROR_DRIFT. */
 bool writer_add_bulk(struct writer *writer, const struct bulk *bulk, struct error *err);
+/* For deletes of rows that need not be there. */
+bool writer_add_tolerant(struct writer *writer, const struct bulk *bulk, struct error *err);
 bool writer_add_change(struct writer *writer, const struct table *table,
                        const struct change *change, struct error *err);
 bool writer_flush_if_full(struct writer *writer, struct error *err);

@@ -64,11 +64,11 @@ static bool may_wait(const struct control *control, enum order_kind kind, struct
     if (kind == ORDER_SKIP)
         return error_set(err, ERROR_CONFIG,
                          "job %s is running, and has not stopped at a transaction", spec->name);
-    if (kind == ORDER_RECOPY && !spec->copies) {
+    if (order_copies(kind) && !spec->copies) {
         error_format(err, ERROR_CONFIG, "job %s is run by sync, which copies nothing", spec->name);
         return error_hint(err, "stop it, and run migrate with the same arguments and --recopy");
     }
-    if (kind == ORDER_RECOPY && control->card.stage == JOB_COPYING) {
+    if (order_copies(kind) && control->card.stage == JOB_COPYING) {
         error_format(err, ERROR_BUSY, "job %s is in the middle of a copy", spec->name);
         return error_hint(err, "ask again once it follows the log");
     }
@@ -277,7 +277,8 @@ bool control_begin(struct job *job, struct error *err)
     describe(&control->card, job->spec);
     save(control, false);
     pthread_mutex_unlock(&control->mutex);
-    return skips_load(job, err) && (!job->progress.must_copy || control_check(job, err));
+    return (!job->to || skips_load(job, err)) &&
+           (!job->progress.must_copy || control_check(job, err));
 }
 
 bool control_check(struct job *job, struct error *err)
@@ -286,7 +287,7 @@ bool control_check(struct job *job, struct error *err)
     if (!control)
         return true;
     pthread_mutex_lock(&control->mutex);
-    bool ordered = control->caller >= 0, recopies = ordered && control->order.kind == ORDER_RECOPY;
+    bool ordered = control->caller >= 0, recopies = ordered && order_copies(control->order.kind);
     /* A copy would lose its snapshot, and a job with no checkpoint its start. */
     control->holds =
         control->card.paused && control->card.stage != JOB_COPYING && job->progress.checkpoint;

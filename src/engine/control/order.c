@@ -3,9 +3,10 @@
 #include "engine/control/skips.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/translated.h"
+#include "engine/publish/publish.h"
 
-const char *const order_names[ORDER_COUNT] = {"pause", "resume", "recopy", "skip",
-                                              "reset", "remove", "status"};
+const char *const order_names[ORDER_COUNT] = {"pause", "resume", "recopy", "add",
+                                              "skip",  "reset",  "remove", "status"};
 
 static bool is_own(const char *name)
 {
@@ -30,7 +31,7 @@ static bool recopy(struct job *job, const char *list, struct buf *said, struct e
         size_t matches = 0;
         for (size_t at = 0; at < job->progress.tables.count; at++) {
             struct job_table *table = job->progress.tables.entries[at].value;
-            if ((table->state != TABLE_FOLLOWED && table->state != TABLE_COPYING) ||
+            if ((table->state != TABLE_FOLLOWED && !job_table_is_copied(table)) ||
                 !pattern_matches(pattern, table->source.db, table->source.name,
                                  spec->stage.selection.fold))
                 continue;
@@ -43,11 +44,52 @@ static bool recopy(struct job *job, const char *list, struct buf *said, struct e
         if (!matches) {
             error_format(err, ERROR_USAGE, "job %s follows no table like %s.%s", spec->name,
                          pattern->db, pattern->name);
-            ok = error_hint(err, "name the tables as the source does");
+            ok =
+                error_hint(err, "name the tables as the source does; `dbweir job add` adds others");
         }
     }
     patterns_free(&patterns);
     return ok && progress_commit(&job->progress, NULL, err);
+}
+
+char *order_widen(const struct job *job, const char *list, struct error *err)
+{
+    const struct spec *spec = job->spec;
+    const struct selection databases = {spec->stage.selection.include,
+                                        .fold = spec->stage.selection.fold};
+    struct patterns patterns = {0};
+    bool ok = (!spec->source.path_count && !spec->source.store) ||
+              error_set(err, ERROR_USAGE, "job %s reads %s, which has no rows to copy", spec->name,
+                        spec->source.display);
+    ok = ok &&
+         (!job->progress.added || patterns_parse(&patterns, job->progress.added, NULL, err)) &&
+         patterns_parse(&patterns, list, spec->source.db, err);
+    for (size_t i = 0; ok && i < patterns.count; i++) {
+        if (patterns.items[i].exact_db && selection_has_database(&databases, patterns.items[i].db))
+            continue;
+        error_format(err, ERROR_USAGE, "%s.%s is not in one of the databases of job %s",
+                     patterns.items[i].db, patterns.items[i].name, spec->name);
+        ok = error_hint(err, "name its database, or start another job for it");
+    }
+    struct buf text = {0};
+    if (ok)
+        patterns_put(&text, &patterns);
+    patterns_free(&patterns);
+    return ok ? buf_take(&text) : NULL;
+}
+
+static bool add(struct job *job, const char *list, struct buf *said, struct error *err)
+{
+    char *added = order_widen(job, list, err);
+    if (!added)
+        return false;
+    progress_begin(&job->progress);
+    writer_add(&job->writer, "UPDATE %t SET added = %q WHERE job = %q", jobs_table(job), added,
+               job->spec->name);
+    free(added);
+    job_unfollow(job, NULL);
+    buf_printf(said, "job %s will copy and follow %s too\n", job->spec->name, list);
+    return progress_commit(&job->progress, NULL, err);
 }
 
 /* Each of our tables that has rows for several jobs says whose in a column `job`. */
@@ -100,7 +142,7 @@ static bool reset(struct job *job, struct buf *said, struct error *err)
     }
     for (size_t i = 0; copies && i < progress->tables.count; i++) {
         struct job_table *table = progress->tables.entries[i].value;
-        if (table->state == TABLE_FOLLOWED)
+        if (table->state == TABLE_FOLLOWED || table->state == TABLE_LOADING)
             job_unfollow(job, table);
         count += table->state == TABLE_COPYING;
     }
@@ -193,6 +235,8 @@ static bool carry_out(struct job *job, uint64_t epoch, const struct card *card, 
     }
     if (order.kind == ORDER_RECOPY)
         return recopy(job, order.tables, said, err);
+    if (order.kind == ORDER_ADD)
+        return add(job, order.tables, said, err);
     if (order.kind == ORDER_SKIP)
         return skips_add(job, card, said, err);
     if (order.kind == ORDER_RESET)
@@ -205,6 +249,8 @@ static bool carry_out(struct job *job, uint64_t epoch, const struct card *card, 
 bool order_carry_out(struct spec *spec, uint64_t epoch, const struct card *card, struct order order,
                      struct buf *said, struct error *err)
 {
+    if (spec_publishes(spec))
+        return publish_order(spec, order, said, err);
     struct job job = {spec, spec->source.driver, spec->target.driver};
     bool ok = job_open_target(&job, err) && carry_out(&job, epoch, card, order, said, err);
     job_close(&job);

@@ -1,13 +1,14 @@
 /* What `dbweir job` asks for, and the part of each order that is carried out on the target. */
 #pragma once
 
-#include "engine/spec.h"
+#include "engine/job.h"
 #include "state/card.h"
 
 enum order_kind {
     ORDER_PAUSE,
     ORDER_RESUME,
     ORDER_RECOPY,
+    ORDER_ADD,
     ORDER_SKIP,
     ORDER_RESET,
     ORDER_REMOVE,
@@ -19,8 +20,13 @@ extern const char *const order_names[ORDER_COUNT];
 
 struct order {
     enum order_kind kind;
-    const char *tables; /* To recopy: a list of patterns. */
+    const char *tables; /* To recopy or add: a list of patterns. */
 };
+
+static inline bool order_copies(enum order_kind kind)
+{
+    return kind == ORDER_RECOPY || kind == ORDER_ADD;
+}
 
 static inline bool order_ends_job(enum order_kind kind)
 {
@@ -33,3 +39,6 @@ static inline bool order_ends_job(enum order_kind kind)
  */
 bool order_carry_out(struct spec *spec, uint64_t epoch, const struct card *card, struct order order,
                      struct buf *said, struct error *err);
+/* The job's added patterns with `list` after them, for the caller to free. NULL if it is refused.
+ */
+char *order_widen(const struct job *job, const char *list, struct error *err);

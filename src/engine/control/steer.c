@@ -128,7 +128,7 @@ static bool take_over(const char *dir, struct card *card, struct order order, st
         return false;
     if (order_ends_job(order.kind))
         return steer_clear(spec, card, order.kind, said, err);
-    if (order.kind == ORDER_RECOPY)
+    if (order_copies(order.kind))
         buf_str(said, "the job is not running: migrate or copy does so when it next runs\n");
     mem_replace(&card->refused_pos, NULL);
     return card_save(card, dir, true, err);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/control/skips.h"
+#include "engine/copy/tables.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/shadow.h"
 #include "engine/loop/tag.h"
@@ -322,12 +323,20 @@ static bool give_up_tables(struct barrier *barrier, struct job_table **tables, s
 {
     struct job *job = barrier->job;
     const struct statement *statement = barrier->statement;
+    count = barrier->skips ? 0 : count;
     for (size_t i = 0; i < count; i++)
         job_unfollow(job, tables[i]);
-    for (size_t i = 0; i < statement->change_count; i++) {
+    for (size_t i = 0; !barrier->skips && i < statement->change_count; i++) {
         const struct table *before = statement->changes[i].before;
         struct job_table *table = before ? job_find_table(job, name_of(before)) : NULL;
         if (is_followed(table)) {
+            job_unfollow(job, table);
+            count++;
+        }
+    }
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        struct job_table *table = job->progress.tables.entries[i].value;
+        if (table->state == TABLE_LOADING && tables_is_hit(statement, table->source)) {
             job_unfollow(job, table);
             count++;
         }
@@ -410,7 +419,7 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
         log_info("%s: %s \"%.*s\"", barrier->txn->pos, barrier->skips ? "skipping" : "applying",
                  SHOWN_SQL_BYTES / 3, statement->sql);
     if (barrier->before_snapshot)
-        return barrier->skips || give_up_tables(barrier, tables, count, err);
+        return give_up_tables(barrier, tables, count, err);
     if (!barrier->skips && raced_with_copy(barrier, tables, count))
         return barrier_recopy(barrier, "came between the snapshot and the reading of its table",
                               err);

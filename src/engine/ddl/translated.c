@@ -69,7 +69,7 @@ bool translated_create(struct job *job, const struct table *table, struct error 
     return ok;
 }
 
-static void add_counter(struct job *job, const struct table *table, uint64_t at_least)
+void translated_add_counter(struct job *job, const struct table *table, uint64_t at_least)
 {
     const struct table *staged = stage_table(&job->spec->stage, table);
     struct buf sql = {0};
@@ -79,19 +79,40 @@ static void add_counter(struct job *job, const struct table *table, uint64_t at_
     table_unref(staged);
 }
 
-bool translated_complete(struct job *job, const struct table *table, struct error *err)
+bool translated_completion(struct job *job, const struct table *table, struct buf *key,
+                           struct buf *rest, struct error *err)
 {
     const struct job_table *record = job_find_table(job, name_of(table));
     struct conversion conversion = {0};
-    progress_begin(&job->progress);
-    bool ok = !record->created || (translated_convert(job, table, NULL, &conversion, err) &&
-                                   run_phases(job, &conversion, STEP_KEY, STEP_COUNTER, err));
+    bool ok = !record->created || translated_convert(job, table, NULL, &conversion, err);
+    for (enum step_phase phase = STEP_KEY; phase <= STEP_COUNTER; phase++) {
+        struct buf *script = phase == STEP_KEY ? key : rest;
+        for (size_t i = 0; i < conversion.step_count; i++) {
+            if (conversion.steps[i].phase == phase)
+                buf_printf(script, "%s;", conversion.steps[i].sql);
+        }
+    }
     arena_free(&conversion.arena);
-    if (!ok)
-        return err->kind == ERROR_DRIFT &&
-               error_hint(err, "`dbweir check --values` with the same arguments lists the rows");
-    add_counter(job, table, 0);
-    return job_run_ddl(job, "ANALYZE %t", record->source, record->target, err);
+    buf_str(rest, "ANALYZE ");
+    job->to->dialect->put_name(rest, record->target);
+    return ok;
+}
+
+bool translated_complete(struct job *job, const struct table *table, struct error *err)
+{
+    struct name target = job_target_name(job, name_of(table));
+    struct buf key = {0}, rest = {0};
+    bool ok = translated_completion(job, table, &key, &rest, err);
+    if (ok) {
+        progress_begin(&job->progress);
+        ok = writer_flush(&job->writer, err) &&
+             job_build_indexes(job, target, buf_text(&key), err) &&
+             job_build_indexes(job, target, buf_text(&rest), err);
+        translated_add_counter(job, table, 0);
+    }
+    buf_free(&key);
+    buf_free(&rest);
+    return ok && writer_flush(&job->writer, err) && job_reread_target(job, target, err);
 }
 
 static const struct table *placed(const struct job *job, const struct table *table,
@@ -243,7 +264,7 @@ static bool set_counter(struct job *job, const struct table *table, struct error
         !job->from->describe->counter(job->source, name_of(table), &next, &unread))
         log_warn_once(
             "the source's counters could not be read, so new ids follow the highest in use");
-    add_counter(job, table, next);
+    translated_add_counter(job, table, next);
     return writer_flush(&job->writer, err);
 }
 

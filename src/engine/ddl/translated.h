@@ -21,6 +21,12 @@ bool translated_create(struct job *job, const struct table *table, struct error 
 /* After its load, in the job's transaction: keys, indexes, checks, counter and statistics. */
 bool translated_complete(struct job *job, const struct table *table, struct error *err);
 
+/* The same as two scripts, of which the first builds the key. Both are safe to run again. */
+bool translated_completion(struct job *job, const struct table *table, struct buf *key,
+                           struct buf *rest, struct error *err);
+/* Adds the statement that moves the table's counter past its rows, and to `at_least`. */
+void translated_add_counter(struct job *job, const struct table *table, uint64_t at_least);
+
 /* One of a statement's changes, and where the target has its table before and after. */
 struct placed_change {
     const struct table_change *change;

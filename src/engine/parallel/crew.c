@@ -64,7 +64,7 @@ static bool hire(struct crew *crew, struct error *err)
         worker->progress = progress_for_worker(&job->progress, &worker->writer, i + 1);
         worker->applier = (struct applier){job, &worker->progress};
     }
-    return progress_add_workers(&job->progress, job->spec->workers, err);
+    return progress_add_workers(&job->progress, 0, job->spec->workers, err);
 }
 
 static bool connect_worker(struct worker *worker)

@@ -26,6 +26,8 @@ struct store_label label_of(const struct spec *spec, struct arena *arena)
     };
     struct buf aids = {0};
     patterns_put(&aids, &spec->reread);
+    buf_str(&aids, selection->added.count ? " +" : "");
+    patterns_put(&aids, &selection->added);
     if (spec->definitions)
         buf_printf(&aids, " %016" PRIx64,
                    (uint64_t)XXH3_64bits(spec->definitions, strlen(spec->definitions)));

@@ -92,6 +92,12 @@ static void stop(struct relay *relay)
     catalog_free(&relay->suggestions.tables);
 }
 
+void relay_halt(struct relay *relay)
+{
+    if (relay)
+        stop(relay);
+}
+
 void relay_free(struct relay *relay)
 {
     if (!relay)

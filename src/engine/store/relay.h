@@ -21,6 +21,8 @@ bool relay_reach(const struct spec *spec, const char *checkpoint, char **end, st
 /* NULL unless it is wanted. */
 struct relay *relay_new(const struct spec *spec);
 void relay_free(struct relay *relay);
+/* Ends capture until it is next asked for. */
+void relay_halt(struct relay *relay);
 
 /* Has the log captured from the job's checkpoint on, or from --from if it has none. */
 bool relay_capture(struct job *job, struct error *err);

@@ -197,9 +197,8 @@ static bool verify_tables(struct job *job, struct verdicts *out, struct error *e
     bool ok = true;
     for (size_t i = 0; ok && i < inventory->table_count; i++) {
         const struct table_info *info = &inventory->tables[i];
-        status_begin_table(info->table->db, info->table->name, info->rows);
+
         ok = verify_table(job, info->table, ARRAY_PUSH(out->items, out->count), err);
-        status_end_table();
     }
     status_begin(STATUS_IDLE, 0, 0);
     return ok;

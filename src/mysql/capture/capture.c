@@ -6,6 +6,7 @@
 #include "mysql/capture/outlook.h"
 #include "mysql/events/events.h"
 #include "mysql/server/log.h"
+#include "mysql/server/visible.h"
 
 enum {
     MOST_STEPS = 20000 /* In a batch, so that its checkpoint moves even if nothing is selected. */
@@ -241,7 +242,7 @@ static char *capture_log_end(void *conn, struct error *err)
 {
     struct place end = {0};
     struct buf checkpoint = {0};
-    bool ok = log_find_end(conn, &end, err);
+    bool ok = visible_find_end(conn, &end, err);
     if (ok)
         place_put(&checkpoint, &end);
     place_free(&end);

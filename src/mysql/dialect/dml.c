@@ -7,6 +7,7 @@
 #include "base/escape.h"
 #include "base/number.h"
 #include "model/value.h"
+#include "mysql/dialect/load.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/server/conn.h"
 #include "mysql/value/json.h"
@@ -89,8 +90,7 @@ static size_t put_stored(struct buf *out, const struct column *column, const str
     return put_value(out, column, cell);
 }
 
-/* A value to look up in an index, which needs the column's own character set. */
-static void put_sought(struct buf *out, const struct column *column, const struct cell *cell)
+void dml_put_sought(struct buf *out, const struct column *column, const struct cell *cell)
 {
     const struct type *type = &column->type;
     if (type->kind == TYPE_TEXT && type->charset) {
@@ -162,7 +162,7 @@ static void put_match(struct buf *out, const struct column *column, const struct
     if (indexable) {
         put_column(out, column);
         buf_str(out, kind == TYPE_SET || kind == TYPE_BIT ? "|0=" : "=");
-        put_sought(out, column, cell);
+        dml_put_sought(out, column, cell);
     }
     if (by_bytes && (kind == TYPE_FLOAT || kind == TYPE_DOUBLE) && cell->d == 0) { /* 0 = -0. */
         buf_str(out, " AND CONCAT(");
@@ -280,7 +280,7 @@ size_t dml_put_keys(struct buf *out, const struct bulk *bulk, size_t max_bytes)
     for (; count < most && (!count || out->len < end); count++) {
         buf_str(out, !count ? "" : listed ? "," : " OR ");
         if (listed)
-            put_sought(out, column, &bulk->rows[count][first]);
+            dml_put_sought(out, column, &bulk->rows[count][first]);
         else
             put_key_match(out, table, bulk->rows[count]);
     }
@@ -389,6 +389,7 @@ size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t
 {
     enum {
         MOST_SUBQUERIES = 200,
+        FEWEST_LOADED_ROWS = 2000,
         MOST_WARNINGS = 30000, /* The protocol counts them in 16 bits. */
     };
     *expected = (struct outcome){0};
@@ -396,6 +397,12 @@ size_t dml_put_bulk(void *conn, struct buf *out, const struct bulk *bulk, size_t
         put_table(out, "DELETE FROM ", bulk->table);
         expected->rows = dml_put_keys(out, bulk, max_bytes);
         return expected->rows;
+    }
+    if (bulk->kind == BULK_INSERT && conn && ((const struct conn *)conn)->loads &&
+        (bulk->is_copy || bulk->row_count >= FEWEST_LOADED_ROWS)) {
+        expected->rows = load_put(out, bulk, max_bytes * 4); /* Its rows are no part of a packet. */
+        if (expected->rows)
+            return expected->rows;
     }
     const struct table *table = bulk->table;
     size_t end = out->len + max_bytes, count = 0, subqueries = 0;

@@ -10,3 +10,5 @@ size_t dml_put_keys(struct buf *out, const struct bulk *bulk, size_t max_bytes);
 void dml_put_change(struct buf *out, const struct table *table, const struct change *change,
                     struct outcome *expected);
 void dml_put_foreign_keys(struct buf *out, bool on);
+/* A value to look up in an index, which needs the column's own character set. */
+void dml_put_sought(struct buf *out, const struct column *column, const struct cell *cell);

@@ -249,6 +249,8 @@ static void read_profile(struct conn *conn, const struct result *variables)
         snprintf(conn->product, sizeof conn->product, "OceanBase %.*s", (int)strcspn(own, " "),
                  own);
     }
+    conn->loads &=
+        !own && !conn->logs_statements && strcmp(variable(variables, "local_infile"), "ON") == 0;
     snprintf(conn->log_owner, sizeof conn->log_owner, "%s",
              variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
     /* A cloned server keeps its uuid, and MariaDB has none. Stores keep this, so it is a hash. */
@@ -294,7 +296,7 @@ static bool set_up(struct conn *conn, struct error *err)
     bool ok = conn_select(conn, &variables, err,
                           "SHOW VARIABLES WHERE variable_name IN ('version','server_id','port',"
                           "'server_uuid','gtid_mode','lower_case_table_names','max_allowed_packet',"
-                          "'version_comment',"
+                          "'version_comment','local_infile',"
                           "'binlog_format','hostname','datadir','default_collation_for_utf8mb4'%s)",
                           buf_text(&names));
     buf_free(&names);

@@ -20,6 +20,8 @@ struct conn {
     unsigned version;
     bool mariadb, has_gtids;
     bool logs_statements, isolation_set;
+    bool loads;           /* It is a target that takes LOAD DATA LOCAL, */
+    struct cursor infile; /* and this is what server/infile.c has yet to send. */
     unsigned lower_case_names;
     uint32_t server_id;
     struct platform platform;

@@ -25,8 +25,8 @@ static bool read_gtids(const char *text, struct place *place, struct error *err)
            error_set(err, ERROR_UNSUPPORTED, "cannot read the server's GTIDs \"%s\"", text);
 }
 
-static bool select_gtids(struct conn *conn, const char *variable, struct place *place,
-                         struct error *err)
+bool log_select_gtids(struct conn *conn, const char *variable, struct place *place,
+                      struct error *err)
 {
     struct result value = {0};
     bool ok = conn_select(conn, &value, err, "SELECT @@global.%s", variable) &&
@@ -39,7 +39,7 @@ bool log_find_end(struct conn *conn, struct place *end, struct error *err)
 {
     place_free(end);
     memcpy(end->server, conn->log_owner, sizeof end->server);
-    if (conn->mariadb && !select_gtids(conn, "gtid_binlog_pos", end, err))
+    if (conn->mariadb && !log_select_gtids(conn, "gtid_binlog_pos", end, err))
         return false;
     struct result status = {0};
     bool renamed = !conn->mariadb && conn->version >= 80200;

@@ -21,3 +21,6 @@ struct log_retention {
 };
 
 bool log_read_retention(struct conn *conn, struct log_retention *out, struct error *err);
+/* Gives the place the GTIDs that a global variable holds. */
+bool log_select_gtids(struct conn *conn, const char *variable, struct place *place,
+                      struct error *err);

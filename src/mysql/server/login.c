@@ -1,6 +1,7 @@
 #include "mysql/server/login.h"
 
 #include "base/file.h"
+#include "mysql/server/infile.h"
 
 #include <ctype.h>
 #include <errmsg.h>
@@ -136,6 +137,9 @@ bool login(struct conn *conn, unsigned read_timeout_s, struct error *err)
     if (!conn->handle)
         abort();
     set_options(conn->handle, endpoint, read_timeout_s);
+    conn->loads = strcmp(endpoint->role, "target") == 0;
+    if (conn->loads)
+        infile_offer(conn);
 
     struct arena arena = {0};
     const char *user = endpoint->user, *password = endpoint->password;

@@ -3,8 +3,10 @@
 #include "model/value.h"
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
+#include "mysql/dialect/range.h"
 #include "mysql/dialect/search.h"
 #include "mysql/server/snapshot.h"
+#include "mysql/server/visible.h"
 #include "mysql/value/json.h"
 
 #include <mysqld_error.h>
@@ -39,18 +41,30 @@ static struct scan *scan_of(struct conn *conn)
     return conn->scan;
 }
 
+/* Frees the place. */
+static char *checkpoint_of(struct place *place, bool found)
+{
+    struct buf checkpoint = {0};
+    if (found)
+        place_put(&checkpoint, place);
+    place_free(place);
+    return found ? buf_take(&checkpoint) : NULL;
+}
+
+static char *scan_visible(void *conn, struct error *err)
+{
+    struct place place = {0};
+    return checkpoint_of(&place, visible_find(conn, &place, err));
+}
+
 static char *scan_snapshot(void *conn, const struct table_info *tables, size_t count,
                            unsigned lock_timeout_s, struct error *err)
 {
     struct scan *scan = scan_of(conn);
     struct place place = {0};
-    struct buf checkpoint = {0};
     scan->in_snapshot =
         snapshot_take(conn, tables, count, lock_timeout_s, &place, &scan->holder, err);
-    if (scan->in_snapshot)
-        place_put(&checkpoint, &place);
-    place_free(&place);
-    return scan->in_snapshot ? buf_take(&checkpoint) : NULL;
+    return checkpoint_of(&place, scan->in_snapshot);
 }
 
 /* Asks for each value in a form that is exact: SELECT rounds floats, and labels may repeat. */
@@ -93,21 +107,35 @@ static bool fail(const struct scan *scan, struct error *err)
     return error_wrap(err, "read %s.%s", scan->table->db, scan->table->name);
 }
 
-static bool open_rows(struct conn *conn, const struct table *table, const struct row_search *search,
-                      struct error *err)
+/* A server's default may be to read what is not committed, to lock what is read, or to wait for a
+ * locked table for a year without a word. */
+static bool isolate(struct conn *conn, struct error *err)
+{
+    bool was_set = conn->isolation_set;
+    conn->isolation_set = true;
+    return was_set ||
+           conn_run(
+               conn, err,
+               "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET lock_wait_timeout=10");
+}
+
+static bool open_rows(struct conn *conn, const struct table *table, const struct key_range *range,
+                      const struct row_search *search, struct error *err)
 {
     struct scan *scan = scan_of(conn);
     scan->table = table;
+    if (!isolate(conn, err))
+        return false;
     if (engine_is_transactional(table->engine) && !table->sequence) {
         conn_close(scan->holder);
         scan->holder = NULL;
     }
     struct buf sql = {0};
     put_select(conn, &sql, table);
-    /* Keeps the rows in the order of the table, where a narrower index would do. */
-    buf_str(&sql, table->sequence || search ? "" : " USE INDEX ()");
     if (search)
         search_put(&sql, search);
+    else
+        range_put(&sql, table, range);
     if (mysql_real_query(conn->handle, sql.data, sql.len) == 0)
         scan->rows = mysql_use_result(conn->handle);
     buf_free(&sql);
@@ -117,8 +145,7 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
 static bool scan_open(void *conn, const struct table *table, const struct key_range *range,
                       struct error *err)
 {
-    (void)range;
-    return open_rows(conn, table, NULL, err);
+    return open_rows(conn, table, range, NULL, err);
 }
 
 static bool scan_open_search(void *conn, const struct row_search *search, struct error *err)
@@ -126,7 +153,7 @@ static bool scan_open_search(void *conn, const struct row_search *search, struct
     /* That cache would give 'A' the answer that it found for 'a'. */
     return (!((struct conn *)conn)->mariadb ||
             conn_run(conn, err, "SET optimizer_switch='subquery_cache=off'")) &&
-           open_rows(conn, search->table, search, err);
+           open_rows(conn, search->table, NULL, search, err);
 }
 
 /* ZEROFILL pads what SELECT prints. */
@@ -215,6 +242,19 @@ static bool scan_has_rows(void *conn, struct name name, bool *has_rows, struct e
     return ok;
 }
 
+static bool select_rows(struct scan *scan, const struct buf *sql, struct batch *out,
+                        struct error *err)
+{
+    MYSQL *handle = scan->conn->handle;
+    MYSQL_RES *found =
+        mysql_real_query(handle, sql->data, sql->len) == 0 ? mysql_store_result(handle) : NULL;
+    bool ok = found || fail(scan, err);
+    for (MYSQL_ROW fields; ok && (fields = mysql_fetch_row(found));)
+        ok = read_row(scan, fields, mysql_fetch_lengths(found), out, err);
+    mysql_free_result(found);
+    return ok;
+}
+
 static bool scan_look_up(void *handle, const struct table *table, const struct cell *const *rows,
                          size_t count, bool locks, struct batch *out, struct error *err)
 {
@@ -228,19 +268,83 @@ static bool scan_look_up(void *handle, const struct table *table, const struct c
         at += dml_put_keys(&sql, &(struct bulk){BULK_DELETE, table, rows + at, count - at},
                            conn->profile.max_statement_bytes / 4);
         buf_str(&sql, locks ? " FOR UPDATE" : "");
-        MYSQL_RES *found = mysql_real_query(conn->handle, sql.data, sql.len) == 0
-                               ? mysql_store_result(conn->handle)
-                               : NULL;
-        ok = found || fail(scan, err);
-        for (MYSQL_ROW fields; ok && (fields = mysql_fetch_row(found));)
-            ok = read_row(scan, fields, mysql_fetch_lengths(found), out, err);
-        mysql_free_result(found);
+        ok = select_rows(scan, &sql, out, err);
     }
     buf_free(&sql);
     return ok;
 }
 
+/* Asks for the key alone: the server would otherwise fetch every long value that it passes. */
+static bool scan_bound(void *handle, const struct table *table, const struct cell *after,
+                       uint64_t rows, struct batch *out, struct error *err)
+{
+    struct conn *conn = handle;
+    struct scan *scan = scan_of(conn);
+    struct table key = {
+        .db = table->db, .name = table->name, .column_count = range_count_parts(table)};
+    if (!key.column_count)
+        return true;
+    key.columns = arena_alloc(&out->arena, key.column_count * sizeof *key.columns);
+    for (size_t i = 0; i < key.column_count; i++)
+        key.columns[i] = table->columns[table->identity->parts[i].column];
+    struct buf sql = {0};
+    put_select(conn, &sql, &key);
+    range_put_step(&sql, table, after, rows);
+    size_t before = out->change_count;
+    scan->table = &key;
+    bool ok = isolate(conn, err) && select_rows(scan, &sql, out, err);
+    scan->table = table;
+    buf_free(&sql);
+    if (!ok || out->change_count == before)
+        return ok;
+    struct change *found = &out->changes[before];
+    struct cell *cells = arena_alloc(&out->arena, table->column_count * sizeof *cells);
+    for (size_t i = 0; i < table->column_count; i++)
+        cells[i] = (struct cell){.state = CELL_ABSENT};
+    for (size_t i = 0; i < key.column_count; i++)
+        cells[table->identity->parts[i].column] = found->after[i];
+    found->table = table;
+    found->after = cells;
+    return true;
+}
+
+/* A document's text does not tell the types inside it, so MySQL's JSON is never hashed. */
+static bool scan_digest(void *handle, const struct table *table, const struct key_range *range,
+                        struct buf *out, struct error *err)
+{
+    struct conn *conn = handle;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (table->columns[i].type.kind == TYPE_JSON || table->columns[i].type.kind == TYPE_VECTOR)
+            return true;
+    }
+    struct buf sql = {0};
+    struct result sums = {0};
+    range_put_digest(&sql, table);
+    range_put(&sql, table, range);
+    buf_str(&sql, " LIMIT 18446744073709551615) hashed"); /* Or each use of h would hash again. */
+    bool ok = isolate(conn, err) && conn_query(conn, sql.data, sql.len, &sums, err);
+    if (ok && result_number(&sums, 0, 0) == result_number(&sums, 0, 3))
+        buf_printf(out, "%s %s %s", result_text(&sums, 0, 0), result_text(&sums, 0, 1),
+                   result_text(&sums, 0, 2));
+    result_free(&sums);
+    buf_free(&sql);
+    return ok;
+}
+
+static bool scan_load(void *conn, unsigned *running, struct error *err)
+{
+    struct result status = {0};
+    bool ok = conn_select(conn, &status, err, "SHOW GLOBAL STATUS LIKE 'Threads_running'");
+    *running = (unsigned)result_number(&status, 0, 1);
+    result_free(&status);
+    return ok;
+}
+
 const struct scan_ops scan_tables = {
+    .visible = scan_visible,
+    .bound = scan_bound,
+    .digest = scan_digest,
+    .load = scan_load,
     .snapshot = scan_snapshot,
     .open = scan_open,
     .open_search = scan_open_search,

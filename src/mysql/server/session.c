@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "mysql/server/background.h"
+#include "mysql/server/defer.h"
+#include "mysql/server/infile.h"
 
 #include <mysqld_error.h>
 #include <stdio.h>
@@ -11,7 +13,7 @@
 static bool session_execute(void *conn, const struct buf *sql, struct outcome *outcomes,
                             size_t count, struct error *err)
 {
-    return conn_execute(conn, sql->data, sql->len, outcomes, count, err);
+    return infile_execute(conn, sql, outcomes, count, err);
 }
 
 static bool is_missing(const struct error *err)
@@ -105,9 +107,9 @@ static bool session_unfence(void *conn, const char *name, struct error *err)
     return conn_run(conn, err, "DO RELEASE_LOCK(%q)", lock);
 }
 
-/* Ends the other connections that hold the lock of their own number; says whether there were any.
- */
-static bool end_holders(struct conn *conn, const char *lock, bool *found, struct error *err)
+/* Looks for other connections that hold the lock of their own number, and may end them. */
+static bool find_holders(struct conn *conn, const char *lock, bool ends, bool *found,
+                         struct error *err)
 {
     struct result sessions = {0}, self = {0};
     bool ok = conn_select(conn, &self, err, "SELECT CONNECTION_ID()") &&
@@ -120,7 +122,7 @@ static bool end_holders(struct conn *conn, const char *lock, bool *found, struct
              conn_select(conn, &holder, err, "SELECT IS_USED_LOCK(CONCAT(%q, '-%u'))", lock, id);
         if (ok && holder.row_count && result_number(&holder, 0, 0) == id) {
             *found = true;
-            ok = background_awaits_session(id, result_text(&sessions, row, 7)) ||
+            ok = !ends || background_awaits_session(id, result_text(&sessions, row, 7)) ||
                  conn_run(conn, err, "KILL %u", id) || err->code == ER_NO_SUCH_THREAD;
         }
         result_free(&holder);
@@ -135,7 +137,7 @@ static bool fence_by_number(struct conn *conn, const char *lock, struct error *e
 {
     bool ok = conn_run(conn, err, "SELECT GET_LOCK(CONCAT(%q, '-', CONNECTION_ID()), 0)", lock);
     for (bool found = true; ok && found;)
-        ok = stop_check(err) && end_holders(conn, lock, &found, err) &&
+        ok = stop_check(err) && find_holders(conn, lock, true, &found, err) &&
              (!found || conn_run(conn, err, "SELECT SLEEP(0.1)"));
     return ok;
 }
@@ -169,6 +171,19 @@ static bool session_fence(void *conn, const char *name, struct error *err)
     }
 }
 
+static bool session_is_fenced(void *conn, const char *name, bool *is_held, struct error *err)
+{
+    char lock[LOCK_NAME_BYTES];
+    name_lock(lock, name);
+    if (((struct conn *)conn)->platform.flavour == FLAVOUR_OCEANBASE)
+        return find_holders(conn, lock, false, is_held, err);
+    struct result holder = {0};
+    bool ok = conn_select(conn, &holder, err, "SELECT IS_USED_LOCK(%q)", lock);
+    *is_held = result_number(&holder, 0, 0) != 0;
+    result_free(&holder);
+    return ok;
+}
+
 static bool session_fingerprint(void *conn, struct name name, bool with_rows, struct buf *out,
                                 struct error *err)
 {
@@ -196,5 +211,7 @@ const struct session_ops session_writes = {
     .check_warnings = session_check_warnings,
     .fence = session_fence,
     .unfence = session_unfence,
+    .is_fenced = session_is_fenced,
+    .defer_indexes = defer_indexes,
     .fingerprint = session_fingerprint,
 };

@@ -4,9 +4,14 @@
 #include "base/log.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/server/log.h"
+#include "mysql/server/visible.h"
 
 #include <mysqld_error.h>
 #include <poll.h>
+
+enum {
+    LOCKLESS_TRIES = 200
+};
 
 static bool timed_out(unsigned timeout_s, struct error *err)
 {
@@ -69,16 +74,51 @@ static bool lock_out_writers(struct conn *locker, struct conn *other,
     return lock_tables(locker, other, tables, count, true, timeout_s, err);
 }
 
-/* MariaDB knows the place of the snapshot itself. */
-static bool find_mariadb_place(struct conn *conn, struct place *place, struct error *err)
+static bool begin(struct conn *conn, struct place *place, struct error *err)
 {
-    struct result status = {0};
-    bool ok = conn_select(conn, &status, err, "SHOW STATUS LIKE %q", "binlog_snapshot_%");
-    const char *file = result_lookup(&status, "binlog_snapshot_file");
-    const char *offset = result_lookup(&status, "binlog_snapshot_position");
-    if (ok && file && offset && log_pos_set_file(&place->at, file, strlen(file)))
-        place->at.offset = strtoull(offset, NULL, 10);
-    result_free(&status);
+    return conn_run(conn, err,
+                    "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY; SAVEPOINT start") &&
+           log_find_end(conn, place, err) &&
+           (!conn->mariadb || visible_find_snapshot(conn, &place->at, err));
+}
+
+/* MariaDB knows where its snapshot is. On MySQL it is known if nothing was logged meanwhile. */
+static bool try_without_lock(struct conn *conn, struct place *place, bool *taken, struct error *err)
+{
+    struct place before = {0};
+    bool ok = true;
+    for (int tries = 0; ok && !*taken && tries < LOCKLESS_TRIES; tries++) {
+        ok = visible_find(conn, &before, err) && begin(conn, place, err);
+        *taken = ok && (conn->mariadb || log_pos_reached(&before.at, &place->at));
+        ok = ok && (*taken || conn_run(conn, err, "ROLLBACK"));
+    }
+    place_free(&before);
+    if (*taken)
+        log_info("took a snapshot, with no lock");
+    return ok;
+}
+
+static bool take_locked(struct conn *conn, const struct table_info *tables, size_t count,
+                        unsigned lock_timeout_s, struct place *place, struct conn **holder,
+                        struct error *err)
+{
+    bool needs_holder = holder != NULL;
+    struct conn *locker = conn_open(conn->endpoint, 0, err);
+    if (locker && needs_holder)
+        *holder = conn_open(conn->endpoint, 0, err);
+    bool ok = locker && (!needs_holder || *holder) &&
+              conn_run(locker, err, "SET lock_wait_timeout=%u", lock_timeout_s + 1) &&
+              lock_out_writers(locker, conn, tables, count, lock_timeout_s, err);
+    int64_t locked_ms = clock_steady_ms();
+
+    ok = ok &&
+         (!needs_holder || lock_tables(*holder, conn, tables, count, false, lock_timeout_s, err)) &&
+         begin(conn, place, err) &&
+         conn_run(locker, err, "UNLOCK TABLES"); /* Its success proves that the lock was held. */
+    conn_close(locker);
+    if (ok)
+        log_info("took a snapshot; writers were locked out for %lld ms",
+                 (long long)(clock_steady_ms() - locked_ms));
     return ok;
 }
 
@@ -86,32 +126,19 @@ bool snapshot_take(struct conn *conn, const struct table_info *tables, size_t co
                    unsigned lock_timeout_s, struct place *place, struct conn **holder,
                    struct error *err)
 {
-    bool needs_holder = false;
+    bool needs_holder = false, taken = false;
     for (size_t i = 0; i < count; i++)
         needs_holder |= !tables[i].transactional;
-    struct conn *locker = conn_open(conn->endpoint, 0, err);
-    if (locker && needs_holder)
-        *holder = conn_open(conn->endpoint, 0, err);
-    bool ok = locker && (!needs_holder || *holder) &&
-              conn_run(locker, err, "SET lock_wait_timeout=%u", lock_timeout_s + 1) &&
-              conn_run(conn, err, "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ") &&
-              lock_out_writers(locker, conn, tables, count, lock_timeout_s, err);
-    int64_t locked_ms = clock_steady_ms();
+    conn->isolation_set = true;
     /* A FLUSH or an ALTER would wait for the holder, and the reader behind it, for ever. */
-    ok = ok &&
-         (!needs_holder || conn_run(conn, err, "SET lock_wait_timeout=%u", lock_timeout_s + 1));
-    ok = ok &&
-         (!needs_holder || lock_tables(*holder, conn, tables, count, false, lock_timeout_s, err)) &&
-         conn_run(conn, err,
-                  "START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY; SAVEPOINT start") &&
-         log_find_end(conn, place, err) &&
-         (!conn->mariadb || find_mariadb_place(conn, place, err)) &&
-         conn_run(locker, err, "UNLOCK TABLES"); /* Its success proves that the lock was held. */
-    conn_close(locker);
-    if (ok)
-        log_info("took a snapshot; writers were locked out for %lld ms",
-                 (long long)(clock_steady_ms() - locked_ms));
-    return ok && (!conn->mariadb || log_find_gtids(conn, place, err));
+    return conn_run(
+               conn, err,
+               "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; SET lock_wait_timeout=%u",
+               lock_timeout_s + 1) &&
+           (needs_holder || try_without_lock(conn, place, &taken, err)) &&
+           (taken || take_locked(conn, tables, count, lock_timeout_s, place,
+                                 needs_holder ? holder : NULL, err)) &&
+           (!conn->mariadb || log_find_gtids(conn, place, err));
 }
 
 bool snapshot_release_table(struct conn *conn, struct error *err)

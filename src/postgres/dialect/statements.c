@@ -245,6 +245,7 @@ const struct dialect_ops statements_for_postgres = {
     .put_change = put_change,
     .put_collation_key = put_collation_key,
     .put_database = put_database,
+    .begin_snapshot = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
     .drop_database = "DROP SCHEMA IF EXISTS ",
     .key_type = "text COLLATE \"C\"",
     .text_type = "text",

@@ -18,10 +18,26 @@ static void put_order(struct buf *sql, const struct table *table)
         buf_printf(sql, "%s%d", i ? "," : " ORDER BY ", key->parts[i].column + 1);
 }
 
+static void put_limit(struct buf *sql, const struct table *table, const struct cell *row,
+                      const char *comparison)
+{
+    struct buf values = {0};
+    const struct index *key = table->identity;
+    for (size_t i = 0; i < key->part_count && row[key->parts[i].column].state == CELL_VALUE; i++) {
+        const struct column *column = &table->columns[key->parts[i].column];
+        buf_str(sql, i ? "," : " AND (");
+        literal_put_name(sql, (struct name){.name = column->name});
+        buf_str(&values, i ? "," : "");
+        literal_put_value(&values, &column->type, &row[key->parts[i].column]);
+    }
+    buf_printf(sql, ")%s(%s)", comparison, buf_text(&values));
+    buf_free(&values);
+}
+
 static bool reads_open(void *self, const struct table *table, const struct key_range *range,
                        struct error *err)
 {
-    (void)range;
+
     struct link *link = self;
     struct buf sql = {0};
     link->scanned = table;
@@ -34,6 +50,11 @@ static bool reads_open(void *self, const struct table *table, const struct key_r
     }
     buf_str(&sql, " FROM ");
     literal_put_name(&sql, (struct name){table->db, table->name});
+    buf_str(&sql, " WHERE true");
+    if (range && range->after)
+        put_limit(&sql, table, range->after, ">");
+    if (range && range->last)
+        put_limit(&sql, table, range->last, "<=");
     put_order(&sql, table);
     buf_str(&sql, ") TO STDOUT");
     PGresult *result = PQexec(link->handle, buf_text(&sql));

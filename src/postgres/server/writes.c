@@ -47,6 +47,23 @@ static bool unfence(void *link, const char *name, struct error *err)
     return ok;
 }
 
+#define HOLDERS                                                                                    \
+    " FROM pg_locks WHERE locktype = 'advisory' AND classid = $1::int AND objid = $2::int AND "    \
+    "objsubid = 2 "                                                                                \
+    "AND database = (SELECT oid FROM pg_database WHERE datname = current_database())"
+
+static bool is_fenced(void *link, const char *name, bool *is_held, struct error *err)
+{
+    char halves[2][16];
+    split_name(name, halves);
+    struct result holders = {0};
+    bool ok = link_select(link, &holders, err, "SELECT pid" HOLDERS,
+                          (const char *[]){halves[0], halves[1], NULL});
+    *is_held = holders.row_count > 0;
+    arena_free(&holders.arena);
+    return ok;
+}
+
 static bool fence(void *link, const char *name, struct error *err)
 {
     enum {
@@ -54,11 +71,7 @@ static bool fence(void *link, const char *name, struct error *err)
         PATIENT_ROUNDS = 150,
     };
     static const char take[] = "SELECT pg_try_advisory_lock($1::int, $2::int)";
-    static const char end_holder[] =
-        "SELECT pg_terminate_backend(pid) FROM pg_locks WHERE locktype = 'advisory' AND classid = "
-        "$1::int AND objid = $2::int "
-        "AND objsubid = 2 AND database = (SELECT oid FROM pg_database WHERE datname = "
-        "current_database())";
+    static const char end_holder[] = "SELECT pg_terminate_backend(pid)" HOLDERS;
     char halves[2][16];
     split_name(name, halves);
     const char *const key[] = {halves[0], halves[1], NULL};
@@ -83,4 +96,5 @@ const struct session_ops writes_to_postgres = {
     .run_ddl = run_ddl,
     .fence = fence,
     .unfence = unfence,
+    .is_fenced = is_fenced,
 };

@@ -1,4 +1,4 @@
-#include "engine/copy_order.h"
+#include "engine/copy/order.h"
 
 #include "engine/apply/binding.h"
 
