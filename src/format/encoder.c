@@ -60,19 +60,8 @@ static void address_row(const struct change *change, struct message *message, st
     message->hash = message_hash_murmur2(out->bytes.data + start, message->key.len);
 }
 
-bool encoder_emit(struct encoder *encoder, const struct change *change, struct messages *out,
-                  struct error *err)
+void encoder_address(const struct change *change, size_t start, struct messages *out)
 {
-    if (encoder->emit)
-        return encoder->emit(encoder, change, out, err);
-    size_t start = out->bytes.len;
-    if (change->kind == CHANGE_COPIED)
-        return true;
-    if (!encoder->encode(encoder, change, &out->bytes, err))
-        return false;
-    if (out->bytes.len == start)
-        return true;
-    out->bytes.len -= !encoder->is_binary && out->bytes.data[out->bytes.len - 1] == '\n';
     struct message *message = messages_add(out, MESSAGE_TRANSACTION);
     message->value = messages_since(out, start);
     if (change_is_row(change)) {
@@ -86,5 +75,21 @@ bool encoder_emit(struct encoder *encoder, const struct change *change, struct m
     } else if (change->kind == CHANGE_HEARTBEAT) {
         message->kind = MESSAGE_HEARTBEAT;
     }
+}
+
+bool encoder_emit(struct encoder *encoder, const struct change *change, struct messages *out,
+                  struct error *err)
+{
+    if (encoder->emit)
+        return encoder->emit(encoder, change, out, err);
+    size_t start = out->bytes.len;
+    if (change->kind == CHANGE_COPIED)
+        return true;
+    if (!encoder->encode(encoder, change, &out->bytes, err))
+        return false;
+    if (out->bytes.len == start)
+        return true;
+    out->bytes.len -= !encoder->is_binary && out->bytes.data[out->bytes.len - 1] == '\n';
+    encoder_address(change, start, out);
     return true;
 }

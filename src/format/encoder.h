@@ -74,6 +74,9 @@ struct encoder *encoder_configure(struct encoder *encoder, const struct encoder_
 bool encoder_emit(struct encoder *encoder, const struct change *change, struct messages *out,
                   struct error *err);
 
+/* Adds such a message, whose value is what has been appended to the list's bytes since `start`. */
+void encoder_address(const struct change *change, size_t start, struct messages *out);
+
 /* "insert", "ddl" and so on, as the `op` of the json format. */
 const char *encoder_op_name(const struct change *change);
 /* The table, or else the database, that a statement names first. Either member may be NULL. */

@@ -2,6 +2,7 @@
 
 #include "engine/script/replay.h"
 #include "format/csv.h"
+#include "format/keyed/formats.h"
 #include "mysql/driver.h"
 #include "mysql/schema/convert.h"
 #include "oceanbase/driver.h"
@@ -28,6 +29,19 @@ static const struct {
     {"text", encoder_open_text},
     {"sql", replay_open},
     {"csv", csv_open},
+    {"debezium", debezium_open},
+    {"flink", flink_open},
+    {"canal", canal_open},
+    {"maxwell", maxwell_open},
+    {"oms-default", oms_open_default},
+    {"oms-default-extend-column-type", oms_open_typed},
+    {"oms-dataworks", oms_open_dataworks},
+    {"oms-shareplex", oms_open_shareplex},
+    {"oms-canal", oms_open_canal},
+    {"oms-maxwell", oms_open_maxwell},
+    {"oms-debezium", oms_open_debezium},
+    {"oms-debezium-flatten", oms_open_debezium_flatten},
+    {"oms-debezium-smt", oms_open_debezium_smt},
 };
 
 const struct schema_dialect registry_dialects[] = {

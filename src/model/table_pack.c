@@ -82,7 +82,7 @@ static void walk_type(struct walk *walk, struct type *type)
     NUMBER(type->length, UINT32_MAX);
     FLAG(type->nonnegative);
     FLAG(type->zerofill);
-    FLAG(type->says_boolean);
+    NUMBER(type->says_boolean, BOOLEAN_BY_NAME);
     FLAG(type->compressed);
     FLAG(type->legacy_format);
     const char *charset = type->charset ? type->charset->name : NULL;

@@ -42,6 +42,12 @@ enum type_form {
     FORM_NONFINITE,  /* A FLOAT or DOUBLE that may be infinite, or not a number. */
 };
 
+/* Such a column holds any TINYINT all the same. Stored. */
+enum boolean_spelling {
+    BOOLEAN_BY_WIDTH = 1, /* TINYINT(1), which is all that a server remembers. */
+    BOOLEAN_BY_NAME,      /* BOOL or BOOLEAN. */
+};
+
 /* A member of an ENUM or SET: UTF-8, or raw bytes if the column has no character set. */
 struct label {
     const char *text; /* Followed by a NUL, and may hold some. */
@@ -56,7 +62,7 @@ struct type {
     uint32_t length;  /* As above; a DECIMAL's precision; 0 for a FLOAT or DOUBLE without one. */
     bool nonnegative; /* An UNSIGNED DECIMAL, FLOAT or DOUBLE. */
     bool zerofill;
-    bool says_boolean;  /* Declared BOOL or TINYINT(1), which hold any TINYINT all the same. */
+    uint8_t says_boolean; /* Zero, or an enum boolean_spelling. */
     bool compressed;    /* MariaDB's COMPRESSED attribute. */
     bool legacy_format; /* A time kept in MariaDB's 5.3 format. */
     const struct charset *charset; /* For TEXT, ENUM and SET; NULL means raw bytes. */

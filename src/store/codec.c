@@ -123,7 +123,7 @@ static void put_txn(struct buf *out, const struct txn *txn, const struct txn *la
 static bool differs_in_details(const struct txn *txn, const struct txn *last)
 {
     return txn->server_id != last->server_id || txn->thread_id != last->thread_id ||
-           txn->xid != last->xid;
+           txn->xid != last->xid || txn->skipped_rows != last->skipped_rows;
 }
 
 static void put_details(struct buf *out, const struct txn *txn, const struct txn *last)
@@ -131,6 +131,7 @@ static void put_details(struct buf *out, const struct txn *txn, const struct txn
     buf_varint(out, txn->server_id ^ last->server_id);
     buf_varint(out, txn->thread_id ^ last->thread_id);
     buf_varint(out, txn->xid ^ last->xid);
+buf_varint(out, txn->skipped_rows ^ last->skipped_rows);
 }
 
 void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct buf *out)
@@ -275,6 +276,7 @@ static const struct txn *take_txn(struct cursor *cur, const struct txn *last, bo
         txn->server_id ^= (uint32_t)cursor_varint(cur);
         txn->thread_id ^= (uint32_t)cursor_varint(cur);
         txn->xid ^= cursor_varint(cur);
+txn->skipped_rows ^= (uint32_t)cursor_varint(cur);
     }
     return txn;
 }

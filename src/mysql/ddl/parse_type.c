@@ -19,7 +19,7 @@ static const struct spelling {
     {"VARCHAR|VARCHARACTER|VARCHAR2|CHAR VARYING|CHARACTER VARYING", {TYPE_TEXT, FORM_VARYING}},
     {"BIGINT|INT8", {TYPE_INT, .size = 8}},
     {"TINYINT|INT1", {TYPE_INT, .size = 1}},
-    {"BOOL|BOOLEAN", {TYPE_INT, .size = 1, .says_boolean = true}},
+    {"BOOL|BOOLEAN", {TYPE_INT, .size = 1, .says_boolean = BOOLEAN_BY_NAME}},
     {"SMALLINT|INT2", {TYPE_INT, .size = 2}},
     {"MEDIUMINT|MIDDLEINT|INT3", {TYPE_INT, .size = 3}},
     {"DECIMAL|DEC|NUMERIC|FIXED|NUMBER", {TYPE_DECIMAL}},
@@ -172,7 +172,7 @@ static void parse_dimensions(struct parser *parser, struct type *type)
         type->scale = parse_scale(parser);
     } else if (type->kind == TYPE_INT || type->kind == TYPE_YEAR) {
         uint32_t display_width = parser_number(parser);
-        type->says_boolean = display_width == 1 && type->size == 1;
+        type->says_boolean = display_width == 1 && type->size == 1 ? BOOLEAN_BY_WIDTH : 0;
     } else {
         type->length = parser_number(parser);
         if (parser_accept(parser, ",")) {
