@@ -98,7 +98,7 @@ def tables(db):
         TRUNCATE only_unique;
         ALTER TABLE pair ADD COLUMN grams INT DEFAULT 7, ADD flag BOOLEAN;
         INSERT INTO pair VALUES (5, 'z', 'after', NULL, TRUE);
-        CREATE TABLE later (id SERIAL, fee DECIMAL(6,2) UNSIGNED, ratio REAL, tag NCHAR(3),
+        CREATE TABLE later (id SERIAL, fee DECIMAL(6,2) UNSIGNED, ratio DOUBLE, tag CHAR(3),
             state ENUM('a','b') CHARACTER SET latin1, at DATETIME(3) DEFAULT NOW(3));
         CREATE INDEX by_fee ON later (fee);
         INSERT INTO later (fee, ratio) VALUES (1, 2);
@@ -159,6 +159,12 @@ MODES = {
         "transforms.route.type": "org.apache.kafka.connect.transforms.RegexRouter",
         "transforms.route.regex": r"([^.]+)\.([^.]+)\.([^.]+)",
         "transforms.route.replacement": "$3-of-$2",
+    },
+    "bare": {
+        **PLAIN,
+        **UNWRAP,
+        "table.include.list": "shop.pair,shop.keyless",
+        "transforms": "flat",
     },
     "rewritten": {
         **UNWRAP,

@@ -239,7 +239,7 @@ static struct encoder *open_as(const struct keyed_format *format, const struct e
 struct encoder *debezium_open(const struct encoder_options *options)
 {
     static const struct keyed_format format = {
-        "debezium", sizeof(struct debezium), NULL, debezium_plan, put_row, put_other, set, "", close_own};
+        "debezium", sizeof(struct debezium), NULL, debezium_plan, put_row, put_other, set, "", close_own, .marks_absent = true};
     return open_as(&format, options);
 }
 

@@ -183,6 +183,26 @@ static bool read_default(const char *text, struct type *type, struct cell *cell,
            value_parse_scalar(type, text, strlen(text), cell);
 }
 
+/* A value of another type, as the slot would write it. */
+static const char *written(const struct slot *slot, const struct type *type, struct cell cell, struct arena *arena)
+{
+    struct slot quiet = *slot;
+    struct buf json = {0};
+    quiet.type = type;
+    quiet.warned = true;
+    slot->write(&json, &quiet, &cell);
+    const char *text = keyed_keep(arena, &json);
+    buf_free(&json);
+    return text;
+}
+
+static const char *placeholder_of(const struct slot *slot, struct arena *arena)
+{
+    static const char text[] = "__debezium_unavailable_value";
+    struct type type = {slot->type->kind, .charset = charset_utf8mb4};
+    return written(slot, &type, (struct cell){.bytes = text, sizeof text - 1}, arena);
+}
+
 /* The default as JSON, or NULL. */
 static const char *default_of(const struct slot *slot, const struct column *column, struct arena *arena)
 {
@@ -195,15 +215,7 @@ static const char *default_of(const struct slot *slot, const struct column *colu
         return NULL;
     if (type.kind == TYPE_TIMESTAMP && !cell.u)
         type.scale = 0;
-    if (type.kind == TYPE_TEXT)
-        return keyed_quote(arena, text);
-    struct slot quiet = *slot;
-    struct buf json = {0};
-    quiet.type = &type;
-    quiet.warned = true;
-    slot->write(&json, &quiet, &cell);
-    text = keyed_keep(arena, &json);
-    buf_free(&json);
+    text = type.kind == TYPE_TEXT ? keyed_quote(arena, text) : written(slot, &type, cell, arena);
     return strcmp(text, "null") != 0 ? text : NULL;
 }
 
@@ -252,6 +264,8 @@ void field_add(const struct debezium_settings *settings, const struct converter 
     slot->widens_years = settings->widens_years;
     if (!column->nullable)
         slot->unfit_text = start_of_time_for(&field, &column->type);
+    if (column->type.form == FORM_LARGE && (column->type.kind == TYPE_TEXT || column->type.kind == TYPE_BINARY))
+        slot->absent_text = placeholder_of(slot, &layout->arena);
     const char *fallback = default_of(slot, column, &layout->arena);
     if (fallback && converter->replaces_nulls)
         slot->null_text = fallback;

@@ -89,7 +89,28 @@ static bool keyed_emit(struct encoder *encoder, const struct change *change, str
     return true;
 }
 
-/* A line for each value. Keys and tombstones have no place in a stream. */
+static void put_part(struct buf *out, const char *before, const struct messages *list, struct message_part part)
+{
+    member_json(out, before, part.present ? "" : "null");
+    if (part.present)
+        json_value_string(out, messages_at(list, part), part.len);
+}
+
+static void put_whole(struct buf *out, const struct messages *list, const struct message *message)
+{
+    member_text(out, "{\"topic\":", message->topic);
+    member_number(out, ",\"hash\":", message->hash);
+    put_part(out, ",\"key\":", list, message->key);
+    buf_str(out, ",\"headers\":{");
+    if (message->header) {
+        json_value_text(out, message->header);
+        put_part(out, ":", list, message->header_value);
+    }
+    put_part(out, "},\"value\":", list, message->value);
+    buf_str(out, "}\n");
+}
+
+/* A line for each value. */
 static bool keyed_encode(struct encoder *encoder, const struct change *change, struct buf *out,
                          struct error *err)
 {
@@ -99,7 +120,9 @@ static bool keyed_encode(struct encoder *encoder, const struct change *change, s
     if (!keyed_emit(encoder, change, lines, err))
         return false;
     for (const struct message *line = lines->items; line < lines->items + lines->count; line++) {
-        if (line->value.present && (line->kind == MESSAGE_ROW || !self->format->streams_only_rows)) {
+        if (self->shows_keys) {
+ put_whole(out, lines, line);
+ } else if (line->value.present && (line->kind == MESSAGE_ROW || !self->format->streams_only_rows)) {
             buf_add(out, messages_at(lines, line->value), line->value.len);
             buf_char(out, '\n');
         }
@@ -120,10 +143,12 @@ static bool keyed_configure(struct encoder *encoder, const char *key, const char
                             struct error *err)
 {
     struct keyed *self = (struct keyed *)encoder;
+    if (strcmp(key, "show-keys") == 0)
+        return keyed_switch(key, value, &self->shows_keys, err);
     error_format(err, ERROR_USAGE, "the %s format has no option %s", self->format->name, key);
     if (!self->format->set)
-        return error_hint(err, "it has none");
-    error_advise(err, "its options are %s", self->format->settings);
+        return error_hint(err, "it has only show-keys");
+    error_advise(err, "its options are show-keys, %s", self->format->settings);
     return self->format->set(self, key, value, err);
 }
 
@@ -183,9 +208,11 @@ bool keyed_require(const struct keyed *self, const struct change *change, bool w
 {
     const struct table *table = change->table;
     for (size_t i = 0; change->flags & CHANGE_PARTIAL && i < table->column_count; i++) {
-        enum cell_state before = change->before ? change->before[i].state : CELL_VALUE,
-                        after = change->after ? change->after[i].state : CELL_VALUE;
-        if (after != CELL_PARTIAL && !(whole && (before > CELL_NULL || after > CELL_NULL)))
+        bool is_large = table->columns[i].type.form == FORM_LARGE;
+        enum cell_state after = change->after ? change->after[i].state : CELL_VALUE;
+        bool lacks = (!is_large && change->before && change->before[i].state > CELL_NULL) ||
+                     (after == CELL_ABSENT && !(is_large && self->format->marks_absent));
+        if (after != CELL_PARTIAL && !(whole && lacks))
             continue;
         error_format(err, ERROR_CONFIG,
                      "at %s the log does not have the whole value of %s.%s.%s, which the %s format "

@@ -37,6 +37,7 @@ struct keyed_format {
     const char *settings;                /* Their names, for a hint. */
     void (*release)(struct keyed *self); /* May be NULL. */
     bool carries_statements;             /* It has a message for a change that is logged as text. */
+    bool marks_absent; /* It has a value that stands for a large one which the log left out. */
     bool streams_only_rows; /* Its readers take no other message from the same place. */
 };
 
@@ -51,6 +52,7 @@ struct keyed {
     struct map layouts;
     struct layout *last;
     struct messages lines;
+    bool shows_keys; /* A stream gets all of each message, and not only its value. */
 };
 
 struct keyed *keyed_open(const struct keyed_format *format, const struct encoder_options *options);
@@ -87,7 +89,10 @@ static inline const struct cell *keyed_row(const struct change *change)
 
 /* The image that has the key: an update's new one need not, if the log is minimal. */
 const struct cell *keyed_key_row(const struct change *change);
-/* Fails if an image has only the edits of a JSON value, or with `whole` lacks a column. */
+/*
+ * Fails if an image has only the edits of a JSON value, or with `whole` if it lacks a column. The
+ * old row may lack large values all the same.
+ */
 bool keyed_require(const struct keyed *self, const struct change *change, bool whole,
                    struct error *err);
 

@@ -22,7 +22,7 @@ static void put_unfit(struct buf *out, struct slot *slot)
 static bool is_real(struct datetime at)
 {
     static const uint8_t lengths[] = {0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
-    bool leaps = at.month == 2 && at.year % 4 == 0 && (at.year % 100 || at.year % 400 == 0);
+    unsigned leaps = at.month == 2 && at.year % 4 == 0 && (at.year % 100 || at.year % 400 == 0);
     return at.year && at.day && at.month < COUNT_OF(lengths) && at.day <= lengths[at.month] + leaps;
 }
 

@@ -19,6 +19,7 @@ struct slot {
     const char *label; /* "name": */
     size_t label_len;
     const char *null_text;  /* What stands for NULL, unless that is null; */
+    const char *absent_text; /* for a value that the log left out, unless that is nothing; */
     const char *unfit_text; /* and for a value that the writer has no form for. */
     unsigned digits;        /* For a count of time: how many digits of a second it has. */
     bool widens_years;      /* The years 1 to 99 stand for 1970 to 2069. */
