@@ -154,7 +154,9 @@ static void report(const struct schema_request *request, const struct conversion
 bool schema_command(struct spec *spec, const struct settings *settings, bool json, struct buf *out,
                     struct error *err)
 {
-    struct schema_request request = {.dialects = registry_dialects};
+    struct schema_request request = {.dialects = registry_dialects,
+                                     .settings = settings->values[OPTION_FORMAT_OPTION].items,
+                                     .setting_count = settings->values[OPTION_FORMAT_OPTION].count};
     struct conversion conversion = {0};
     const char *to = settings_text(settings, OPTION_TO);
     unsigned parts = 0;

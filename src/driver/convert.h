@@ -46,6 +46,8 @@ struct convert_target {
     struct name (*rename)(void *context, struct name name);
     void *context;
     bool for_script; /* The steps will be read by people and run once: leave out their guards. */
+    const char *const *settings; /* Each KEY=VALUE of --format-option. */
+    size_t setting_count;
 };
 
 /* What a value must look like in a target's column, and how it reads back. */

@@ -58,4 +58,7 @@ struct sink_ops {
      */
     bool (*commit)(void *self, const struct sink_record *records, size_t count, struct error *err);
     void (*close)(void *self); /* What is not committed is void. */
+    /* Appends a line for each message of a topic, which may be missing. May be NULL. */
+    bool (*read_topic)(const struct endpoint *target, const char *name, struct buf *lines,
+                       struct error *err);
 };

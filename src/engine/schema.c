@@ -78,7 +78,9 @@ bool schema_run(struct spec *spec, struct schema_request *request, struct conver
                                     .tables = &staged,
                                     .rename = rename_object,
                                     .context = &job,
-                                    .for_script = true};
+                                    .for_script = true,
+                                    .settings = request->settings,
+                                    .setting_count = request->setting_count};
     bool ok = job_open(&job, spec, err) && (!job.to || probe(&job, &target, &collations, err)) &&
               job.from->schema->read(job.source, &spec->source, &spec->stage.selection, true,
                                      &definitions, err);

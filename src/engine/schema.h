@@ -8,6 +8,8 @@ struct schema_request {
     const struct schema_dialect *dialect;
     unsigned version;
     const struct schema_dialect *dialects; /* All that there are, ending with an empty one. */
+    const char *const *settings;           /* As in a convert_target. */
+    size_t setting_count;
 };
 
 /* Fills in what a live target says of itself, and adds to `out`. */

@@ -5,8 +5,8 @@
  *      "old":[{…}],"pkNames":[…],"sql":"","sqlType":{…},"table":…,"ts":…,"type":"UPDATE"}
  */
 #include "base/clock.h"
-#include "format/keyed/formats.h"
 #include "format/keyed/canal_parts.h"
+#include "format/keyed/formats.h"
 #include "format/keyed/types.h"
 
 enum partitioning {
@@ -36,7 +36,9 @@ static value_writer *choose(const struct keyed *keyed, const struct type *type)
         return write_java_quoted;
     if (type->kind == TYPE_JSON && ((const struct canal *)keyed)->shows_json_calls)
         return write_json_calls;
-    return type_is_binary(type) ? write_latin1 : type->kind == TYPE_YEAR ? write_year : write_quoted;
+    return type_is_binary(type)      ? write_latin1
+           : type->kind == TYPE_YEAR ? write_year
+                                     : write_quoted;
 }
 
 static void plan(struct keyed *keyed, struct layout *layout)
@@ -47,13 +49,16 @@ static void plan(struct keyed *keyed, struct layout *layout)
 /* Canal looks at the value too. */
 static enum jdbc_type code_of(const struct type *type, const struct cell *cell)
 {
-    static const enum jdbc_type wider[] = {[1] = JDBC_SMALLINT, [2] = JDBC_INTEGER,
-                                           [3] = JDBC_INTEGER, [4] = JDBC_BIGINT,
+    static const enum jdbc_type wider[] = {[1] = JDBC_SMALLINT,
+                                           [2] = JDBC_INTEGER,
+                                           [3] = JDBC_INTEGER,
+                                           [4] = JDBC_BIGINT,
                                            [8] = JDBC_DECIMAL};
     bool is_null = cell->state == CELL_NULL;
     switch (type->kind) {
     case TYPE_UINT:
-        return cell->state == CELL_VALUE && cell->u >> (8 * type->size - 1) ? wider[type->size] : types_jdbc(type);
+        return cell->state == CELL_VALUE && cell->u >> (8 * type->size - 1) ? wider[type->size]
+                                                                            : types_jdbc(type);
     case TYPE_FLOAT:
         return JDBC_REAL;
     case TYPE_ENUM:
@@ -96,8 +101,10 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
 {
     struct canal *self = (struct canal *)keyed;
     if (!self->shows_json_calls && !keyed_require(keyed, change, false, err))
-        return error_hint(err, "%s; or pass the edits on, with --format-option "
-                               "partial-json=expression", err->hint);
+        return error_hint(err,
+                          "%s; or pass the edits on, with --format-option "
+                          "partial-json=expression",
+                          err->hint);
     struct buf *out = &list->bytes;
     size_t start = out->len;
     const struct cell *row = keyed_row(change);
@@ -148,9 +155,15 @@ static bool set(struct keyed *keyed, const char *key, const char *value, struct 
 
 struct encoder *canal_open(const struct encoder_options *options)
 {
-    static const struct keyed_format format = {
-        "canal", sizeof(struct canal), choose, plan, put_row, put_other, set,
-        "partition, database-hash, partial-json and ddl", .carries_statements = true};
+    static const struct keyed_format format = {"canal",
+                                               sizeof(struct canal),
+                                               choose,
+                                               plan,
+                                               put_row,
+                                               put_other,
+                                               set,
+                                               "partition, database-hash, partial-json and ddl",
+                                               .carries_statements = true};
     struct canal *self = (struct canal *)keyed_open(&format, options);
     self->hashes_database = self->sends_ddl = true;
     return &self->keyed.base;

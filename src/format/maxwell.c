@@ -2,7 +2,8 @@
  * Maxwell's message. Only the last row of a transaction says "commit", so each waits for the next.
  *
  *     key    {"database":…,"table":…,"pk.id":…}
- *     value  {"database":…,"table":…,"type":"update","ts":…,"xid":…,"commit":true,"data":{…},"old":{…}}
+ *     value
+ * {"database":…,"table":…,"type":"update","ts":…,"xid":…,"commit":true,"data":{…},"old":{…}}
  */
 #include "base/clock.h"
 #include "format/keyed/formats.h"
@@ -43,7 +44,7 @@ struct maxwell {
     struct buf held;
     size_t key_len, gap;
     uint32_t hash;
-    int64_t place;                   /* In its transaction. */
+    int64_t place;                    /* In its transaction. */
     const struct table *table, *sent; /* Its table, and that of the last message. */
 };
 
@@ -58,15 +59,16 @@ static void write_null_for_zero(struct buf *out, struct slot *slot, const struct
 static value_writer *choose(const struct keyed *keyed, const struct type *type)
 {
     static value_writer *const writers[] = {
-        [TYPE_DECIMAL] = write_bare_decimal, [TYPE_FLOAT] = write_java_float,
-        [TYPE_DOUBLE] = write_java_float,    [TYPE_TIMESTAMP] = write_quoted,
-        [TYPE_SET] = write_label_array,      [TYPE_JSON] = write_nested_json,
+        [TYPE_DECIMAL] = write_bare_decimal,     [TYPE_FLOAT] = write_java_float,
+        [TYPE_DOUBLE] = write_java_float,        [TYPE_TIMESTAMP] = write_quoted,
+        [TYPE_SET] = write_label_array,          [TYPE_JSON] = write_nested_json,
         [TYPE_GEOMETRY] = write_well_known_text,
     };
     if (type->kind >= TYPE_DATE && type->kind <= TYPE_TIMESTAMP &&
         ((const struct maxwell *)keyed)->outputs[OUTPUT_NULL_DATES])
         return write_null_for_zero;
-    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind] : write_plain;
+    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind]
+                                                                 : write_plain;
 }
 
 struct plan {
@@ -80,7 +82,8 @@ static void plan(struct keyed *keyed, struct layout *layout)
     struct plan *own = layout->own = arena_zalloc(arena, sizeof *own);
     own->key_labels = arena_alloc(arena, layout->key.count * sizeof *own->key_labels);
     for (size_t i = 0; i < layout->key.count; i++) {
-        const char *name = name_lower(layout->table->columns[layout->key.items[i].column].name, arena);
+        const char *name =
+            name_lower(layout->table->columns[layout->key.items[i].column].name, arena);
         const char *stem = ((struct maxwell *)keyed)->key_is_array ? "" : "pk.";
         own->key_labels[i] = keyed_quote(arena, name_join(stem, name, arena));
     }
@@ -103,7 +106,8 @@ static void put_key(struct maxwell *self, const struct layout *layout, const str
     }
     if (!array && !(row && layout->key.count)) { /* Unique, so that compaction keeps each row. */
         uint64_t now = (uint64_t)self->keyed.now_us;
-        buf_printf(out, ",\"_uuid\":\"%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8000-%012" PRIx64 "\"",
+        buf_printf(out,
+                   ",\"_uuid\":\"%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8000-%012" PRIx64 "\"",
                    now >> 28, now >> 12 & 0xffff, now & 0xfff, self->keyless_rows++);
     }
     buf_str(out, array ? "]]" : "}");
@@ -220,8 +224,9 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     release(self, false, list);
     if (copied)
         frame_copy(self, layout, true, list);
-    const char *type = !copied ? encoder_op_name(change)
-                       : self->outputs[OUTPUT_BOOTSTRAP] ? "bootstrap-insert" : "insert";
+    const char *type = !copied                           ? encoder_op_name(change)
+                       : self->outputs[OUTPUT_BOOTSTRAP] ? "bootstrap-insert"
+                                                         : "insert";
     hold(self, layout, type, change->txn, keyed_key_row(change));
     put_extras(self, layout, change, out);
     buf_str(out, ",\"data\":{");
@@ -259,10 +264,15 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
 
 static bool set(struct keyed *keyed, const char *key, const char *value, struct error *err)
 {
-    static const char *const switches[OUTPUT_COUNT] = {
-        "output_ddl",          "output_binlog_position",     "output_gtid_position",
-        "output_server_id",    "output_thread_id",           "output_primary_keys",
-        "output_primary_key_columns", "output_null_zerodates", "output_bootstrap"};
+    static const char *const switches[OUTPUT_COUNT] = {"output_ddl",
+                                                       "output_binlog_position",
+                                                       "output_gtid_position",
+                                                       "output_server_id",
+                                                       "output_thread_id",
+                                                       "output_primary_keys",
+                                                       "output_primary_key_columns",
+                                                       "output_null_zerodates",
+                                                       "output_bootstrap"};
     struct maxwell *self = (struct maxwell *)keyed;
     for (size_t i = 0; i < OUTPUT_COUNT; i++) {
         if (strcmp(key, switches[i]) == 0)
@@ -286,7 +296,13 @@ static void close_own(struct keyed *keyed)
 struct encoder *maxwell_open(const struct encoder_options *options)
 {
     static const struct keyed_format format = {
-        "maxwell", sizeof(struct maxwell), choose, plan, put_row, put_other, set,
+        "maxwell",
+        sizeof(struct maxwell),
+        choose,
+        plan,
+        put_row,
+        put_other,
+        set,
         "producer_partition_by, kafka_key_format, and output_ before ddl, bootstrap, "
         "binlog_position, gtid_position, server_id, thread_id, primary_keys, primary_key_columns "
         "or null_zerodates",

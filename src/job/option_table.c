@@ -169,9 +169,9 @@ const struct option options[OPTION_COUNT] = {
                                "The processor time that a script may take for one row", "1000"},
     [OPTION_LUA_MEMORY] = {"lua-memory", "SIZE", ALL | SCHEMA,
                            "The memory that a script may hold on one thread", "64MiB"},
-    [OPTION_TO] =
-        {"to", "DIALECT[:VERSION]", SCHEMA,
-         "mysql, mariadb, oceanbase or postgres; or the URL of a server, to ask it what it has"},
+    [OPTION_TO] = {"to", "DIALECT[:VERSION]", SCHEMA,
+                   "mysql, mariadb, oceanbase, postgres or flink; or the URL of a server, to ask "
+                   "it what it has"},
     [OPTION_PARTS] = {"parts", "LIST", SCHEMA,
                       "What to print: tables (before the rows are loaded), rest (after), cutover "
                       "(triggers and events)",
@@ -185,8 +185,8 @@ const struct option options[OPTION_COUNT] = {
                     "store, it prints their history and ends",
                     .repeats = true},
     [OPTION_FROM] = {"from", "PLACE", FOLLOWERS | CHECK | EVENTS,
-                     "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z or "
-                     "a printed pos"},
+                     "Start at now, earliest, FILE:OFFSET, gtid:SET, time:2026-01-31T08:00:00Z, a "
+                     "printed pos, or debezium:FILE with a connector's offset"},
     [OPTION_UNTIL] = {"until", "PLACE", FOLLOWERS | EVENTS,
                       "End at such a place, or when caught-up"},
     [OPTION_FOLLOW] = {"follow", NULL, SYNC | TAIL | EVENTS,
@@ -258,7 +258,8 @@ const struct option options[OPTION_COUNT] = {
          .repeats = true},
     [OPTION_DEFINE] =
         {"define", "FILE", FOLLOWERS,
-         "CREATE TABLE statements for tables whose definition is not known or does not fit"},
+         "CREATE TABLE statements for tables whose definition is not known or does not fit; or "
+         "Debezium's schema history, which topic:NAME reads from the target"},
     [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL,
                      "The job's name; by default that of the source's database. A store keeps "
                      "the place of a reader that has one"},

@@ -1,5 +1,6 @@
 #include "job/registry.h"
 
+#include "engine/script/flink.h"
 #include "engine/script/replay.h"
 #include "format/csv.h"
 #include "format/keyed/formats.h"
@@ -49,6 +50,7 @@ const struct schema_dialect registry_dialects[] = {
     {"mariadb", "MariaDB", 100201, 101199, &schema_of_mysql},
     {"oceanbase", "OceanBase", 40000, 40305, &schema_of_mysql},
     {"postgres", "PostgreSQL", 130000, 150000, &schema_of_postgres, true},
+    {"flink", "Flink", 11300, 12000, &schema_of_flink},
     {0},
 };
 

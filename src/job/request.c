@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "engine/loop/pair.h"
+#include "job/debezium/connector.h"
 #include "job/invocation.h"
 #include "job/local_request.h"
 #include "job/registry.h"
@@ -239,6 +240,7 @@ static bool read_ddl_rules(struct spec *spec, const struct settings *settings, s
         }
     }
     const char *path = settings_text(settings, OPTION_DEFINE);
+    path = connector_history_topic(path) ? NULL : path;
     struct buf text = {0};
     ok =
         ok && (!path || file_read_whole(path, 64 * MIB, &text, err) || error_wrap(err, "--define"));

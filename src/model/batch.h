@@ -40,7 +40,7 @@ struct txn {
     /* What some formats pass on; each is 0 if the log does not say. */
     uint32_t server_id, thread_id; /* The server and the connection on which it ran. */
     uint64_t xid;                  /* The server's passing number for it. */
-    uint32_t skipped_rows; /* Of its first event, if reading began inside that. */
+    uint32_t skipped_rows;         /* Of its first event, if reading began inside that. */
 };
 
 struct change {

@@ -62,9 +62,9 @@ struct type {
     uint32_t length;  /* As above; a DECIMAL's precision; 0 for a FLOAT or DOUBLE without one. */
     bool nonnegative; /* An UNSIGNED DECIMAL, FLOAT or DOUBLE. */
     bool zerofill;
-    uint8_t says_boolean; /* Zero, or an enum boolean_spelling. */
-    bool compressed;    /* MariaDB's COMPRESSED attribute. */
-    bool legacy_format; /* A time kept in MariaDB's 5.3 format. */
+    uint8_t says_boolean;          /* Zero, or an enum boolean_spelling. */
+    bool compressed;               /* MariaDB's COMPRESSED attribute. */
+    bool legacy_format;            /* A time kept in MariaDB's 5.3 format. */
     const struct charset *charset; /* For TEXT, ENUM and SET; NULL means raw bytes. */
     const char *collation;         /* Set together with `charset`. */
     /* For GEOMETRY: "point" and so on. Else NULL, or a source's own name, such as "NUMBER(10)". */

@@ -131,7 +131,7 @@ static void put_details(struct buf *out, const struct txn *txn, const struct txn
     buf_varint(out, txn->server_id ^ last->server_id);
     buf_varint(out, txn->thread_id ^ last->thread_id);
     buf_varint(out, txn->xid ^ last->xid);
-buf_varint(out, txn->skipped_rows ^ last->skipped_rows);
+    buf_varint(out, txn->skipped_rows ^ last->skipped_rows);
 }
 
 void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct buf *out)
@@ -276,7 +276,7 @@ static const struct txn *take_txn(struct cursor *cur, const struct txn *last, bo
         txn->server_id ^= (uint32_t)cursor_varint(cur);
         txn->thread_id ^= (uint32_t)cursor_varint(cur);
         txn->xid ^= cursor_varint(cur);
-txn->skipped_rows ^= (uint32_t)cursor_varint(cur);
+        txn->skipped_rows ^= (uint32_t)cursor_varint(cur);
     }
     return txn;
 }

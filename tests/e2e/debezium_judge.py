@@ -54,6 +54,7 @@ def comparable(message):
     payload = value["payload"] if value and "schema" in value else value
     if payload and "source" in payload:
         del payload["source"]["version"]
+        payload["source"]["snapshot"] = payload["source"]["snapshot"] or "false"
         for clock in ("ts_ms", "ts_us", "ts_ns"):
             assert isinstance(payload.pop(clock, 0), int)
         settle_row(payload.get("before"))

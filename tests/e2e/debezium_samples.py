@@ -153,7 +153,7 @@ MODES = {
     },
     "unwrapped": {
         **UNWRAP,
-        "table.include.list": r"shop\.(pair|optional|required),shop.key\w+",
+        "table.include.list": r"shop\.(pair|optional|required|later|renamed),shop.key\w+",
         "time.precision.mode": "nanoseconds",
         "transforms": "flat,route",
         "transforms.route.type": "org.apache.kafka.connect.transforms.RegexRouter",
@@ -163,7 +163,7 @@ MODES = {
     "bare": {
         **PLAIN,
         **UNWRAP,
-        "table.include.list": "shop.pair,shop.keyless",
+        "table.include.list": "shop.pair,shop.keyless,shop.later,shop.renamed",
         "transforms": "flat",
     },
     "rewritten": {

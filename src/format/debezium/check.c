@@ -12,7 +12,7 @@ struct comparison {
     struct arena arena;
     const struct debezium *self;
     const struct layout *layout;
-    const char *example;              /* A key of ours, */
+    const char *example;             /* A key of ours, */
     const struct json_node *payload; /* and its members. */
 };
 
@@ -23,7 +23,9 @@ static const struct json_node *read_json(struct comparison *of, const char *text
 
 static const struct json_node *payload_of(const struct json_node *root)
 {
-    return json_member(root, "schema") && json_member(root, "payload") ? json_member(root, "payload") : root;
+    return json_member(root, "schema") && json_member(root, "payload")
+               ? json_member(root, "payload")
+               : root;
 }
 
 /* A row from which each writer gives something typical. */
@@ -35,7 +37,8 @@ static const struct cell *example_row(const struct table *table, struct arena *a
         bool is_date = type->kind == TYPE_DATE || type->kind == TYPE_DATETIME;
         row[i] = type_holds_bytes(type) ? (struct cell){.bytes = "1", 1}
                  : is_date ? (struct cell){.u = datetime_pack((struct datetime){2001, 2, 3})}
-                 : type->kind == TYPE_TIME ? (struct cell){0} : (struct cell){.u = 1};
+                 : type->kind == TYPE_TIME ? (struct cell){0}
+                                           : (struct cell){.u = 1};
     }
     return row;
 }
@@ -46,7 +49,8 @@ static bool is_made_of(const struct json_node *node, const char *letters)
 }
 
 /* Without a schema, only the look of a value tells in which mode it was written. */
-static bool looks_alike(const struct slot *slot, const struct json_node *ours, const struct json_node *theirs)
+static bool looks_alike(const struct slot *slot, const struct json_node *ours,
+                        const struct json_node *theirs)
 {
     if (theirs->kind != ours->kind)
         return theirs->kind == JSON_NODE_NULL;
@@ -98,7 +102,8 @@ static bool value_fits(const struct comparison *of, const struct json_node *valu
     const struct debezium_settings *settings = &of->self->settings;
     const struct json_node *payload = payload_of(value);
     bool is_envelope = json_member(payload, "source") && json_member(payload, "op");
-    return value && (payload != value) == settings->values.has_schemas && is_envelope != settings->unwrap.is_on;
+    return value && (payload != value) == settings->values.has_schemas &&
+           is_envelope != settings->unwrap.is_on;
 }
 
 static const char *shown(struct comparison *of, const char *bytes, size_t len)
@@ -111,25 +116,29 @@ static const char *shown(struct comparison *of, const char *bytes, size_t len)
 }
 
 /* Adds a finding, and gives false, if the message is not one that we would have written. */
-static bool compare(struct comparison *of, const struct topic_entry *entry, const struct json_node *value,
-                    uint32_t partitions, const char *object, struct findings *out)
+static bool compare(struct comparison *of, const struct topic_entry *entry,
+                    const struct json_node *value, uint32_t partitions, const char *object,
+                    struct findings *out)
 {
     const char *topic = ((const struct plan *)of->layout->own)->topic;
     if (!key_fits(of, entry)) {
         findings_add(out, "topic-keys", FINDING_ERROR, object,
                      "the topic %s has keys such as %s, and this job's would be like %s", topic,
                      shown(of, entry->key, entry->key_len), of->example);
-        findings_fix(out, "give the job the settings of whatever wrote them, such as the worker's "
-                          "key.converter.schemas.enable; other keys would move rows between partitions");
+        findings_fix(out,
+                     "give the job the settings of whatever wrote them, such as the worker's "
+                     "key.converter.schemas.enable; other keys would move rows between partitions");
         return false;
     }
-    uint32_t ours = entry->key ? message_hash_murmur2(entry->key, entry->key_len) % partitions : entry->partition;
+    uint32_t ours = entry->key ? message_hash_murmur2(entry->key, entry->key_len) % partitions
+                               : entry->partition;
     if (ours != entry->partition) {
         findings_add(out, "topic-partitions", FINDING_ERROR, object,
                      "the key %s is in partition %u of %s, and this job would put it in %u",
                      shown(of, entry->key, entry->key_len), entry->partition, topic, ours);
-        findings_fix(out, "the topic had another partitioner, or fewer partitions; let its consumers "
-                          "finish and empty it, or use another topic");
+        findings_fix(out,
+                     "the topic had another partitioner, or fewer partitions; let its consumers "
+                     "finish and empty it, or use another topic");
         return false;
     }
     if (entry->value && !value_fits(of, value)) {
@@ -172,7 +181,8 @@ bool debezium_check(struct encoder *encoder, const struct table *table,
     }
     if (alike && compared)
         findings_add(out, "topic-keys", FINDING_OK, object,
-                     "%zu of the newest messages of %s have this job's keys and partitions", compared, plan->topic);
+                     "%zu of the newest messages of %s have this job's keys and partitions",
+                     compared, plan->topic);
     else if (alike && sample.count)
         findings_add(out, "topic-keys", FINDING_NOTE, object,
                      "none of the newest messages of %s is known to be this table's", plan->topic);

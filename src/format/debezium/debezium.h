@@ -11,7 +11,7 @@ struct plan {
     const char *key_extra; /* The members that routers add to a key. */
     const char *value_head, *value_tail;
     size_t value_head_len;
-    const char *emptied; /* The value of a delete that is unwrapped to nothing. */
+    const char *emptied;    /* The value of a delete that is unwrapped to nothing. */
     const char *collection; /* "db.table", as JSON. */
 };
 

@@ -35,8 +35,9 @@ struct message_part debezium_put_key(const struct layout *layout, const struct c
     return messages_since(list, start);
 }
 
-static void put_envelope(struct debezium *self, const struct layout *layout, const struct event *event,
-                         const struct event_source *source, struct buf *out)
+static void put_envelope(struct debezium *self, const struct layout *layout,
+                         const struct event *event, const struct event_source *source,
+                         struct buf *out)
 {
     buf_str(out, "{\"before\":");
     slots_put_object(out, &layout->columns, event->before, NULL);
@@ -55,7 +56,8 @@ static void put_envelope(struct debezium *self, const struct layout *layout, con
 }
 
 static void put_unwrapped(const struct unwrap *unwrap, const struct layout *layout,
-                          const struct event *event, const struct event_source *source, struct buf *out)
+                          const struct event *event, const struct event_source *source,
+                          struct buf *out)
 {
     buf_char(out, '{');
     slots_put(out, &layout->columns, event->after ? event->after : event->before, NULL);
@@ -75,8 +77,13 @@ static struct message_part put_value(struct debezium *self, const struct layout 
 {
     const struct plan *plan = layout->own;
     const struct unwrap *unwrap = &self->settings.unwrap;
-    struct event_source source = {self->name, layout->db, layout->name, change,
-                                  change->kind < CHANGE_READ ? self->row : 0, event->op, self->keyed.now_us};
+    struct event_source source = {self->name,
+                                  layout->db,
+                                  layout->name,
+                                  change,
+                                  change->kind < CHANGE_READ ? self->row : 0,
+                                  event->op,
+                                  self->keyed.now_us};
     struct buf *out = &list->bytes;
     size_t start = out->len;
     if (unwrap->is_on && self->settings.has_transactions && change->kind < CHANGE_READ) {
@@ -98,8 +105,8 @@ static struct message_part put_value(struct debezium *self, const struct layout 
     return messages_since(list, start);
 }
 
-static void add_event(struct debezium *self, const struct layout *layout, const struct change *change,
-                      struct event event, struct messages *list)
+static void add_event(struct debezium *self, const struct layout *layout,
+                      const struct change *change, struct event event, struct messages *list)
 {
     const struct unwrap *unwrap = &self->settings.unwrap;
     const struct cell *row = event.after ? event.after : event.before;
@@ -117,7 +124,8 @@ static void add_event(struct debezium *self, const struct layout *layout, const 
     message.value = put_value(self, layout, change, &event, list);
     if (message.value.present || unwrap->deletes == DELETES_AS_TOMBSTONES)
         *messages_add(list, MESSAGE_ROW) = message;
-    if (event.op == 'd' && self->settings.has_tombstones && (!unwrap->is_on || unwrap->keeps_tombstones)) {
+    if (event.op == 'd' && self->settings.has_tombstones &&
+        (!unwrap->is_on || unwrap->keeps_tombstones)) {
         message.value = (struct message_part){0};
         *messages_add(list, MESSAGE_ROW) = message;
     }
@@ -142,7 +150,9 @@ static void count_row(struct debezium *self, const struct change *change)
         self->pos.len = 0;
         buf_str(&self->pos, txn->pos);
     }
-    self->row = is_new ? txn->skipped_rows : self->log_offset == change->log_offset ? self->row + 1 : 0;
+    self->row = is_new                                   ? txn->skipped_rows
+                : self->log_offset == change->log_offset ? self->row + 1
+                                                         : 0;
     self->log_offset = change->log_offset;
 }
 
@@ -160,8 +170,12 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     if (change->kind != CHANGE_READ)
         debezium_begin(self, change->txn, list);
     if (change->kind == CHANGE_UPDATE && changes_key(layout, change)) {
-        add_event(self, layout, change, (struct event){'d', change->before, NULL, "__debezium.newkey", change->after}, list);
-        add_event(self, layout, change, (struct event){'c', NULL, change->after, "__debezium.oldkey", change->before}, list);
+        add_event(self, layout, change,
+                  (struct event){'d', change->before, NULL, "__debezium.newkey", change->after},
+                  list);
+        add_event(self, layout, change,
+                  (struct event){'c', NULL, change->after, "__debezium.oldkey", change->before},
+                  list);
     } else {
         add_event(self, layout, change, (struct event){op, change->before, change->after}, list);
     }
@@ -174,10 +188,12 @@ static void add_truncate(struct debezium *self, const struct change *change, str
     struct subject subject = encoder_subject(statement);
     if (!subject.table || !debezium_has_table(self, subject.db, subject.table))
         return;
-    if (strchr(self->settings.skipped, 't') || self->settings.unwrap.is_on || !statement->change_count)
+    if (strchr(self->settings.skipped, 't') || self->settings.unwrap.is_on ||
+        !statement->change_count)
         keyed_warn_of_truncate(&self->keyed, statement);
     else
-        add_event(self, keyed_layout(&self->keyed, statement->changes->after), change, (struct event){'t'}, list);
+        add_event(self, keyed_layout(&self->keyed, statement->changes->after), change,
+                  (struct event){'t'}, list);
 }
 
 static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
@@ -212,8 +228,10 @@ static bool settle(struct encoder *encoder, struct error *err)
         return false;
     self->name = keyed_quote(arena, settings->prefix);
     self->ddl_topic = debezium_route(self, settings->prefix, arena);
-    self->heartbeat_topic = debezium_route(self, arena_printf(arena, "%s.%s", settings->heartbeat_prefix, settings->prefix), arena);
-    self->transaction_topic = debezium_route(self, arena_printf(arena, "%s.%s", settings->prefix, settings->transaction_topic), arena);
+    self->heartbeat_topic = debezium_route(
+        self, arena_printf(arena, "%s.%s", settings->heartbeat_prefix, settings->prefix), arena);
+    self->transaction_topic = debezium_route(
+        self, arena_printf(arena, "%s.%s", settings->prefix, settings->transaction_topic), arena);
     encoder->needs_markers = settings->has_transactions;
     return true;
 }
@@ -227,7 +245,8 @@ static void close_own(struct keyed *keyed)
     map_free(&self->counts);
 }
 
-static struct encoder *open_as(const struct keyed_format *format, const struct encoder_options *options)
+static struct encoder *open_as(const struct keyed_format *format,
+                               const struct encoder_options *options)
 {
     struct debezium *self = (struct debezium *)keyed_open(format, options);
     self->settings.for_flink = format->streams_only_rows;
@@ -239,14 +258,20 @@ static struct encoder *open_as(const struct keyed_format *format, const struct e
 struct encoder *debezium_open(const struct encoder_options *options)
 {
     static const struct keyed_format format = {
-        "debezium", sizeof(struct debezium), NULL, debezium_plan, put_row, put_other, set, "", close_own, .marks_absent = true};
+        "debezium", sizeof(struct debezium), NULL, debezium_plan, put_row, put_other, set, "",
+        close_own,  .marks_absent = true};
     return open_as(&format, options);
 }
 
 struct encoder *flink_open(const struct encoder_options *options)
 {
-    static const struct keyed_format format = {
-        "flink", sizeof(struct debezium), NULL, debezium_plan, put_row, put_other,
-        .release = close_own, .streams_only_rows = true};
+    static const struct keyed_format format = {"flink",
+                                               sizeof(struct debezium),
+                                               NULL,
+                                               debezium_plan,
+                                               put_row,
+                                               put_other,
+                                               .release = close_own,
+                                               .streams_only_rows = true};
     return open_as(&format, options);
 }

@@ -24,8 +24,9 @@ static struct field integer_field(const struct debezium_settings *settings, cons
     unsigned size = type->size + (type->kind == TYPE_UINT);
     if (size <= sizeof(int64_t))
         return (struct field){write_plain, size <= 2 ? "int16" : size <= 4 ? "int32" : "int64"};
-    return settings->precise_unsigned ? (struct field){write_decimal_bytes, "bytes", CONNECT "Decimal"}
-                                      : (struct field){write_wrapped_unsigned, "int64"};
+    return settings->precise_unsigned
+               ? (struct field){write_decimal_bytes, "bytes", CONNECT "Decimal"}
+               : (struct field){write_wrapped_unsigned, "int64"};
 }
 
 static struct field time_field(unsigned mode, const struct type *type)
@@ -47,22 +48,27 @@ static struct field time_field(unsigned mode, const struct type *type)
     };
     if (mode == TIMES_ADAPTIVE && type->kind == TYPE_DATETIME && type->scale <= 3)
         return (struct field){write_time_count, "int64", TIME "Timestamp", 3};
-    return fields[mode == TIMES_ADAPTIVE ? TIMES_MICRO : mode]
-                 [type->kind == TYPE_DATE ? 0 : type->kind == TYPE_TIME ? 1 : 2];
+    return fields[mode == TIMES_ADAPTIVE ? TIMES_MICRO : mode][type->kind == TYPE_DATE   ? 0
+                                                               : type->kind == TYPE_TIME ? 1
+                                                                                         : 2];
 }
 
 static struct field shape_field(const struct type *type)
 {
     if (type->shape && strcmp(type->shape, "point") == 0)
-        return (struct field){write_shape, "struct", DATA "geometry.Point", .doc = "Geometry (POINT)",
-                              .inside = ",\"fields\":[" REQUIRED("double", "x") "," REQUIRED("double", "y") "," OPTIONAL("bytes", "wkb") "," OPTIONAL("int32", "srid") "]"};
-    return (struct field){write_shape, "struct", DATA "geometry.Geometry", .doc = "Geometry",
-                          .inside = ",\"fields\":[" REQUIRED("bytes", "wkb") "," OPTIONAL("int32", "srid") "]"};
+        return (struct field){
+            write_shape, "struct", DATA "geometry.Point", .doc = "Geometry (POINT)",
+            .inside = ",\"fields\":[" REQUIRED("double", "x") "," REQUIRED(
+                "double", "y") "," OPTIONAL("bytes", "wkb") "," OPTIONAL("int32", "srid") "]"};
+    return (struct field){
+        write_shape, "struct", DATA "geometry.Geometry", .doc = "Geometry",
+        .inside = ",\"fields\":[" REQUIRED("bytes", "wkb") "," OPTIONAL("int32", "srid") "]"};
 }
 
 static struct field field_of(const struct debezium_settings *settings, const struct type *type)
 {
-    static value_writer *const binary[] = {write_plain, write_plain, write_base64_url, write_lower_hex};
+    static value_writer *const binary[] = {write_plain, write_plain, write_base64_url,
+                                           write_lower_hex};
     switch (type->kind) {
     case TYPE_INT:
     case TYPE_UINT:
@@ -76,8 +82,9 @@ static struct field field_of(const struct debezium_settings *settings, const str
         return (struct field){write_decimal_bytes, "bytes", CONNECT "Decimal"};
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
-        return type->kind == TYPE_FLOAT && !type->length ? (struct field){write_java_float, "float"}
-                                                         : (struct field){write_java_double, "double"};
+        return type->kind == TYPE_FLOAT && !type->length
+                   ? (struct field){write_java_float, "float"}
+                   : (struct field){write_java_double, "double"};
     case TYPE_BIT:
         return type->length == 1 ? (struct field){write_boolean, "boolean"}
                                  : (struct field){write_bits_reversed, "bytes", DATA "Bits"};
@@ -156,13 +163,15 @@ static const char *pad_decimal(const char *text, unsigned scale, struct arena *a
         return NULL;
     if (scale == DECIMAL_ANY_SCALE)
         return text;
-    const char *fraction = arena_printf(arena, "%s%0*d", text + whole + (text[whole] == '.'), (int)scale, 0);
+    const char *fraction =
+        arena_printf(arena, "%s%0*d", text + whole + (text[whole] == '.'), (int)scale, 0);
     return arena_printf(arena, "%.*s%s%s%.*s", (int)whole, text, whole == sign ? "0" : "",
                         scale ? "." : "", (int)scale, fraction);
 }
 
 /* Turns a default's text into a cell, and `type` into one that suits it. */
-static bool read_default(const char *text, struct type *type, struct cell *cell, struct arena *arena)
+static bool read_default(const char *text, struct type *type, struct cell *cell,
+                         struct arena *arena)
 {
     if (type->kind <= TYPE_BIT && (strcmp(text, "TRUE") == 0 || strcmp(text, "FALSE") == 0))
         text = *text == 'T' ? "1" : "0";
@@ -184,7 +193,8 @@ static bool read_default(const char *text, struct type *type, struct cell *cell,
 }
 
 /* A value of another type, as the slot would write it. */
-static const char *written(const struct slot *slot, const struct type *type, struct cell cell, struct arena *arena)
+static const char *written(const struct slot *slot, const struct type *type, struct cell cell,
+                           struct arena *arena)
 {
     struct slot quiet = *slot;
     struct buf json = {0};
@@ -204,7 +214,8 @@ static const char *placeholder_of(const struct slot *slot, struct arena *arena)
 }
 
 /* The default as JSON, or NULL. */
-static const char *default_of(const struct slot *slot, const struct column *column, struct arena *arena)
+static const char *default_of(const struct slot *slot, const struct column *column,
+                              struct arena *arena)
 {
     const char *text = field_default_text(column, arena);
     struct type type = column->type;
@@ -245,7 +256,9 @@ static const char *start_of_time_for(const struct field *field, const struct typ
 {
     if (field->write != write_iso_time)
         return "0";
-    return type->kind == TYPE_DATE ? "\"1970-01-01Z\"" : type->kind == TYPE_TIME ? "\"00:00:00Z\"" : "\"1970-01-01T00:00:00Z\"";
+    return type->kind == TYPE_DATE   ? "\"1970-01-01Z\""
+           : type->kind == TYPE_TIME ? "\"00:00:00Z\""
+                                     : "\"1970-01-01T00:00:00Z\"";
 }
 
 void field_add(const struct debezium_settings *settings, const struct converter *converter,
@@ -256,15 +269,17 @@ void field_add(const struct debezium_settings *settings, const struct converter 
         slots_add(slots, layout, at, flink_writer(&column->type));
         return;
     }
-    struct field field = is_boolean(settings, layout, column) ? (struct field){write_boolean, "boolean"}
-                                                              : field_of(settings, &column->type);
+    struct field field = is_boolean(settings, layout, column)
+                             ? (struct field){write_boolean, "boolean"}
+                             : field_of(settings, &column->type);
     bool is_bare = field.write == write_decimal_bytes && converter->numeric_decimals;
     struct slot *slot = slots_add(slots, layout, at, is_bare ? write_bare_decimal : field.write);
     slot->digits = field.digits;
     slot->widens_years = settings->widens_years;
     if (!column->nullable)
         slot->unfit_text = start_of_time_for(&field, &column->type);
-    if (column->type.form == FORM_LARGE && (column->type.kind == TYPE_TEXT || column->type.kind == TYPE_BINARY))
+    if (column->type.form == FORM_LARGE &&
+        (column->type.kind == TYPE_TEXT || column->type.kind == TYPE_BINARY))
         slot->absent_text = placeholder_of(slot, &layout->arena);
     const char *fallback = default_of(slot, column, &layout->arena);
     if (fallback && converter->replaces_nulls)

@@ -54,7 +54,8 @@ static size_t open_payload(const struct converter *converter, const char *schema
 }
 
 /* Closes the payload's own brace too. */
-static struct message_part close_payload(const struct converter *converter, size_t start, struct messages *list)
+static struct message_part close_payload(const struct converter *converter, size_t start,
+                                         struct messages *list)
 {
     buf_str(&list->bytes, converter->has_schemas ? "}}" : "}");
     return messages_since(list, start);
@@ -89,7 +90,8 @@ static void add_ddl(struct debezium *self, const struct change *change, struct s
     struct buf *out = &list->bytes, *text = &self->keyed.text;
     struct message *message =
         add(self, MESSAGE_SCHEMA, self->ddl_topic,
-            KEY_SCHEMA("databaseName", "io.debezium.connector.mysql.SchemaChangeKey"), "databaseName", db, list);
+            KEY_SCHEMA("databaseName", "io.debezium.connector.mysql.SchemaChangeKey"),
+            "databaseName", db, list);
     message->db = subject.db;
     message->table = subject.table;
     buf_str(text, STRUCT_START);
@@ -97,7 +99,8 @@ static void add_ddl(struct debezium *self, const struct change *change, struct s
     buf_str(text, ddl_schema_after_source);
     size_t start = open_payload(&self->settings.values, keyed_keep(&arena, text), out);
     const char *table = change->statement->kind == STATEMENT_INDEX ? "" : subject.table;
-    struct event_source source = {self->name, keyed_quote(&arena, db), keyed_quote(&arena, table), change};
+    struct event_source source = {self->name, keyed_quote(&arena, db), keyed_quote(&arena, table),
+                                  change};
     buf_str(out, "{\"source\":{");
     source_put(out, &source, MEMBER_VERSION, MEMBER_QUERY);
     member_number(out, "},\"ts_ms\":", self->keyed.now_us / 1000);
@@ -123,7 +126,8 @@ static void add_ddl(struct debezium *self, const struct change *change, struct s
 void debezium_add_ddl(struct debezium *self, const struct change *change, struct messages *list)
 {
     const struct statement *statement = change->statement;
-    bool of_tables = statement->kind >= STATEMENT_CREATE_TABLE && statement->kind <= STATEMENT_DROP_TABLE;
+    bool of_tables =
+        statement->kind >= STATEMENT_CREATE_TABLE && statement->kind <= STATEMENT_DROP_TABLE;
     if (!self->settings.has_ddl)
         return;
     if (!of_tables || !statement->change_count)
@@ -152,8 +156,9 @@ void debezium_add_heartbeat(struct debezium *self, struct messages *list)
 static void add_boundary(struct debezium *self, const struct txn *txn, struct messages *list)
 {
     struct buf *out = &list->bytes;
-    struct message *message = add(self, MESSAGE_TRANSACTION, self->transaction_topic,
-                                  KEY_SCHEMA("id", COMMON "TransactionMetadataKey"), "id", txn->id, list);
+    struct message *message =
+        add(self, MESSAGE_TRANSACTION, self->transaction_topic,
+            KEY_SCHEMA("id", COMMON "TransactionMetadataKey"), "id", txn->id, list);
     size_t start = open_payload(&self->settings.values, boundary_schema, out);
     member_text(out, "{\"status\":", self->event_count ? "END" : "BEGIN");
     member_text(out, ",\"id\":", txn->id);

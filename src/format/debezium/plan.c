@@ -2,6 +2,7 @@
 #include "format/debezium/debezium.h"
 #include "format/debezium/field.h"
 #include "format/debezium/schema_text.h"
+#include "format/keyed/formats.h"
 #include "format/keyed/java.h"
 
 #include <ctype.h>
@@ -30,13 +31,13 @@ const char *debezium_route(const struct debezium *self, const char *topic, struc
     return topic;
 }
 
-/* Each of Java's characters that Kafka does not allow in a topic becomes _. */
-static const char *topic_of(const char *prefix, const struct table *table, struct arena *arena)
+const char *debezium_topic(const char *prefix, const struct table *table, struct arena *arena)
 {
     char *topic = arena_printf(arena, "%s.%s.%s", prefix, table->db, table->name), *out = topic;
     for (const uint8_t *at = (uint8_t *)topic, *end = at + strlen(topic); at < end;) {
         uint32_t code = utf8_next(&at, end);
-        *out++ = (char)(code < 0x80 && (isalnum((int)code) || code == '.' || code == '-') ? code : '_');
+        *out++ =
+            (char)(code < 0x80 && (isalnum((int)code) || code == '.' || code == '-') ? code : '_');
         if (code > 0xffff && code != UTF8_INVALID)
             *out++ = '_';
     }
@@ -44,10 +45,12 @@ static const char *topic_of(const char *prefix, const struct table *table, struc
     return topic;
 }
 
-static void route(const struct debezium_settings *settings, struct layout *layout, struct routed *routed)
+static void route(const struct debezium_settings *settings, struct layout *layout,
+                  struct routed *routed)
 {
     struct arena *arena = &layout->arena;
-    routed->topic = routed->key_name = routed->value_name = topic_of(settings->prefix, layout->table, arena);
+    routed->topic = routed->key_name = routed->value_name =
+        debezium_topic(settings->prefix, layout->table, arena);
     for (size_t i = 0; i < settings->router_count; i++) {
         const struct router *router = &settings->routers[i];
         const char *old = routed->topic;
@@ -58,10 +61,12 @@ static void route(const struct debezium_settings *settings, struct layout *layou
         routed->value_name = router->follows_unwrap ? routed->value_name : routed->topic;
         if (!router->key_field)
             continue;
-        member_text(&routed->key_fields, ",{\"type\":\"string\",\"optional\":false,\"field\":", router->key_field);
+        member_text(&routed->key_fields,
+                    ",{\"type\":\"string\",\"optional\":false,\"field\":", router->key_field);
         buf_char(&routed->key_fields, '}');
         member_text(&routed->key_extra, ",", router->key_field);
-        member_text(&routed->key_extra, ":", regexes_replace(&router->key_topics, old, router->key_replacement, arena));
+        member_text(&routed->key_extra, ":",
+                    regexes_replace(&router->key_topics, old, router->key_replacement, arena));
     }
 }
 
@@ -74,7 +79,8 @@ static bool has_column(const struct slots *slots, size_t column)
     return false;
 }
 
-static void add_key_fields(const struct debezium_settings *settings, struct layout *layout, struct buf *fields)
+static void add_key_fields(const struct debezium_settings *settings, struct layout *layout,
+                           struct buf *fields)
 {
     const struct table *table = layout->table;
     const char *whole = arena_printf(&layout->arena, "%s.%s", table->db, table->name);
@@ -82,7 +88,8 @@ static void add_key_fields(const struct debezium_settings *settings, struct layo
         const struct key_rule *rule = &settings->key_rules[i];
         for (size_t k = 0; k < rule->columns.count && regexes_match(&rule->tables, whole); k++) {
             for (size_t at = 0; at < table->column_count; at++) {
-                if (regexes_match(&(struct regexes){rule->columns.codes + k, 1}, table->columns[at].name) &&
+                if (regexes_match(&(struct regexes){rule->columns.codes + k, 1},
+                                  table->columns[at].name) &&
                     !has_column(&layout->key, at))
                     field_add(settings, &settings->keys, layout, at, &layout->key, fields);
             }
@@ -90,7 +97,8 @@ static void add_key_fields(const struct debezium_settings *settings, struct layo
     }
     const struct index *identity = layout->key.count ? NULL : table->identity;
     for (size_t i = 0; identity && i < identity->part_count; i++)
-        field_add(settings, &settings->keys, layout, (size_t)identity->parts[i].column, &layout->key, fields);
+        field_add(settings, &settings->keys, layout, (size_t)identity->parts[i].column,
+                  &layout->key, fields);
 }
 
 /* Appends a struct's schema, but for its closing brace. */
@@ -102,20 +110,24 @@ static void put_struct(struct buf *out, const char *fields, bool optional, const
     member_text(out, ",\"name\":", arena_printf(arena, "%s.%s", stem, kind));
 }
 
-static void put_envelope_fields(struct buf *out, const char *columns, const char *stem, struct arena *arena)
+static void put_envelope_fields(struct buf *out, const char *columns, const char *stem,
+                                struct arena *arena)
 {
     for (int i = 0; i < 2; i++) {
         put_struct(out, columns, true, stem, "Value", arena);
         buf_str(out, i ? FIELD("after") "}," : FIELD("before") "},");
     }
     source_put_schema(out);
-    buf_str(out, "," STRUCT_START REQUIRED("string", "id") "," REQUIRED("int64", "total_order") "," REQUIRED("int64", "data_collection_order") STRUCT_END(true, "event.block", FIELD("transaction")) ",");
+    buf_str(out, "," STRUCT_START REQUIRED("string", "id") "," REQUIRED(
+                     "int64", "total_order") "," REQUIRED("int64", "data_collection_order")
+                     STRUCT_END(true, "event.block", FIELD("transaction")) ",");
     source_put_fields(out, MEMBER_OP, MEMBER_NS);
 }
 
 static void put_unwrapped_fields(struct buf *out, const char *columns, const struct unwrap *unwrap)
 {
-    member_json(out, columns, unwrap->deletes == DELETES_REWRITTEN ? "," OPTIONAL("string", "__deleted") : "");
+    member_json(out, columns,
+                unwrap->deletes == DELETES_REWRITTEN ? "," OPTIONAL("string", "__deleted") : "");
     for (size_t i = 0; i < unwrap->field_count; i++) {
         member_text(out, ",{\"type\":", source_member_type(unwrap->fields[i].member));
         member_text(out, ",\"optional\":true,\"field\":", unwrap->fields[i].name);
@@ -123,14 +135,16 @@ static void put_unwrapped_fields(struct buf *out, const char *columns, const str
     }
 }
 
-static void plan_value(struct debezium *self, struct layout *layout, const char *stem, struct plan *plan)
+static void plan_value(struct debezium *self, struct layout *layout, const char *stem,
+                       struct plan *plan)
 {
     const struct debezium_settings *settings = &self->settings;
     const struct table *table = layout->table;
     struct arena *arena = &layout->arena;
     struct buf *text = &self->keyed.text;
     for (size_t i = 0; i < table->column_count; i++) {
-        if (filter_passes(&settings->columns, arena_printf(arena, "%s.%s.%s", table->db, table->name, table->columns[i].name)))
+        if (filter_passes(&settings->columns, arena_printf(arena, "%s.%s.%s", table->db,
+                                                           table->name, table->columns[i].name)))
             field_add(settings, &settings->values, layout, i, &layout->columns, text);
     }
     const char *columns = keyed_keep(arena, text);
@@ -164,8 +178,14 @@ void debezium_plan(struct keyed *keyed, struct layout *layout)
     struct routed routed = {0};
     route(&self->settings, layout, &routed);
     struct plan *plan = layout->own = arena_alloc(arena, sizeof *plan);
-    *plan = (struct plan){!debezium_has_table(self, table->db, table->name), routed.topic, "", "",
-                          keyed_keep(arena, &routed.key_extra), "", "", .emptied = "null",
+    *plan = (struct plan){!debezium_has_table(self, table->db, table->name),
+                          routed.topic,
+                          "",
+                          "",
+                          keyed_keep(arena, &routed.key_extra),
+                          "",
+                          "",
+                          .emptied = "null",
                           keyed_quote(arena, arena_printf(arena, "%s.%s", table->db, table->name))};
     add_key_fields(&self->settings, layout, text);
     buf_str(text, buf_text(&routed.key_fields));

@@ -81,11 +81,12 @@ static bool read_converter(struct setting_list *list, const char *stem, struct c
                                &converter->has_schemas, err) &&
            setting_take_switch(list, arena_printf(arena, "%sreplace.null.with.default", stem),
                                &converter->replaces_nulls, err) &&
-           setting_take_choice(list, arena_printf(arena, "%sdecimal.format", stem), "BASE64|NUMERIC",
-                               &converter->numeric_decimals, err);
+           setting_take_choice(list, arena_printf(arena, "%sdecimal.format", stem),
+                               "BASE64|NUMERIC", &converter->numeric_decimals, err);
 }
 
-static bool read_values(struct debezium_settings *self, struct setting_list *list, struct error *err)
+static bool read_values(struct debezium_settings *self, struct setting_list *list,
+                        struct error *err)
 {
     self->values.has_schemas = !self->for_flink;
     if (!read_converter(list, "", &self->values, &self->arena, err))
@@ -95,9 +96,10 @@ static bool read_values(struct debezium_settings *self, struct setting_list *lis
            read_converter(list, "value.converter.", &self->values, &self->arena, err) &&
            setting_take_choice(list, "decimal.handling.mode", "precise|string|double",
                                &self->decimals, err) &&
-           setting_take_choice(list, "time.precision.mode",
-                               "adaptive_time_microseconds|connect|isostring|microseconds|nanoseconds",
-                               &self->times, err) &&
+           setting_take_choice(
+               list, "time.precision.mode",
+               "adaptive_time_microseconds|connect|isostring|microseconds|nanoseconds",
+               &self->times, err) &&
            setting_take_choice(list, "binary.handling.mode", "bytes|base64|base64-url-safe|hex",
                                &self->binary, err) &&
            setting_take_choice(list, "bigint.unsigned.handling.mode", "long|precise",
@@ -105,7 +107,8 @@ static bool read_values(struct debezium_settings *self, struct setting_list *lis
            setting_take_switch(list, "enable.time.adjuster", &self->widens_years, err);
 }
 
-static bool read_messages(struct debezium_settings *self, struct setting_list *list, struct error *err)
+static bool read_messages(struct debezium_settings *self, struct setting_list *list,
+                          struct error *err)
 {
     self->prefix = take_or(list, "topic.prefix", self->prefix);
     self->heartbeat_prefix = take_or(list, "topic.heartbeat.prefix", "__debezium-heartbeat");
@@ -133,7 +136,8 @@ static bool read_filter(struct setting_list *list, const char *what, struct filt
                             take_or(list, arena_printf(arena, "%s.exclude.list", what), ""), err);
 }
 
-static bool read_key_rules(struct debezium_settings *self, struct setting_list *list, struct error *err)
+static bool read_key_rules(struct debezium_settings *self, struct setting_list *list,
+                           struct error *err)
 {
     const char *rules = take_or(list, "message.key.columns", "");
     for (const char *text; (text = regexes_next_item(&rules, ';', &self->arena));) {
@@ -156,7 +160,8 @@ static bool read_custom_converters(struct debezium_settings *self, struct settin
     for (const char *name; (name = regexes_next_item(&names, ',', arena));) {
         const char *dot = strrchr(take_or(list, arena_printf(arena, "%s.type", name), ""), '.');
         if (!dot || strcmp(dot, ".TinyIntOneToBooleanConverter") != 0)
-            return setting_refuse(list, "of these converters it has only TinyIntOneToBooleanConverter", err);
+            return setting_refuse(
+                list, "of these converters it has only TinyIntOneToBooleanConverter", err);
         self->makes_booleans = self->checks_boolean_width = true;
         if (!regexes_add_list(&self->boolean_columns.include,
                               take_or(list, arena_printf(arena, "%s.selector", name), ""), err) ||
@@ -171,17 +176,20 @@ bool debezium_settings_read(struct debezium_settings *self, struct setting_list 
                             struct error *err)
 {
     struct arena *arena = &self->arena;
-    if (!read_fixed(list, err) || !read_values(self, list, err) || !read_messages(self, list, err) ||
+    if (!read_fixed(list, err) || !read_values(self, list, err) ||
+        !read_messages(self, list, err) ||
         !read_filter(list, "database", &self->databases, arena, err) ||
         !read_filter(list, "table", &self->tables, arena, err) ||
-        !read_filter(list, "column", &self->columns, arena, err) || !read_key_rules(self, list, err) ||
-        !read_custom_converters(self, list, err) || !debezium_read_transforms(self, list, err))
+        !read_filter(list, "column", &self->columns, arena, err) ||
+        !read_key_rules(self, list, err) || !read_custom_converters(self, list, err) ||
+        !debezium_read_transforms(self, list, err))
         return false;
     for (list->last = list->items; list->last < list->items + list->count; list->last++) {
         if (list->last->taken)
             continue;
         /* Not its value, which may be a secret. */
-        error_format(err, ERROR_USAGE, "dbweir does not have Debezium's setting %s", list->last->key);
+        error_format(err, ERROR_USAGE, "dbweir does not have Debezium's setting %s",
+                     list->last->key);
         return error_hint(err, "docs/debezium.md lists those that it has. Remove this one if your "
                                "consumers can do without what it does");
     }
@@ -196,7 +204,8 @@ bool filter_passes(const struct filter *filter, const char *name)
 
 void debezium_settings_free(struct debezium_settings *self)
 {
-    struct filter *filters[] = {&self->databases, &self->tables, &self->columns, &self->boolean_columns};
+    struct filter *filters[] = {&self->databases, &self->tables, &self->columns,
+                                &self->boolean_columns};
     for (size_t i = 0; i < COUNT_OF(filters); i++) {
         regexes_free(&filters[i]->include);
         regexes_free(&filters[i]->exclude);

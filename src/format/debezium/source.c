@@ -2,7 +2,10 @@
 
 #include "base/number.h"
 
-#define MEMBER(name, ...) {name, ",\"" name "\":", sizeof(name) + 3, __VA_ARGS__}
+#define MEMBER(name, ...)                                                                          \
+    {                                                                                              \
+        name, ",\"" name "\":", sizeof(name) + 3, __VA_ARGS__                                      \
+    }
 
 static const struct {
     const char *name, *label;
@@ -57,7 +60,8 @@ static void put_place(struct buf *out, const struct change *change, enum member 
     if (member == MEMBER_FILE)
         json_value_string(out, change->txn->pos, file_len);
     else
-        buf_u64(out, change->log_offset ? (offset & ~(uint64_t)UINT32_MAX) | change->log_offset : offset);
+        buf_u64(out, change->log_offset ? (offset & ~(uint64_t)UINT32_MAX) | change->log_offset
+                                        : offset);
 }
 
 static void put_time(struct buf *out, int64_t us, enum member unit)
@@ -83,7 +87,9 @@ void source_put_value(struct buf *out, const struct event_source *source, enum m
     case MEMBER_NAME:
     case MEMBER_DB:
     case MEMBER_TABLE:
-        buf_str(out, member == MEMBER_NAME ? source->name : member == MEMBER_DB ? source->db : source->table);
+        buf_str(out, member == MEMBER_NAME ? source->name
+                     : member == MEMBER_DB ? source->db
+                                           : source->table);
         break;
     case MEMBER_SOURCE_MS:
         put_time(out, time_us, MEMBER_MS);
@@ -122,7 +128,8 @@ void source_put_value(struct buf *out, const struct event_source *source, enum m
     }
 }
 
-void source_put(struct buf *out, const struct event_source *source, enum member first, enum member last)
+void source_put(struct buf *out, const struct event_source *source, enum member first,
+                enum member last)
 {
     for (unsigned i = first; i <= last; i++) {
         buf_add(out, members[i].label + (i == first), members[i].label_len - (i == first));
@@ -137,8 +144,9 @@ void source_put_fields(struct buf *out, enum member first, enum member last)
         "first_in_data_collection,last_in_data_collection,last,false,incremental\"},"
         "\"default\":\"false\",";
     for (unsigned i = first; i <= last; i++)
-        buf_printf(out, "%s{\"type\":\"%s\",\"optional\":%s,%s\"field\":\"%s\"}", i == first ? "" : ",",
-                   members[i].type, members[i].is_required ? "false" : "true",
+        buf_printf(out, "%s{\"type\":\"%s\",\"optional\":%s,%s\"field\":\"%s\"}",
+                   i == first ? "" : ",", members[i].type,
+                   members[i].is_required ? "false" : "true",
                    i == MEMBER_SNAPSHOT ? of_snapshot : "", members[i].name);
 }
 
@@ -146,6 +154,7 @@ void source_put_schema(struct buf *out)
 {
     buf_str(out, "{\"type\":\"struct\",\"fields\":[");
     source_put_fields(out, MEMBER_VERSION, MEMBER_QUERY);
-    buf_str(out, "],\"optional\":false,\"name\":\"io.debezium.connector.mysql.Source\",\"version\":1,"
-                 "\"field\":\"source\"}");
+    buf_str(out,
+            "],\"optional\":false,\"name\":\"io.debezium.connector.mysql.Source\",\"version\":1,"
+            "\"field\":\"source\"}");
 }

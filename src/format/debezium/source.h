@@ -43,7 +43,8 @@ enum member source_find_member(const char *path);
 const char *source_member_type(enum member member);
 void source_put_value(struct buf *out, const struct event_source *source, enum member member);
 /* Appends "name":value, or the fields of a schema, for the members from `first` to `last`. */
-void source_put(struct buf *out, const struct event_source *source, enum member first, enum member last);
+void source_put(struct buf *out, const struct event_source *source, enum member first,
+                enum member last);
 void source_put_fields(struct buf *out, enum member first, enum member last);
 /* Appends the schema's field "source". */
 void source_put_schema(struct buf *out);

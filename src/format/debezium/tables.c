@@ -10,13 +10,17 @@ static enum jdbc_type code_of(const struct type *type)
     switch (type->kind) {
     case TYPE_INT:
     case TYPE_UINT:
-        return type->says_boolean == BOOLEAN_BY_NAME ? JDBC_BOOLEAN : type->size == 1 ? JDBC_SMALLINT : types_jdbc(type);
+        return type->says_boolean == BOOLEAN_BY_NAME ? JDBC_BOOLEAN
+               : type->size == 1                     ? JDBC_SMALLINT
+                                                     : types_jdbc(type);
     case TYPE_YEAR:
         return JDBC_INTEGER;
     case TYPE_TIMESTAMP:
         return JDBC_ZONED_TIMESTAMP;
     case TYPE_BINARY:
-        return type->form == FORM_LARGE ? JDBC_BLOB : type->form == FORM_FIXED ? JDBC_BINARY : JDBC_VARBINARY;
+        return type->form == FORM_LARGE   ? JDBC_BLOB
+               : type->form == FORM_FIXED ? JDBC_BINARY
+                                          : JDBC_VARBINARY;
     case TYPE_ENUM:
     case TYPE_SET:
         return JDBC_CHAR;
@@ -65,7 +69,8 @@ static void put_size(struct buf *out, const char *before, int64_t size)
         member_number(out, before, size);
 }
 
-static void put_column(struct buf *out, const struct column *column, size_t position, struct arena *arena)
+static void put_column(struct buf *out, const struct column *column, size_t position,
+                       struct arena *arena)
 {
     const struct type *type = &column->type;
     const char *counts = column->auto_increment ? "true" : "false";
@@ -75,12 +80,15 @@ static void put_column(struct buf *out, const struct column *column, size_t posi
     put_type_name(out, ",\"typeExpression\":", type);
     member_text(out, ",\"charsetName\":", type->charset ? type->charset->name : NULL);
     put_size(out, ",\"length\":", length_of(type));
-    put_size(out, ",\"scale\":", type->kind >= TYPE_DECIMAL && type->kind <= TYPE_DOUBLE && type->length ? type->scale : -1);
+    put_size(out, ",\"scale\":",
+             type->kind >= TYPE_DECIMAL && type->kind <= TYPE_DOUBLE && type->length ? type->scale
+                                                                                     : -1);
     member_number(out, ",\"position\":", (int64_t)position);
     member_json(out, ",\"optional\":", column->nullable ? "true" : "false");
     member_json(out, ",\"autoIncremented\":", counts);
     member_json(out, ",\"generated\":", counts);
-    member_text(out, ",\"comment\":null,\"defaultValueExpression\":", field_default_text(column, arena));
+    member_text(out,
+                ",\"comment\":null,\"defaultValueExpression\":", field_default_text(column, arena));
     struct buf label = {0};
     for (size_t i = 0; i < type->label_count; i++, label.len = 0) {
         buf_str(out, i ? "," : ",\"enumValues\":[");
@@ -99,7 +107,8 @@ void debezium_put_table_change(struct buf *out, const struct table_change *chang
     member_text(out, ",\"id\":", arena_printf(&arena, "\"%s\".\"%s\"", named->db, named->name));
     if (table) {
         const struct index *key = table->identity;
-        member_text(out, ",\"table\":{\"defaultCharsetName\":", types_charset_of(table->collation, &arena));
+        member_text(
+            out, ",\"table\":{\"defaultCharsetName\":", types_charset_of(table->collation, &arena));
         buf_str(out, ",\"primaryKeyColumnNames\":[");
         for (size_t i = 0; key && i < key->part_count; i++)
             member_text(out, i ? "," : "", table->columns[key->parts[i].column].name);

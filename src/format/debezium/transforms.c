@@ -40,16 +40,18 @@ static bool read_router(const struct reading *reading, bool is_logical)
     struct router *router = ARENA_PUSH(&settings->arena, settings->routers, settings->router_count);
     router->is_logical = is_logical;
     router->follows_unwrap = settings->unwrap.is_on;
-    if (!read_rewrite(reading, is_logical ? "topic." : "", true, &router->topics, &router->replacement))
+    if (!read_rewrite(reading, is_logical ? "topic." : "", true, &router->topics,
+                      &router->replacement))
         return false;
     if (!is_logical)
         return true;
     bool is_unique = true;
     const char *field = take(reading, "key.field.name");
     take(reading, "logical.table.cache.size");
-    bool ok = setting_take_switch(reading->list, key_of(reading, "key.enforce.uniqueness"), &is_unique,
-                                  reading->err) &&
-              read_rewrite(reading, "key.field.", false, &router->key_topics, &router->key_replacement);
+    bool ok =
+        setting_take_switch(reading->list, key_of(reading, "key.enforce.uniqueness"), &is_unique,
+                            reading->err) &&
+        read_rewrite(reading, "key.field.", false, &router->key_topics, &router->key_replacement);
     router->key_field = !is_unique ? NULL : field ? field : "__dbz__physicalTableIdentifier";
     return ok;
 }
@@ -64,12 +66,14 @@ static bool read_added_fields(const struct reading *reading)
         char *path = arena_copy(arena, item, len);
         enum member member = source_find_member(path);
         if (member == MEMBER_COUNT)
-            return setting_refuse(reading->list, "it can add op, ts_ms, ts_us, ts_ns and the members of source",
+            return setting_refuse(reading->list,
+                                  "it can add op, ts_ms, ts_us, ts_ns and the members of source",
                                   reading->err);
         for (char *dot; (dot = strchr(path, '.'));)
             *dot = '_';
-        *ARENA_PUSH(arena, unwrap->fields, unwrap->field_count) = (struct added_field){
-            member, arena_printf(arena, "%s%s", prefix ? prefix : "__", item[len] ? item + len + 1 : path)};
+        *ARENA_PUSH(arena, unwrap->fields, unwrap->field_count) =
+            (struct added_field){member, arena_printf(arena, "%s%s", prefix ? prefix : "__",
+                                                      item[len] ? item + len + 1 : path)};
     }
     return true;
 }
@@ -92,16 +96,20 @@ static bool read_unwrap(const struct reading *reading)
                   (take(reading, "delete.handling.mode") || take(reading, "drop.tombstones"));
     unsigned mode = MODE_TOMBSTONE, old_mode = MODE_DROP;
     bool drops_tombstones = true, replaces_nulls = settings->values.replaces_nulls;
-    if (!setting_take_choice(list, mode_key, "drop|rewrite|tombstone|rewrite-with-tombstone|delete-to-tombstone",
+    if (!setting_take_choice(list, mode_key,
+                             "drop|rewrite|tombstone|rewrite-with-tombstone|delete-to-tombstone",
                              &mode, err) ||
-        !setting_take_choice(list, key_of(reading, "delete.handling.mode"), "drop|rewrite|none", &old_mode, err) ||
+        !setting_take_choice(list, key_of(reading, "delete.handling.mode"), "drop|rewrite|none",
+                             &old_mode, err) ||
         !setting_take_switch(list, key_of(reading, "drop.tombstones"), &drops_tombstones, err) ||
-        !setting_take_switch(list, key_of(reading, "replace.null.with.default"), &replaces_nulls, err))
+        !setting_take_switch(list, key_of(reading, "replace.null.with.default"), &replaces_nulls,
+                             err))
         return false;
     mode = is_old ? old_mode : mode;
     settings->values.replaces_nulls |= replaces_nulls;
     settings->unwrap.is_on = true;
-    settings->unwrap.keeps_tombstones = is_old ? !drops_tombstones : mode == MODE_REWRITE_WITH_TOMBSTONE;
+    settings->unwrap.keeps_tombstones =
+        is_old ? !drops_tombstones : mode == MODE_REWRITE_WITH_TOMBSTONE;
     settings->unwrap.deletes = mode == MODE_DROP                  ? DELETES_DROPPED
                                : mode == MODE_TOMBSTONE           ? DELETES_EMPTIED
                                : mode == MODE_DELETE_TO_TOMBSTONE ? DELETES_AS_TOMBSTONES
@@ -118,11 +126,13 @@ static bool read_transform(const struct reading *reading)
         return read_router(reading, false);
     if (strcmp(type, "io.debezium.transforms.ByLogicalTableRouter") == 0)
         return read_router(reading, true);
-    if (strcmp(type, "io.debezium.transforms.ExtractNewRecordState") == 0 && !reading->settings->unwrap.is_on)
+    if (strcmp(type, "io.debezium.transforms.ExtractNewRecordState") == 0 &&
+        !reading->settings->unwrap.is_on)
         return read_unwrap(reading);
-    return setting_refuse(reading->list,
-                          "its transforms are RegexRouter, ByLogicalTableRouter and one ExtractNewRecordState",
-                          reading->err);
+    return setting_refuse(
+        reading->list,
+        "its transforms are RegexRouter, ByLogicalTableRouter and one ExtractNewRecordState",
+        reading->err);
 }
 
 bool debezium_read_transforms(struct debezium_settings *settings, struct setting_list *list,

@@ -43,7 +43,8 @@ void java_put_number(struct buf *out, double value, unsigned manner)
     }
     if (signbit(value))
         buf_char(out, '-');
-    struct digits digits = value == 0 ? (struct digits){0} : digits_of(fabs(value), manner & JAVA_SINGLE);
+    struct digits digits =
+        value == 0 ? (struct digits){0} : digits_of(fabs(value), manner & JAVA_SINGLE);
     bool plain = manner & JAVA_NO_EXPONENT || (digits.exponent >= -3 && digits.exponent < 7);
     int point = plain ? digits.exponent + 1 : 1; /* How many digits come before it. */
     char *at = buf_reserve(out, (size_t)abs(point) + NUMBER_MAX_LEN);

@@ -17,7 +17,8 @@ static struct layout *layout_new(struct keyed *self, const struct table *table)
     layout->name = keyed_quote(&layout->arena, table->name);
     if (self->format->choose) {
         for (size_t i = 0; i < table->column_count; i++)
-            slots_add(&layout->columns, layout, i, self->format->choose(self, &table->columns[i].type));
+            slots_add(&layout->columns, layout, i,
+                      self->format->choose(self, &table->columns[i].type));
         for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
             const struct slot *slot = &layout->columns.items[table->identity->parts[i].column];
             slots_add(&layout->key, layout, slot->column, slot->write);
@@ -50,11 +51,13 @@ static void drop_layouts(struct keyed *self)
     self->last = NULL;
 }
 
-static bool refuse_nameless(const struct keyed *self, const struct change *change, struct error *err)
+static bool refuse_nameless(const struct keyed *self, const struct change *change,
+                            struct error *err)
 {
-    error_format(err, ERROR_CONFIG,
-                 "the columns that %s.%s had at %s are not known, and the %s format needs their names",
-                 change->table->db, change->table->name, change->txn->pos, self->format->name);
+    error_format(
+        err, ERROR_CONFIG,
+        "the columns that %s.%s had at %s are not known, and the %s format needs their names",
+        change->table->db, change->table->name, change->txn->pos, self->format->name);
     return error_hint(err, "--define FILE supplies the CREATE TABLE of that time, or Debezium's "
                            "schema history");
 }
@@ -89,7 +92,8 @@ static bool keyed_emit(struct encoder *encoder, const struct change *change, str
     return true;
 }
 
-static void put_part(struct buf *out, const char *before, const struct messages *list, struct message_part part)
+static void put_part(struct buf *out, const char *before, const struct messages *list,
+                     struct message_part part)
 {
     member_json(out, before, part.present ? "" : "null");
     if (part.present)
@@ -121,8 +125,9 @@ static bool keyed_encode(struct encoder *encoder, const struct change *change, s
         return false;
     for (const struct message *line = lines->items; line < lines->items + lines->count; line++) {
         if (self->shows_keys) {
- put_whole(out, lines, line);
- } else if (line->value.present && (line->kind == MESSAGE_ROW || !self->format->streams_only_rows)) {
+            put_whole(out, lines, line);
+        } else if (line->value.present &&
+                   (line->kind == MESSAGE_ROW || !self->format->streams_only_rows)) {
             buf_add(out, messages_at(lines, line->value), line->value.len);
             buf_char(out, '\n');
         }

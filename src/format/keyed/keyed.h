@@ -37,7 +37,7 @@ struct keyed_format {
     const char *settings;                /* Their names, for a hint. */
     void (*release)(struct keyed *self); /* May be NULL. */
     bool carries_statements;             /* It has a message for a change that is logged as text. */
-    bool marks_absent; /* It has a value that stands for a large one which the log left out. */
+    bool marks_absent;      /* It has a value that stands for a large one which the log left out. */
     bool streams_only_rows; /* Its readers take no other message from the same place. */
 };
 
@@ -102,8 +102,8 @@ void keyed_warn_of_truncate(const struct keyed *self, const struct statement *st
 /* Whether a statement is about databases, tables, indexes or views. */
 static inline bool keyed_is_ddl(const struct change *change)
 {
-    return change->kind == CHANGE_STATEMENT &&
-           (change->statement->kind <= STATEMENT_VIEW || change->statement->kind == STATEMENT_UNKNOWN);
+    return change->kind == CHANGE_STATEMENT && (change->statement->kind <= STATEMENT_VIEW ||
+                                                change->statement->kind == STATEMENT_UNKNOWN);
 }
 
 /* The transaction's GTID, or NULL. */

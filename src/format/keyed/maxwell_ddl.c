@@ -77,7 +77,10 @@ void maxwell_add_ddl(struct keyed *keyed, const struct change *change, bool by_t
     }
     for (size_t i = 0; statement->kind < STATEMENT_TRUNCATE && i < statement->change_count; i++) {
         struct table_change tables = statement->changes[i];
-        add(keyed, change, !tables.before ? "table-create" : tables.after ? "table-alter" : "table-drop",
+        add(keyed, change,
+            !tables.before ? "table-create"
+            : tables.after ? "table-alter"
+                           : "table-drop",
             tables, by_table, list);
     }
 }

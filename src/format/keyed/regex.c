@@ -9,7 +9,8 @@ bool regexes_add(struct regexes *list, const char *pattern, bool any_case, struc
 {
     int problem;
     size_t offset;
-    uint32_t flags = PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF | (any_case ? PCRE2_CASELESS : 0);
+    uint32_t flags =
+        PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_UTF | (any_case ? PCRE2_CASELESS : 0);
     pcre2_code *code =
         pcre2_compile((PCRE2_SPTR)pattern, PCRE2_ZERO_TERMINATED, flags, &problem, &offset, NULL);
     if (code) {
@@ -92,7 +93,8 @@ static int take_group(const pcre2_code *code, const char **at)
         *at = end + 1;
         return group;
     }
-    for (int more = 0; isdigit((uint8_t)**at) && (more = more * 10 + **at - '0') <= (int)count; (*at)++)
+    for (int more = 0; isdigit((uint8_t) * *at) && (more = more * 10 + **at - '0') <= (int)count;
+         (*at)++)
         group = more;
     return group;
 }

@@ -8,7 +8,8 @@ struct slot *slots_add(struct slots *slots, struct layout *layout, size_t column
     const struct column *own = &layout->table->columns[column];
     const char *label = arena_printf(&layout->arena, "%s:", keyed_quote(&layout->arena, own->name));
     struct slot *slot = ARENA_PUSH(&layout->arena, slots->items, slots->count);
-    *slot = (struct slot){write, layout->table, column, &own->type, label, strlen(label), .unfit_text = "null"};
+    *slot = (struct slot){write,         layout->table,       column, &own->type, label,
+                          strlen(label), .unfit_text = "null"};
     return slot;
 }
 
@@ -20,7 +21,8 @@ void slot_put(struct buf *out, struct slot *slot, const struct cell *row)
     } else if (cell->state == CELL_ABSENT) {
         buf_str(out, slot->absent_text ? slot->absent_text : "null");
     } else if (slot->null_text) {
-        slot_warn(slot, "holds NULL, which is sent as the column's default; replace.null.with.default=false keeps it");
+        slot_warn(slot, "holds NULL, which is sent as the column's default; "
+                        "replace.null.with.default=false keeps it");
         buf_str(out, slot->null_text);
     } else {
         buf_str(out, "null");
@@ -32,7 +34,8 @@ void slots_put(struct buf *out, const struct slots *slots, const struct cell *ro
 {
     size_t start = out->len;
     for (struct slot *slot = slots->items; slot < slots->items + slots->count; slot++) {
-        const struct cell *cell = &row[slot->column], *other = unlike ? &unlike[slot->column] : NULL;
+        const struct cell *cell = &row[slot->column],
+                          *other = unlike ? &unlike[slot->column] : NULL;
         if ((cell->state == CELL_ABSENT && !slot->absent_text) ||
             (other && (other->state == CELL_ABSENT || value_equal(slot->type, cell, other))))
             continue;

@@ -10,8 +10,10 @@ enum jdbc_type types_jdbc(const struct type *type)
         [TYPE_DATE] = JDBC_DATE,       [TYPE_DATETIME] = JDBC_TIMESTAMP,
         [TYPE_TIME] = JDBC_TIME,       [TYPE_TIMESTAMP] = JDBC_TIMESTAMP,
     };
-    static const enum jdbc_type integers[] = {[1] = JDBC_TINYINT, [2] = JDBC_SMALLINT,
-                                              [3] = JDBC_INTEGER, [4] = JDBC_INTEGER,
+    static const enum jdbc_type integers[] = {[1] = JDBC_TINYINT,
+                                              [2] = JDBC_SMALLINT,
+                                              [3] = JDBC_INTEGER,
+                                              [4] = JDBC_INTEGER,
                                               [8] = JDBC_BIGINT};
     if (type->kind == TYPE_INT || type->kind == TYPE_UINT)
         return integers[type->size];

@@ -66,9 +66,14 @@ static void put_point(struct buf *out, struct cursor *cur)
 /* The part in brackets; with `named`, after the name of the kind. */
 static void put_body(struct buf *out, struct cursor *cur, unsigned kind, bool named, unsigned depth)
 {
-    static const char *const names[] = {"",           "POINT ",           "LINESTRING ",
-                                        "POLYGON ",   "MULTIPOINT ",      "MULTILINESTRING ",
-                                        "MULTIPOLYGON ", "GEOMETRYCOLLECTION "};
+    static const char *const names[] = {"",
+                                        "POINT ",
+                                        "LINESTRING ",
+                                        "POLYGON ",
+                                        "MULTIPOINT ",
+                                        "MULTILINESTRING ",
+                                        "MULTIPOLYGON ",
+                                        "GEOMETRYCOLLECTION "};
     uint64_t count = kind == SHAPE_POINT ? 1 : cursor_le(cur, 4);
     if (depth > MOST_NESTING)
         cursor_fail(cur);

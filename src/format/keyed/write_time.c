@@ -12,7 +12,9 @@ enum {
 static void put_unfit(struct buf *out, struct slot *slot)
 {
     if (!slot->warned) {
-        char *what = mem_printf("holds a date or a time that this format cannot express, which is sent as %s", slot->unfit_text);
+        char *what = mem_printf(
+            "holds a date or a time that this format cannot express, which is sent as %s",
+            slot->unfit_text);
         slot_warn(slot, what);
         free(what);
     }

@@ -1,6 +1,6 @@
 /*
- * The ways in which the formats for Kafka write a value as JSON. A format picks one for each column,
- * once for each version of a table.
+ * The ways in which the formats for Kafka write a value as JSON. A format picks one for each
+ * column, once for each version of a table.
  */
 #pragma once
 
@@ -18,11 +18,11 @@ struct slot {
     const struct type *type;
     const char *label; /* "name": */
     size_t label_len;
-    const char *null_text;  /* What stands for NULL, unless that is null; */
+    const char *null_text;   /* What stands for NULL, unless that is null; */
     const char *absent_text; /* for a value that the log left out, unless that is nothing; */
-    const char *unfit_text; /* and for a value that the writer has no form for. */
-    unsigned digits;        /* For a count of time: how many digits of a second it has. */
-    bool widens_years;      /* The years 1 to 99 stand for 1970 to 2069. */
+    const char *unfit_text;  /* and for a value that the writer has no form for. */
+    unsigned digits;         /* For a count of time: how many digits of a second it has. */
+    bool widens_years;       /* The years 1 to 99 stand for 1970 to 2069. */
     bool warned;
 };
 

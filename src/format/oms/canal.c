@@ -31,7 +31,8 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     canal_put_middle(out, layout, change);
     for (size_t i = 0; i < layout->columns.count; i++) {
         buf_str(out, i ? "," : "");
-        member_number(out, layout->columns.items[i].label, types_jdbc(layout->columns.items[i].type));
+        member_number(out, layout->columns.items[i].label,
+                      types_jdbc(layout->columns.items[i].type));
     }
     canal_put_end(out, keyed, layout, change);
     encoder_address(change, start, list);

@@ -35,7 +35,8 @@ static void plan(struct keyed *keyed, struct layout *layout)
     layout->own = (void *)keyed_keep(&layout->arena, text);
 }
 
-static void put_times(const struct keyed *keyed, const char *op, const struct txn *txn, struct buf *out)
+static void put_times(const struct keyed *keyed, const char *op, const struct txn *txn,
+                      struct buf *out)
 {
     member_text(out, ",\"op\":", op);
     member_number(out, ",\"timestamp\":{\"eventTime\":", txn->time_us / 1000);

@@ -20,7 +20,8 @@ static value_writer *choose(const struct keyed *keyed, const struct type *type)
         return write_hex;
     if (type->kind == TYPE_UINT && type->size == 8)
         return write_quoted;
-    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind] : write_plain;
+    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind]
+                                                                 : write_plain;
 }
 
 static void plan(struct keyed *keyed, struct layout *layout)
@@ -48,7 +49,8 @@ static void put_event(struct keyed *keyed, const struct layout *layout, const st
     put_image(layout, ",\"before\":", layout ? change->before : NULL, out);
     member_text(out, ",\"source\":{\"connector\":", ((struct oms *)keyed)->db_type);
     member_text(out, ",\"pos\":", change->txn->pos);
-    member_number(out, ",\"name\":\"OMS\",\"version\":\"\",\"ts_ms\":", change->txn->time_us / 1000);
+    member_number(out,
+                  ",\"name\":\"OMS\",\"version\":\"\",\"ts_ms\":", change->txn->time_us / 1000);
     member_json(out, ",\"db\":", layout ? layout->db : "null");
     member_json(out, ",\"table\":", layout ? layout->name : "null");
     buf_char(out, '}');
@@ -95,10 +97,12 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
         keyed_warn_of_truncate(keyed, change->statement);
 }
 
-static const struct keyed_format
-    wrapped = OMS_FORMAT("oms-debezium", choose, plan, put_row, put_other),
-    flat = OMS_FORMAT("oms-debezium-flatten", choose, plan, put_row, put_other),
-    row_alone = OMS_FORMAT("oms-debezium-smt", choose, plan, put_row, put_other);
+static const struct keyed_format wrapped =
+                                     OMS_FORMAT("oms-debezium", choose, plan, put_row, put_other),
+                                 flat = OMS_FORMAT("oms-debezium-flatten", choose, plan, put_row,
+                                                   put_other),
+                                 row_alone = OMS_FORMAT("oms-debezium-smt", choose, plan, put_row,
+                                                        put_other);
 
 struct encoder *oms_open_debezium(const struct encoder_options *options)
 {

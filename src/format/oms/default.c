@@ -12,8 +12,8 @@ static void plan_typed(struct keyed *keyed, struct layout *layout)
     struct buf *text = &keyed->text;
     for (size_t i = 0; i < layout->columns.count; i++) {
         const struct slot *slot = &layout->columns.items[i];
-        buf_printf(text, "%s%s{\"schemaType\":\"%s\"}", i ? "," : ",\"__light_type\":{", slot->label,
-                   oms_type_name(slot->type));
+        buf_printf(text, "%s%s{\"schemaType\":\"%s\"}", i ? "," : ",\"__light_type\":{",
+                   slot->label, oms_type_name(slot->type));
     }
     buf_char(text, '}');
     layout->own = (void *)keyed_keep(&layout->arena, text);

@@ -57,8 +57,9 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
     if (!keyed_is_ddl(change) || change->statement->kind >= COUNT_OF(types))
         return;
     put_head(encoder_subject(change->statement), types[change->statement->kind], change, out);
-    member_sql(out, "\",\"primary_key\":[],\"primary_key_columns\":[],\"data\":null,\"old\":null,\"sql\":",
-               change->statement);
+    member_sql(
+        out, "\",\"primary_key\":[],\"primary_key_columns\":[],\"data\":null,\"old\":null,\"sql\":",
+        change->statement);
     buf_str(out, ",\"def\":null}");
     encoder_address(change, start, list);
 }

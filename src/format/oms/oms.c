@@ -33,19 +33,24 @@ value_writer *oms_choose(const struct keyed *keyed, const struct type *type)
         [TYPE_TIME] = write_short_time,
     };
     (void)keyed;
-    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind] : write_plain;
+    return type->kind < COUNT_OF(writers) && writers[type->kind] ? writers[type->kind]
+                                                                 : write_plain;
 }
 
 const char *oms_type_name(const struct type *type)
 {
     static const char *const names[] = {
-        [TYPE_DECIMAL] = "DECIMAL", [TYPE_FLOAT] = "FLOAT",       [TYPE_DOUBLE] = "DOUBLE",
-        [TYPE_BIT] = "BLOB",        [TYPE_YEAR] = "SMALLINT",     [TYPE_DATE] = "DATE",
+        [TYPE_DECIMAL] = "DECIMAL",   [TYPE_FLOAT] = "FLOAT",         [TYPE_DOUBLE] = "DOUBLE",
+        [TYPE_BIT] = "BLOB",          [TYPE_YEAR] = "SMALLINT",       [TYPE_DATE] = "DATE",
         [TYPE_DATETIME] = "DATETIME", [TYPE_TIMESTAMP] = "TIMESTAMP", [TYPE_TIME] = "TIME",
     };
     if (type->kind == TYPE_INT || type->kind == TYPE_UINT) { /* The narrowest that is signed. */
         unsigned size = type->size + (type->kind == TYPE_UINT);
-        return size == 1 ? "TINYINT" : size == 2 ? "SMALLINT" : size <= 4 ? "INT" : size <= 8 ? "INT64" : "BIGINT";
+        return size == 1   ? "TINYINT"
+               : size == 2 ? "SMALLINT"
+               : size <= 4 ? "INT"
+               : size <= 8 ? "INT64"
+                           : "BIGINT";
     }
     if (type_is_binary(type))
         return "BLOB";

@@ -15,7 +15,9 @@ struct oms {
 
 /* Fills in all of `format` that these have in common. It must last as long as the encoder. */
 #define OMS_FORMAT(name, ...)                                                                      \
-    {name, sizeof(struct oms), __VA_ARGS__, .set = oms_set, .settings = "db-type and tenant"}
+    {                                                                                              \
+        name, sizeof(struct oms), __VA_ARGS__, .set = oms_set, .settings = "db-type and tenant"    \
+    }
 
 struct encoder *oms_open(const struct keyed_format *format, const struct encoder_options *options);
 bool oms_set(struct keyed *keyed, const char *key, const char *value, struct error *err);
@@ -24,7 +26,6 @@ bool oms_set(struct keyed *keyed, const char *key, const char *value, struct err
 value_writer *oms_choose(const struct keyed *keyed, const struct type *type);
 /* "INT64", "VARCHAR" and so on. */
 const char *oms_type_name(const struct type *type);
-
 
 /* The commit's second, and after it five digits that count the records of that second. */
 int64_t oms_next_sequence(struct keyed *keyed, const struct txn *txn);

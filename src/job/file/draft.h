@@ -17,8 +17,9 @@ struct entry {
 struct job_draft {
     struct arena arena;
     struct job_text file;
-    const char *folder; /* The absolute path at which relative ones start. */
-    bool is_confined;   /* To that folder. */
+    const char *folder;           /* The absolute path at which relative ones start. */
+    bool is_confined;             /* To that folder. */
+    const struct settings *given; /* The options of `run`, which are added after the file's. */
     enum command_id command;
     struct entry *entries;
     size_t entry_count;

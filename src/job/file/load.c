@@ -109,6 +109,7 @@ static bool check_endpoints(const struct job_draft *draft, bool is_own_command, 
 bool job_file_load(struct job_draft *draft, const char *path, const struct settings *given,
                    struct error *err)
 {
+    draft->given = given;
     return job_text_read(&draft->file, path, &draft->arena, err) &&
            find_folder(draft, path, settings_text(given, OPTION_CONFINE), err) &&
            read_entries(draft, err) && read_given(draft, given, err) &&

@@ -1,5 +1,6 @@
 #include "job/file/paths.h"
 
+#include "job/debezium/connector.h"
 #include "job/url.h"
 
 #include <limits.h>
@@ -29,6 +30,10 @@ const char *paths_find(const struct entry *entry)
         }
         return url_is_url(entry->value) ? NULL : entry->value;
     }
+    if (entry->id == OPTION_FROM || entry->id == OPTION_BACK_FROM)
+        return after_scheme(entry->value, "debezium:");
+    if (entry->id == OPTION_DEFINE && connector_history_topic(entry->value))
+        return NULL;
     const char *form = options[entry->id].value, *equals = strpbrk(form, "=:");
     const char *last = equals ? equals + 1 + (equals[1] == ']') : form;
     if (strcmp(last, "FILE") != 0 && strcmp(last, "DIR") != 0)

@@ -76,7 +76,7 @@ static void open_group(struct grouper *grouper, const struct event *event)
     group->start = event->offset;
     group->server_id = event->server_id;
     group->thread_id = 0;
-    group->xid = 0;
+    group->xid = group->event_count = group->marked_offset = 0;
     mem_replace(&group->missing_xid, NULL);
     drop_savepoints(grouper, 0);
     grouper->open = true;
@@ -422,6 +422,8 @@ bool grouper_feed(struct grouper *grouper, const struct log_format *format,
     grouper->complete = false;
     if (event->type == EVENT_PAYLOAD)
         return on_payload(grouper, format, event, err);
+    if (grouper->open && grouper->begun && ++grouper->group.event_count == grouper->marked_event)
+        grouper->group.marked_offset = event->offset;
     if (!unpack_is_needed(event->type))
         return on_plain(grouper, event, err);
     struct event plain = *event;

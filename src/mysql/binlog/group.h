@@ -24,6 +24,8 @@ struct group {
     uint64_t start; /* The offset of its first event. */
     uint32_t server_id, thread_id;
     uint64_t xid;
+    /* The events since its BEGIN, and the offset of the one that the grouper marks, or 0. */
+    uint64_t event_count, marked_offset;
     struct group_body body;
     /* Set if it commits an XA transaction whose PREPARE came before all that has been read. */
     char *missing_xid;
@@ -37,6 +39,7 @@ enum group_filter {
 /* Zeroed, it is ready and keeps all. */
 struct grouper {
     enum group_filter filter;
+    uint64_t marked_event; /* Counted from a BEGIN, which is 0. None inside a payload is marked. */
     struct group group;
     bool open;     /* Part of a transaction has been fed. */
     bool complete; /* `group` is whole. It lasts until the next event is fed. */

@@ -65,7 +65,7 @@ static bool check_boundary(const struct bound *bound, const struct reader *reade
                            struct error *err)
 {
     const struct log_pos *wanted = &bound->place.at, *end = &reader->feed->at;
-    if (bound->kind != BOUND_PLACE || strcmp(wanted->file, end->file) != 0 ||
+    if (bound->kind != BOUND_PLACE || bound->is_loose || strcmp(wanted->file, end->file) != 0 ||
         wanted->offset <= reader->step_start || wanted->offset >= end->offset)
         return true;
     error_format(err, ERROR_USAGE, "%s:%" PRIu64 " is inside %s", wanted->file, wanted->offset,

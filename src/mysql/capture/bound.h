@@ -16,6 +16,7 @@ struct bound {
     struct place
         place; /* An offset, GTIDs or both. For a time, the log's end once it has passed. */
     int64_t time_us;
+    bool is_loose; /* An offset inside a transaction stands for its start. */
 };
 
 /* `text` may be NULL. The caller frees the place, even after a failure. */

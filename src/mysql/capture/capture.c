@@ -42,8 +42,9 @@ static bool open_server(struct capture *self, struct error *err)
     /* The first event shows that the log can be read, before anyone is told so. */
     ok = ok &&
          reader_open(&self->reader, feed_open_server(request->source, &start.place, options, err),
-                     &start.place, KEEP_ALL) &&
-         reader_next(&self->reader, err);
+                     &start.place, KEEP_ALL);
+    self->reader.grouper.marked_event = self->tracker.takeover.event;
+    ok = ok && reader_next(&self->reader, err);
     place_free(&start.place);
     return ok;
 }

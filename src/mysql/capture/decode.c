@@ -7,7 +7,7 @@ struct run {
     struct reader *reader;
     struct tracker *tracker;
     struct batch *out;
-    const struct txn *txn; /* In `out`, made when first needed. */
+    struct txn *txn; /* In `out`, made when first needed. */
 };
 
 void decoder_free(struct decoder *decoder)
@@ -41,6 +41,7 @@ static const struct txn *enter(struct run *run)
     txn->server_id = group->server_id;
     txn->thread_id = group->thread_id;
     txn->xid = group->xid;
+    txn->skipped_rows = 0;
     txn->origin =
         run->decoder->origin.sites ? arena_strdup(arena, run->decoder->origin.sites) : NULL;
     if (group->gtid.kind != GTID_NONE) {
@@ -68,6 +69,15 @@ static bool on_table_map(struct run *run, const struct event *event, struct erro
     return true;
 }
 
+static void drop_sent_rows(struct run *run, size_t first)
+{
+    struct change *rows = run->out->changes + first;
+    size_t count = run->out->change_count - first, sent = size_min(run->decoder->sent_rows, count);
+    memmove(rows, rows + sent, (count - sent) * sizeof *rows);
+    run->out->change_count -= sent;
+    run->txn->skipped_rows = sent < count ? (uint32_t)sent : 0;
+}
+
 static bool on_rows(struct run *run, const struct event *event, struct error *err)
 {
     struct decoder *decoder = run->decoder;
@@ -82,8 +92,15 @@ static bool on_rows(struct run *run, const struct event *event, struct error *er
     const struct row_plan *plan = at ? decoder->mappings[at - 1].plan : NULL;
     if (rows.flags & ROWS_STATEMENT_END)
         decoder->mapping_count = 0;
-    return !plan || rows_decode(&rows, plan, enter(run), &decoder->scratch, run->out, err) ||
-           error_wrap(err, "table %s.%s", plan->table->db, plan->table->name);
+    if (!plan || event->offset < decoder->sent_offset)
+        return true;
+    const struct txn *txn = enter(run);
+    size_t first = run->out->change_count;
+    if (!rows_decode(&rows, plan, txn, &decoder->scratch, run->out, err))
+        return error_wrap(err, "table %s.%s", plan->table->db, plan->table->name);
+    if (event->offset == decoder->sent_offset)
+        drop_sent_rows(run, first);
+    return true;
 }
 
 static bool on_statement(struct run *run, const struct event *event, struct error *err)
@@ -94,6 +111,20 @@ static bool on_statement(struct run *run, const struct event *event, struct erro
     if (statement)
         batch_add_statement(run->out, enter(run), statement);
     return statement != NULL;
+}
+
+/* Whether the pending transaction is the one inside which Debezium stopped. */
+static bool is_taken_over(const struct reader *reader, const struct offset *offset)
+{
+    const struct place *here = &reader->place, *there = &offset->place;
+    if (!reader->grouper.marked_event || reader->feed->format.mariadb)
+        return false;
+    if (here->has_gtids && there->has_gtids)
+        return gtid_set_contains(&here->gtids, &there->gtids) &&
+               gtid_set_contains(&there->gtids, &here->gtids);
+    return strcmp(there->at.file, reader->feed->at.file) == 0 &&
+           there->at.offset >= reader->grouper.group.start &&
+           there->at.offset < reader->feed->at.offset;
 }
 
 bool decoder_run(struct decoder *decoder, struct reader *reader, struct tracker *tracker,
@@ -108,6 +139,10 @@ bool decoder_run(struct decoder *decoder, struct reader *reader, struct tracker 
         decoder->started = true;
         decoder->scratch.mariadb = format->mariadb;
         decoder->scratch.json.whole_doubles_bare = format->version < 80004;
+        decoder->sent_offset =
+            is_taken_over(reader, &tracker->takeover) ? reader->grouper.group.marked_offset : 0;
+        decoder->sent_rows = tracker->takeover.row;
+        reader->grouper.marked_event = 0; /* It can only be the first transaction. */
         tracker_trim(tracker);
     }
     /* Small transactions end their batch; only one that is large in itself is split. */

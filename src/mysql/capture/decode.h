@@ -12,6 +12,8 @@ struct decoder {
     struct origin_reader origin; /* Has that of the pending transaction. */
     bool started;                /* Part of the transaction has been decoded. */
     bool begun; /* And some of it was selected, so that its BEGIN has been given. */
+    /* What another program has sent of it: the events before this offset, and rows of that one. */
+    uint64_t sent_offset, sent_rows;
     struct mapping {
         uint64_t table_id;
         const struct row_plan *plan;

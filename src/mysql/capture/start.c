@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "mysql/server/log.h"
+#include "mysql/takeover/offset.h"
 
 #include <inttypes.h>
 
@@ -131,6 +132,27 @@ static bool find_bound(struct conn *conn, struct bound *bound, struct start *sta
     return ok;
 }
 
+/*
+ * GTIDs count for more than the file, as they do for Debezium. But a place in a file is better, if
+ * it has the same GTIDs: from there the DDL before it can be found.
+ */
+static bool find_takeover(struct conn *conn, const struct place *wanted, struct start *start,
+                          struct error *err)
+{
+    struct bound bound = {BOUND_PLACE, *wanted, .is_loose = true};
+    bound.place.has_gtids &= conn->has_gtids;
+    if (!bound.place.has_gtids)
+        return find_bound(conn, &bound, start, err);
+    bound.place.at = (struct log_pos){0};
+    if (walk_to(conn, wanted->at.file, &bound, start, err) && start->place.has_gtids &&
+        gtid_set_contains(&start->place.gtids, &wanted->gtids) &&
+        gtid_set_contains(&wanted->gtids, &start->place.gtids))
+        return true;
+    place_free(&start->place);
+    *start = (struct start){0};
+    return find_bound(conn, &bound, start, err);
+}
+
 bool start_find(struct conn *conn, const char *checkpoint, const char *from, struct start *start,
                 struct error *err)
 {
@@ -138,6 +160,13 @@ bool start_find(struct conn *conn, const char *checkpoint, const char *from, str
     if (checkpoint)
         return place_parse(&start->place, checkpoint, err) &&
                log_check_place(conn, &start->place, err);
+    if (offset_path(from)) {
+        struct offset offset = {0};
+        bool found = offset_load(&offset, offset_path(from), err) &&
+                     find_takeover(conn, &offset.place, start, err);
+        place_free(&offset.place);
+        return found;
+    }
     struct bound bound;
     bool ok = bound_parse(&bound, from, err) && find_bound(conn, &bound, start, err);
     place_free(&bound.place);

@@ -10,6 +10,7 @@
 #include "mysql/ddl/fill.h"
 #include "mysql/ddl/script.h"
 #include "mysql/server/describe.h"
+#include "mysql/takeover/history.h"
 
 enum {
     MOST_PLANS = 50000,
@@ -44,6 +45,16 @@ bool tracker_open(struct tracker *tracker, const struct capture_request *request
         .lower_case_names = tracker->lower_case_names,
         .explicit_timestamps = true,
     };
+    const char *offsets = conn ? offset_path(request->from) : NULL;
+    if (offsets && !offset_load(&tracker->takeover, offsets, err)) {
+        if (!request->checkpoint) /* A job that is under way can do without the file. */
+            return false;
+        tracker->takeover.event = 0;
+    }
+    if (takeover_is_history(request->definitions))
+        return request->checkpoint ||
+               takeover_define(request->definitions, offsets ? &tracker->takeover : NULL, &context,
+                               &tracker->supplied, err);
     return !request->definitions ||
            script_define(request->definitions, &context, &tracker->supplied, err);
 }
@@ -72,6 +83,7 @@ void tracker_close(struct tracker *tracker)
     catalog_free(&tracker->catalog);
     catalog_free(&tracker->supplied);
     lookahead_free(tracker->ahead);
+    place_free(&tracker->takeover.place);
     conn_close(tracker->conn);
     *tracker = (struct tracker){0};
 }
@@ -324,6 +336,14 @@ bool tracker_begin_at(struct tracker *tracker, const struct start *start, struct
     }
     if (ok)
         keep_unchanged(tracker, &today.catalog, true);
+    /* Debezium's history knows how each column was spelt, on which its messages depend. */
+    const struct table *table;
+    for (size_t at = 0; ok && tracker->takeover.place.at.file[0] &&
+                        (table = catalog_next(&tracker->supplied, &at));) {
+        if (takeover_is_history(tracker->request->definitions) &&
+            selection_has_table(tracker->request->selection, table->db, table->name))
+            adopt(tracker, table, (struct name){table->db, table->name}, NULL);
+    }
     inventory_free(&today);
     return ok;
 }

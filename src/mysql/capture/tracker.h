@@ -7,6 +7,7 @@
 
 #include "mysql/binlog/plan.h"
 #include "mysql/capture/start.h"
+#include "mysql/takeover/offset.h"
 
 struct tracker {
     const struct capture_request *request;
@@ -18,6 +19,7 @@ struct tracker {
     struct map temporaries;  /* Those that connections have logged. */
     struct map plans;        /* By the bytes of their table map. */
     struct lookahead *ahead;
+    struct offset takeover; /* Of --from debezium:FILE; else zeroed. */
 };
 
 /* The caller closes it, even after a failure. */
