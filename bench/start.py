@@ -13,7 +13,9 @@ def run(settings: Settings) -> None:
         source.query("CREATE DATABASE many")
         source.script("".join(f"CREATE TABLE t{n} ({COLUMNS});" for n in range(count)), "many")
         tail = [DBWEIR, "tail", source.url("many"), "--until", "caught-up"]
-        dump = [*source.client_command("mysqldump"), "--no-data", "--skip-triggers", "many"]
+        # With locks on them all, its time would grow with the square of their number.
+        bare = ["--no-data", "--skip-triggers", "--skip-lock-tables", "--no-tablespaces"]
+        dump = [*source.client_command("mysqldump"), *bare, "many"]
         compare(
             settings,
             count,

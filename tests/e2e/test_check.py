@@ -137,3 +137,44 @@ def test_row_times_that_the_target_sets_are_warned_of(dbweir, kind, source, app)
     )
     warned = [entry["object"] for entry in problems(check(dbweir, app), "generated")]
     assert warned == ["app.kept.s"]
+
+
+@pytest.mark.parametrize(
+    ("table", "on_mysql", "on_mariadb"),
+    [
+        ("(id INT PRIMARY KEY)", [], []),
+        ("(id INT)", ["warning"], []),
+        ("(id INT PRIMARY KEY) ENGINE=MyISAM", ["error"], ["error"]),
+    ],
+)
+def test_only_some_tables_need_a_lock(dbweir, kind, source, account, table, on_mysql, on_mariadb):
+    source.script(f"CREATE DATABASE d; CREATE TABLE d.t {table}")
+    account(source, "mover", "SELECT, REPLICATION SLAVE, REPLICATION CLIENT")
+    found = problems(check(dbweir, source.url("d", "mover")), "privileges")
+    assert [entry["level"] for entry in found] == (on_mariadb if kind.is_mariadb else on_mysql)
+
+
+def test_target_privileges_are_read_from_grants_or_tried(dbweir, kind, target, app, account):
+    def lacking():
+        found = problems(check(dbweir, app, target.url(user="mover")), "privileges")
+        return [entry["fix"].split(" TO ")[0] for entry in found]
+
+    account(target, "mover", "SELECT, INSERT, UPDATE, CREATE VIEW, ALTER ROUTINE")
+    target.query("GRANT ALL ON `%dbweir`.* TO mover")
+    assert lacking() == ["GRANT DELETE, CREATE, ALTER, DROP, INDEX, REFERENCES, TRIGGER ON `app`.*"]
+    target.query("GRANT DELETE, CREATE, ALTER, DROP ON app.* TO mover")
+    assert lacking() == []
+
+
+def test_a_partial_revoke_on_the_target_counts(dbweir, kind, target, app, set_global, account):
+    only_if(kind.is_mysql("8.0"), "needs partial revokes")
+    set_global(target, "partial_revokes", 1)
+    account(target, "mover")
+    target.query("REVOKE UPDATE ON app.* FROM mover")
+    assert "GRANT UPDATE" in fixes(check(dbweir, app, target.url(user="mover")), "privileges")
+
+
+@pytest.mark.parametrize("on", [0, 1])
+def test_a_target_that_refuses_load_data_is_noted(dbweir, target, app, set_global, on):
+    set_global(target, "local_infile", on)
+    assert bool(problems(check(dbweir, app, target.url()), "local-infile", ["note"])) != on

@@ -120,11 +120,12 @@ static void add_row(struct crew *crew, struct wave *wave, const struct change *c
     matrix_add_work(&crew->matrix, 1);
 }
 
-/* The more transactions, the more of them are tied together: stop while they can still be spread.
- */
-static bool is_tangled(const struct matrix *matrix)
+/* The more transactions, the more are tied together: stop when a knot outgrows a worker's share. */
+static bool is_tangled(const struct crew *crew)
 {
-    return matrix->work >= FEWEST_WAVE_ROWS && matrix->knot > matrix->work / 3;
+    const struct matrix *matrix = &crew->matrix;
+    size_t shares = size_max(crew->lead->job->spec->workers, 3);
+    return matrix->work >= FEWEST_WAVE_ROWS && matrix->knot > matrix->work / shares;
 }
 
 static bool fill_wave(struct crew *crew, const struct span *spans, size_t count, struct wave *wave,
@@ -137,7 +138,7 @@ static bool fill_wave(struct crew *crew, const struct span *spans, size_t count,
         const struct span *span = &spans[wave->end_span];
         for (wave->end_change = 0; wave->end_change < span->count; wave->end_change++) {
             const struct change *change = &span->changes[wave->end_change];
-            if (change->kind == CHANGE_BEGIN && is_tangled(&crew->matrix))
+            if (change->kind == CHANGE_BEGIN && is_tangled(crew))
                 return true;
             if (change->kind == CHANGE_BEGIN)
                 unit_names_begin(&crew->names, change->txn);

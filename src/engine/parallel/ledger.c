@@ -28,6 +28,8 @@ static struct name parts_table(const struct progress *progress)
 
 bool ledger_load(struct ledger *ledger, struct job *job, struct error *err)
 {
+    if (!job->progress.checkpoint) /* No round is divided before there is one. */
+        return true;
     struct result rows = {0};
     writer_add(&job->writer, "SELECT units, round_end FROM %t WHERE job = %q",
                parts_table(&job->progress), job->progress.job);

@@ -222,13 +222,45 @@ static void check_log(struct checker *checker)
         check_start(checker, may_list);
 }
 
+/* MySQL cannot name the place of a snapshot while others write, and these tables need one. */
+static bool needs_exact_snapshot(const struct table *table)
+{
+    bool needs = !table->identity;
+    for (size_t i = 0; i < table->foreign_key_count; i++)
+        needs |= foreign_key_acts(&table->foreign_keys[i]);
+    return needs;
+}
+
+static void check_locking(struct checker *checker, const char *db)
+{
+    const struct inventory *inventory = checker->request->inventory;
+    const struct table_info *neediest = NULL;
+    for (size_t i = 0; i < inventory->table_count; i++) {
+        const struct table_info *info = &inventory->tables[i];
+        if (strcmp(info->table->db, db) != 0 || (neediest && !neediest->transactional))
+            continue;
+        if (!info->transactional ||
+            (!neediest && !checker->conn->mariadb && needs_exact_snapshot(info->table)))
+            neediest = info;
+    }
+    if (!neediest ||
+        checker_may(checker, "LOCK TABLES %t READ", (struct name){db, CHECKER_NO_TABLE}))
+        return;
+    char *purpose =
+        mem_printf("to copy %s%s (RELOAD on *.* would do too)", neediest->table->name,
+                   neediest->transactional ? " if writes never pause" : ", which cannot roll back");
+    checker_lacks(checker, "LOCK TABLES", (struct name){db}, purpose);
+    free(purpose);
+    if (neediest->transactional)
+        checker->out->items[checker->out->count - 1].level = FINDING_WARNING;
+}
+
 static void check_database(struct checker *checker, const char *db, bool may_flush)
 {
     const struct check_request *request = checker->request;
     struct name none = {db, CHECKER_NO_TABLE};
-    if (request->copies && !may_flush && !checker_may(checker, "LOCK TABLES %t READ", none))
-        checker_lacks(checker, "LOCK TABLES", (struct name){db},
-                      "to take a snapshot (RELOAD on *.* would do too)");
+    if (request->copies && !may_flush)
+        check_locking(checker, db);
     if (checker_may(checker, "SELECT 1 FROM %t", none))
         return;
     bool sees_any = false;
@@ -385,7 +417,7 @@ bool check_source(void *conn, const struct check_request *request, struct findin
     if (!understood)
         return false;
     struct checker checker = {conn, request, out, .err = err};
-    checker_start(&checker);
+    checker_start(&checker, NULL);
     if (!checker.lost) {
         checker_check_tls(&checker);
         check_log(&checker);

@@ -17,9 +17,11 @@ static void check_database(struct checker *checker, const char *db, bool makes_t
         {"DROP", "TRUNCATE TABLE %t", true},
     };
     struct buf missing = {0};
+    struct name none = {db, CHECKER_NO_TABLE};
     for (size_t i = 0; i < COUNT_OF(needs); i++) {
         if ((makes_tables || !needs[i].for_schema) &&
-            !checker_may(checker, needs[i].sql, (struct name){db, CHECKER_NO_TABLE}))
+            !checker_is_granted(checker, needs[i].privilege, none) &&
+            !checker_may(checker, needs[i].sql, none))
             buf_printf(&missing, "%s%s", missing.len ? ", " : "", needs[i].privilege);
     }
     bool for_progress = strcmp(db, checker->request->progress_db) == 0;
@@ -54,17 +56,14 @@ static void check_privileges(struct checker *checker)
 static void check_triggers(struct checker *checker)
 {
     const struct check_request *request = checker->request;
-    struct result triggers = {0};
-    checker_answered(checker, conn_select(checker->conn, &triggers, checker->err,
-                                          "SELECT trigger_schema, event_object_table, trigger_name "
-                                          "FROM information_schema.triggers"));
-    for (size_t row = 0; row < triggers.row_count; row++) {
-        const char *db = result_text(&triggers, row, 0), *table = result_text(&triggers, row, 1);
+    const struct result *triggers = &checker->answer;
+    for (size_t row = 0; row < triggers->row_count; row++) {
+        const char *db = result_text(triggers, row, 0), *table = result_text(triggers, row, 1);
         for (size_t i = 0; i < request->target_count; i++) {
             if (strcmp(request->targets[i].db, db) != 0 ||
                 strcmp(request->targets[i].name, table) != 0)
                 continue;
-            char *object = mem_printf("%s.%s", db, result_text(&triggers, row, 2));
+            char *object = mem_printf("%s.%s", db, result_text(triggers, row, 2));
             findings_add(
                 checker->out, "target-triggers", FINDING_ERROR, object,
                 "this trigger on the target would repeat effects that are already in the log");
@@ -72,37 +71,13 @@ static void check_triggers(struct checker *checker)
             free(object);
         }
     }
-    result_free(&triggers);
-}
-
-/* MySQL lists a trigger only to those who may drop it, and no harmless statement tries that. */
-static bool sees_triggers(const struct result *grants, struct name table)
-{
-    struct buf scopes[3] = {0};
-    buf_str(&scopes[0], "*.*");
-    quote_name(&scopes[1], (struct name){table.db});
-    buf_str(&scopes[1], ".*");
-    quote_name(&scopes[2], table);
-    bool sees = false;
-    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
-        for (size_t row = 0; row < grants->row_count; row++) {
-            const char *grant = result_text(grants, row, 0), *on = strstr(grant, " ON ");
-            sees |= on && strncmp(on + 4, scopes[i].data, scopes[i].len) == 0 &&
-                    (memmem(grant, (size_t)(on - grant), " TRIGGER", 8) ||
-                     strncmp(grant, "GRANT ALL ", 10) == 0);
-        }
-        buf_free(&scopes[i]);
-    }
-    return sees;
 }
 
 static void check_kept_tables(struct checker *checker)
 {
     const struct check_request *request = checker->request;
-    struct result grants = {0};
-    bool hides =
-        !checker->conn->mariadb &&
-        checker_answered(checker, conn_select(checker->conn, &grants, checker->err, "SHOW GRANTS"));
+    /* MySQL lists a trigger only to those who may drop it, and no harmless statement tries that. */
+    bool hides = !checker->conn->mariadb && checker->grants.column_count;
     for (size_t i = 0; request->kept && i < request->target_count; i++) {
         struct name name = request->targets[i];
         const struct table *table = catalog_find(request->kept, name.db, name.name);
@@ -118,7 +93,7 @@ static void check_kept_tables(struct checker *checker)
                          table->engine);
             findings_fix(checker->out, "ALTER TABLE %s ENGINE=InnoDB;", buf_text(&quoted));
         }
-        if (hides && !sees_triggers(&grants, name)) {
+        if (hides && !checker_is_granted(checker, "TRIGGER", name)) {
             hides = false; /* Once is enough. */
             findings_add(checker->out, "target-triggers", FINDING_WARNING, object,
                          "%s may not see triggers on the target, and one there would alter rows",
@@ -131,7 +106,6 @@ static void check_kept_tables(struct checker *checker)
         free(object);
         buf_free(&quoted);
     }
-    result_free(&grants);
 }
 
 static void check_writable(struct checker *checker)
@@ -142,6 +116,15 @@ static void check_writable(struct checker *checker)
     findings_add(checker->out, "read-only", for_all ? FINDING_ERROR : FINDING_WARNING, "target",
                  "the server is read-only%s", for_all ? "" : " for all but administrators");
     findings_fix(checker->out, "SET GLOBAL read_only = OFF;");
+}
+
+static void check_loading(struct checker *checker)
+{
+    if (!checker->request->copies || strcmp(checker_variable(checker, "local_infile"), "OFF") != 0)
+        return;
+    findings_add(checker->out, "local-infile", FINDING_NOTE, "target",
+                 "local_infile is OFF, so rows are copied by INSERT; LOAD DATA would be faster");
+    findings_fix(checker->out, "SET GLOBAL local_infile = ON;");
 }
 
 /* See conn_reset. */
@@ -170,12 +153,15 @@ bool check_target(void *conn, const struct check_request *request, struct findin
                   struct error *err)
 {
     struct checker checker = {conn, request, out, .err = err};
-    checker_start(&checker);
+    checker_start(&checker, "SELECT trigger_schema, event_object_table, trigger_name "
+                            "FROM information_schema.triggers");
     if (!checker.lost) {
         checker_check_tls(&checker);
         check_writable(&checker);
         if (checker.conn->platform.flavour == FLAVOUR_OCEANBASE)
             check_only_unicode(&checker);
+        else
+            check_loading(&checker);
         check_privileges(&checker);
         check_triggers(&checker);
         check_kept_tables(&checker);

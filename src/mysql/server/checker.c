@@ -10,12 +10,19 @@ bool checker_answered(struct checker *checker, bool ok)
     return ok;
 }
 
-void checker_start(struct checker *checker)
+void checker_start(struct checker *checker, const char *question)
 {
-    struct result user = {0};
-    checker->lost =
-        !conn_select(checker->conn, &checker->variables, checker->err, "SHOW GLOBAL VARIABLES") ||
-        !conn_select(checker->conn, &user, checker->err, "SELECT CURRENT_USER()");
+    char *sql = mem_printf("SHOW GLOBAL VARIABLES; SELECT CURRENT_USER(); %s; SHOW GRANTS",
+                           question ? question : "SELECT 1");
+    struct result answers[4] = {0};
+    checker_answered(checker, conn_query_each(checker->conn, sql, strlen(sql), answers,
+                                              COUNT_OF(answers), checker->err));
+    free(sql);
+    struct result user = answers[1];
+    checker->lost |= !user.column_count;
+    checker->variables = answers[0];
+    checker->answer = answers[2];
+    checker->grants = answers[3];
     const char *name = result_text(&user, 0, 0), *at = strrchr(name, '@');
     struct buf account = {0};
     quote_bytes(&account, name, at ? (size_t)(at - name) : strlen(name));
@@ -28,6 +35,8 @@ void checker_start(struct checker *checker)
 bool checker_finish(struct checker *checker)
 {
     result_free(&checker->variables);
+    result_free(&checker->answer);
+    result_free(&checker->grants);
     free(checker->account);
     return !checker->lost;
 }
@@ -36,6 +45,39 @@ const char *checker_variable(const struct checker *checker, const char *name)
 {
     const char *value = result_lookup(&checker->variables, name);
     return value ? value : "";
+}
+
+/* `list` is as in "SELECT, CREATE VIEW", and ends at `end`. */
+static bool lists_privilege(const char *list, const char *end, const char *privilege)
+{
+    char *padded = mem_printf(", %.*s,", (int)(end - list), list);
+    char *wanted = mem_printf(", %s,", privilege);
+    bool found = strstr(padded, wanted) || strstr(padded, ", ALL PRIVILEGES,");
+    free(padded);
+    free(wanted);
+    return found;
+}
+
+bool checker_is_granted(const struct checker *checker, const char *privilege, struct name on)
+{
+    struct buf scopes[3] = {0};
+    buf_str(&scopes[0], "*.*");
+    quote_name(&scopes[1], (struct name){on.db});
+    buf_str(&scopes[1], ".*");
+    quote_name(&scopes[2], on);
+    bool granted = false;
+    for (size_t i = 0; i < COUNT_OF(scopes); i++) {
+        buf_char(&scopes[i], ' ');
+        for (size_t row = 0; row < checker->grants.row_count; row++) {
+            const char *line = result_text(&checker->grants, row, 0), *end = strstr(line, " ON ");
+            const char *list = strchr(line, ' ');
+            if (end && list < end && strncmp(end + 4, scopes[i].data, scopes[i].len) == 0 &&
+                lists_privilege(list + 1, end, privilege))
+                granted = strncmp(line, "GRANT ", 6) == 0; /* Or it is a partial REVOKE. */
+        }
+        buf_free(&scopes[i]);
+    }
+    return granted;
 }
 
 bool checker_may(struct checker *checker, const char *format, struct name name)

@@ -100,13 +100,8 @@ bool conn_execute(struct conn *conn, const char *sql, size_t len, struct outcome
     return status < 0 || conn_fail(conn, err);
 }
 
-bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *out,
-                struct error *err)
+static void keep_rows(MYSQL_RES *rows, struct result *out)
 {
-    MYSQL *handle = conn->handle;
-    MYSQL_RES *rows = mysql_real_query(handle, sql, len) ? NULL : mysql_store_result(handle);
-    if (!rows)
-        return !mysql_errno(handle) || conn_fail(conn, err);
     out->row_count = mysql_num_rows(rows);
     out->column_count = mysql_num_fields(rows);
     out->fields =
@@ -118,10 +113,29 @@ bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *o
             *field++ = (struct field){row[i] ? arena_copy(&out->arena, row[i], lengths[i]) : NULL,
                                       lengths[i]};
     }
-    mysql_free_result(rows);
-    while (mysql_next_result(handle) == 0) /* A CALL ends with a result of its own. */
-        mysql_free_result(mysql_store_result(handle));
-    return true;
+}
+
+bool conn_query_each(struct conn *conn, const char *sql, size_t len, struct result *out,
+                     size_t count, struct error *err)
+{
+    MYSQL *handle = conn->handle;
+    int status = mysql_real_query(handle, sql, len) ? 1 : 0;
+    for (size_t i = 0; status == 0; i++) {
+        MYSQL_RES *rows = mysql_field_count(handle) ? mysql_store_result(handle) : NULL;
+        if (!rows && mysql_errno(handle))
+            return conn_fail(conn, err);
+        if (rows && i < count)
+            keep_rows(rows, &out[i]);
+        mysql_free_result(rows);
+        status = mysql_next_result(handle);
+    }
+    return status < 0 || conn_fail(conn, err);
+}
+
+bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *out,
+                struct error *err)
+{
+    return conn_query_each(conn, sql, len, out, 1, err);
 }
 
 static struct buf compose(const char *format, va_list args)
@@ -296,9 +310,12 @@ static bool set_up(struct conn *conn, struct error *err)
     bool ok = conn_select(conn, &variables, err,
                           "SHOW VARIABLES WHERE variable_name IN ('version','server_id','port',"
                           "'server_uuid','gtid_mode','lower_case_table_names','max_allowed_packet',"
-                          "'version_comment','local_infile',"
-                          "'binlog_format','hostname','datadir','default_collation_for_utf8mb4'%s)",
-                          buf_text(&names));
+                          "'version_comment','local_infile','sql_select_limit',"
+                          "'binlog_format','hostname','datadir','default_collation_for_utf8mb4'%s);"
+                          "%s, wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
+                          "sql_safe_updates=0, sql_big_selects=1, sql_quote_show_create=1, "
+                          "sql_auto_is_null=0, completion_type=0, group_concat_max_len=4294967295",
+                          buf_text(&names), conn_settings);
     buf_free(&names);
     if (ok)
         read_profile(conn, &variables);
@@ -307,9 +324,13 @@ static bool set_up(struct conn *conn, struct error *err)
         if (value && strcmp(value, where_needed[i][1]) != 0 && strcmp(value, "0.000000") != 0)
             ok = conn_run(conn, err, "SET %s=%s", where_needed[i][0], where_needed[i][1]);
     }
+    bool is_oceanbase = conn->platform.flavour == FLAVOUR_OCEANBASE;
+    const char *no_limit = is_oceanbase ? "9223372036854775807" : "18446744073709551615";
+    if (ok && strcmp(variable(&variables, "sql_select_limit"), no_limit) != 0)
+        ok = conn_run(conn, err, "SET sql_select_limit=%s", no_limit);
     result_free(&variables);
-    if (ok && conn->platform.flavour == FLAVOUR_OCEANBASE) {
-        ok = conn_list_collations(conn, &conn->collations, err);
+    if (ok && is_oceanbase) {
+        ok = conn_reset(conn, err) && conn_list_collations(conn, &conn->collations, err);
         conn->platform.collations = &conn->collations;
         for (size_t i = 0; i < conn->collations.count; i++) { /* See conn_reset. */
             struct map_entry *entry = &conn->collations.entries[i];
@@ -317,14 +338,7 @@ static bool set_up(struct conn *conn, struct error *err)
                 entry->value = NULL;
         }
     }
-    return ok && conn_reset(conn, err) &&
-           conn_run(conn, err,
-                    "SET wait_timeout=2000000, net_write_timeout=2000000, unique_checks=1, "
-                    "sql_select_limit=%s, sql_safe_updates=0, "
-                    "sql_big_selects=1, sql_quote_show_create=1, sql_auto_is_null=0, "
-                    "completion_type=0, group_concat_max_len=4294967295",
-                    conn->platform.flavour == FLAVOUR_OCEANBASE ? "9223372036854775807"
-                                                                : "18446744073709551615");
+    return ok;
 }
 
 /* A statement may rightly take hours, so a dead peer is found by the network, not by a clock. */

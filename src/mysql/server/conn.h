@@ -51,9 +51,12 @@ bool conn_execute(struct conn *conn, const char *sql, size_t len, struct outcome
 /* Fills a zeroed result with the rows of one statement. The caller frees its arena. */
 bool conn_query(struct conn *conn, const char *sql, size_t len, struct result *out,
                 struct error *err);
+/* The same for the first `count` of several. After a failure, the rest are left without columns. */
+bool conn_query_each(struct conn *conn, const char *sql, size_t len, struct result *out,
+                     size_t count, struct error *err);
 
 /*
- * The same two for text with arguments: %s is SQL, %q a string to quote, %n a name to quote, %t a
+ * The first two for text with arguments: %s is SQL, %q a string to quote, %n a name to quote, %t a
  * database and a table, and %u an unsigned number.
  */
 bool conn_run(struct conn *conn, struct error *err, const char *format, ...);

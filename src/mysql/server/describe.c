@@ -8,6 +8,10 @@
 
 #include <mysqld_error.h>
 
+enum {
+    GROUP_TABLES = 50
+};
+
 static struct statement *read_definition(struct conn *conn, struct name name,
                                          const struct field *text, struct error *err)
 {
@@ -27,26 +31,34 @@ static struct statement *read_definition(struct conn *conn, struct name name,
     return statement;
 }
 
-bool describe_table(void *self, struct name name, struct catalog *catalog,
-                    struct statement **definition, struct error *err)
+/* `shown` is the answer to SHOW CREATE TABLE, and is freed. */
+static bool take_definition(struct conn *conn, struct name name, struct result *shown,
+                            struct catalog *catalog, struct statement **definition,
+                            struct error *err)
 {
-    struct conn *conn = self;
-    struct result shown = {0};
     struct statement *statement = NULL;
-    catalog_remove(catalog, name.db, name.name);
-    bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name);
-    if (!ok) {
-        ok = err->code == ER_NO_SUCH_TABLE || err->code == ER_BAD_DB_ERROR;
-    } else if (shown.column_count == 2 && *result_text(&shown, 0, 1)) { /* A view has more. */
-        statement = read_definition(conn, name, &shown.fields[1], err);
+    bool ok = true;
+    if (shown->column_count == 2 && *result_text(shown, 0, 1)) { /* A view has more. */
+        statement = read_definition(conn, name, &shown->fields[1], err);
         ok = statement && ddl_parse(statement, err) && ddl_apply(statement, catalog, err);
     }
-    result_free(&shown);
+    result_free(shown);
     if (ok && definition)
         *definition = statement;
     else
         statement_free(statement);
     return ok || error_wrap(err, "describe %s.%s", name.db, name.name);
+}
+
+bool describe_table(void *conn, struct name name, struct catalog *catalog,
+                    struct statement **definition, struct error *err)
+{
+    struct result shown = {0};
+    catalog_remove(catalog, name.db, name.name);
+    if (!conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) &&
+        err->code != ER_NO_SUCH_TABLE && err->code != ER_BAD_DB_ERROR)
+        return error_wrap(err, "describe %s.%s", name.db, name.name);
+    return take_definition(conn, name, &shown, catalog, definition, err);
 }
 
 bool describe_databases(struct conn *conn, struct result *databases, struct error *err)
@@ -65,24 +77,53 @@ bool describe_table_names(struct conn *conn, const char *db, struct result *tabl
                        db, "%VIEW");
 }
 
-static bool describe_database(struct conn *conn, const char *db, const struct selection *selection,
-                              struct inventory *out, struct error *err)
+/* Asks for all in one round trip. Those from the first refusal on are asked for one by one. */
+static bool describe_group(struct conn *conn, const struct name *names, size_t count,
+                           const struct selection *selection, struct inventory *out,
+                           struct error *err)
 {
-    struct result tables = {0};
-    bool ok = describe_table_names(conn, db, &tables, err);
-    for (size_t row = 0; ok && row < tables.row_count; row++) {
-        struct name name = {db, result_text(&tables, row, 0)};
-        if (strcmp(result_text(&tables, row, 1), db) != 0)
-            continue;
-        bool selected = selection_has_table(selection, db, name.name);
-        ok = stop_check(err) && (describe_table(conn, name, &out->catalog, NULL, err) ||
-                                 (!selected && conn_was_refused(err)));
-        const struct table *table = catalog_find(&out->catalog, db, name.name);
+    struct result shown[GROUP_TABLES] = {0};
+    struct buf sql = {0};
+    for (size_t i = 0; i < count; i++) {
+        buf_str(&sql, i ? ";SHOW CREATE TABLE " : "SHOW CREATE TABLE ");
+        quote_name(&sql, names[i]);
+    }
+    bool ok = stop_check(err) && (conn_query_each(conn, sql.data, sql.len, shown, count, err) ||
+                                  conn_was_refused(err));
+    buf_free(&sql);
+    for (size_t i = 0; ok && i < count; i++) {
+        bool selected = selection_has_table(selection, names[i].db, names[i].name);
+        catalog_remove(&out->catalog, names[i].db, names[i].name);
+        ok = (shown[i].column_count
+                  ? take_definition(conn, names[i], &shown[i], &out->catalog, NULL, err)
+                  : describe_table(conn, names[i], &out->catalog, NULL, err)) ||
+             (!selected && conn_was_refused(err));
+        const struct table *table = catalog_find(&out->catalog, names[i].db, names[i].name);
         if (table && selected) {
             *ARRAY_PUSH(out->tables, out->table_count) = (struct table_info){
                 table, .transactional = engine_is_transactional(table->engine) && !table->sequence};
         }
     }
+    for (size_t i = 0; i < count; i++)
+        result_free(&shown[i]);
+    return ok;
+}
+
+static bool describe_database(struct conn *conn, const char *db, const struct selection *selection,
+                              struct inventory *out, struct error *err)
+{
+    struct result tables = {0};
+    struct name *names = NULL;
+    size_t count = 0;
+    bool ok = describe_table_names(conn, db, &tables, err);
+    for (size_t row = 0; row < tables.row_count; row++) {
+        if (strcmp(result_text(&tables, row, 1), db) == 0)
+            *ARRAY_PUSH(names, count) = (struct name){db, result_text(&tables, row, 0)};
+    }
+    for (size_t at = 0; ok && at < count; at += GROUP_TABLES)
+        ok = describe_group(conn, names + at, size_min(count - at, GROUP_TABLES), selection, out,
+                            err);
+    free(names);
     result_free(&tables);
     return ok;
 }

@@ -148,17 +148,17 @@ static bool session_fence(void *conn, const char *name, struct error *err)
     char lock[LOCK_NAME_BYTES];
     name_lock(lock, name);
     struct conn *self = conn;
-    if (!self->isolation_set && !self->logs_statements &&
-        !conn_run(conn, err, "SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED"))
-        return false;
+    const char *isolate = self->isolation_set || self->logs_statements
+                              ? ""
+                              : "; SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED";
     self->isolation_set = true;
     if (self->platform.flavour == FLAVOUR_OCEANBASE)
-        return fence_by_number(conn, lock, err);
+        return conn_run(conn, err, "SELECT 1%s", isolate) && fence_by_number(conn, lock, err);
     for (unsigned wait_s = 0, round = 0;; wait_s = 1, round++) {
         struct result state = {0};
         bool ok = stop_check(err) &&
-                  conn_select(conn, &state, err, "SELECT GET_LOCK(%q, %u), IS_USED_LOCK(%q)", lock,
-                              wait_s, lock);
+                  conn_select(conn, &state, err, "SELECT GET_LOCK(%q, %u), IS_USED_LOCK(%q)%s",
+                              lock, wait_s, lock, isolate);
         bool held = result_number(&state, 0, 0) == 1;
         unsigned holder = (unsigned)result_number(&state, 0, 1);
         result_free(&state);
