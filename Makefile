@@ -7,6 +7,9 @@ VENV := $(TOOLS)/venv/bin
 C_FILES = $(shell find $(wildcard src tests include logmsg examples bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard scripts/*.sh scripts/setup.d/*.sh bench/*.sh)
 
+# One more than there are cores, since a test spends much of its time waiting.
+TEST_PROCESSES = $(shell n=$$(nproc); echo $$((n < 4 ? n + 1 : 4)))
+
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
 .PHONY: all setup demo test test-wide test-peers test-threads lint format bench
@@ -27,7 +30,7 @@ test:
 	@scripts/setup.sh test
 	$(call preset,asan)
 	ctest --preset asan -j "$$(nproc)"
-	"$(VENV)/python" -m pytest -n auto --maxprocesses 4 --dist worksteal -m "not peers" $(PYTEST_ARGS)
+	"$(VENV)/python" -m pytest -n $(TEST_PROCESSES) --dist worksteal -m "not peers" $(PYTEST_ARGS)
 
 test-wide:
 	DBWEIR_TEST_SERVERS=all $(MAKE) test

@@ -1,8 +1,11 @@
 """Servers for the end-to-end tests. A test that takes `kind` runs once for each version."""
 
+import inspect
 import os
 import socket
 import warnings
+import zlib
+from collections import defaultdict
 from contextlib import ExitStack
 
 import pymysql
@@ -15,6 +18,38 @@ from samples import APP  # noqa: E402
 from testbed import OceanBase, Postgres, Server, ident, selected_kinds  # noqa: E402
 
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys", "oceanbase"}
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "any_flavour: the server's version makes no difference")
+
+
+def pytest_collection_modifyitems(config, items):
+    """Shares the any_flavour tests out among the servers, unless servers or tests were named.
+
+    One that asks for `kind` itself still runs on each.
+    """
+    named = config.option.keyword or any("::" in argument for argument in config.args)
+    if named or os.environ.get("DBWEIR_TEST_SERVERS"):
+        return
+    cases, repeats = defaultdict(list), set()
+    for item in items:
+        if item.get_closest_marker("any_flavour") and "kind" in item.fixturenames:
+            kind = item.callspec.params["kind"]
+            if kind.installed and "kind" not in inspect.signature(item.function).parameters:
+                cases[item.nodeid.replace(kind.name, "", 1)].append(item)
+    for case, runs in cases.items():
+        repeats |= set(runs) - {runs[zlib.crc32(case.encode()) % len(runs)]}
+    config.hook.pytest_deselected(items=list(repeats))
+    items[:] = [item for item in items if item not in repeats]
+
+
+def shared_server(kind):
+    """Without TLS, whose handshakes take much of a short test. A test's own servers keep it."""
+    if kind.is_mariadb:
+        return Server(kind, "--debug-no-sync", "--innodb-flush-method=nosync")
+    no_tls = "--tls-version=" if kind.is_mysql("8.0") else "--skip-ssl"
+    return Server(kind, no_tls, "--loose-innodb-log-writer-threads=OFF")
 
 
 def require(kind):
@@ -49,13 +84,13 @@ def kind(request):
 
 @pytest.fixture(scope="session")
 def shared_source(kind):
-    with Server(kind) as server:
+    with shared_server(kind) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def shared_target(kind):
-    with Server(kind) as server:
+    with shared_server(kind) as server:
         yield server
 
 

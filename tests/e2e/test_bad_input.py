@@ -89,6 +89,7 @@ def test_closed_source_port(dbweir, closed_port, command):
     assert str(closed_port) in dbweir(command, *ends, status=TRY_AGAIN).error
 
 
+@pytest.mark.any_flavour
 def test_closed_target_port(dbweir, app, closed_port):
     run = dbweir("migrate", app, f"mysql://root@127.0.0.1:{closed_port}", status=TRY_AGAIN)
     assert str(closed_port) in run.error
@@ -104,6 +105,7 @@ def test_database_is_never_copied_onto_itself(dbweir, source, app):
     assert source.checksums("app") == before
 
 
+@pytest.mark.any_flavour
 def test_output_that_cannot_be_written_is_an_error(dbweir, source, tmp_path):
     path = tmp_path / "binlog.000001"
     path.write_bytes(write_log(source)[0])

@@ -9,6 +9,8 @@ from judge import assert_same, contents
 from samples import APP
 from testbed.server import free_port
 
+pytestmark = pytest.mark.any_flavour
+
 STRANGERS = """
     CREATE DATABASE app;
     CREATE TABLE app.item (id INT PRIMARY KEY, name VARCHAR(20), fee DECIMAL(6,2)) COMMENT 'theirs';

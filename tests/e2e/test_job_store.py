@@ -9,6 +9,8 @@ from judge import assert_same, wait_same
 from samples import add_ballast
 from testbed.shop import ShopWriter, load_shop
 
+pytestmark = pytest.mark.any_flavour
+
 REFILLED = "filled again from the source"
 
 

@@ -7,6 +7,7 @@ import pytest
 
 from harness import CAUGHT_UP, FAILED, UNTIL_CAUGHT_UP, USAGE, only_if
 from judge import assert_same, contents
+from samples import APP
 
 # The letters show through any escaping of the rest.
 LETTERS = "sEcReTwOrD"
@@ -70,8 +71,12 @@ def test_bad_url_is_not_echoed_with_its_password(dbweir, url):
 
 
 @pytest.mark.parametrize("mode", ["disable", "require"])
-def test_caching_sha2_password_with_a_cold_and_a_warm_cache(dbweir, kind, source, app, mover, mode):
+def test_caching_sha2_password_with_a_cold_and_a_warm_cache(dbweir, kind, new_server, mode):
     only_if(kind.is_mysql("8.0"), "needs MySQL 8")
+    source = new_server(kind)
+    source.script(APP)
+    source.query("CREATE USER mover IDENTIFIED BY %s", PASSWORD)
+    source.query("GRANT ALL ON *.* TO mover")
     plugin = source.value("SELECT plugin FROM mysql.user WHERE user = 'mover'")
     assert plugin == "caching_sha2_password"
     url = f"{source.url('app', 'mover', PASSWORD)}?ssl-mode={mode}"

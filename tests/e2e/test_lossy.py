@@ -4,6 +4,8 @@ import pytest
 
 from harness import FAILED, NO, UNTIL_CAUGHT_UP
 
+pytestmark = pytest.mark.any_flavour
+
 # Model-written: the column, a good and a bad value, a --type, the kind, and what its policy gives.
 PLANTED = [
     ("DATE NOT NULL", "'2030-01-01'", "'0000-00-00'", "", "zero-date", None),

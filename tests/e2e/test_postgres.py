@@ -100,6 +100,7 @@ def test_scenario_with_the_proposed_policies(dbweir, script, source, new_server,
 
 
 @pytest.mark.parametrize("case", CHANGES)
+@pytest.mark.any_flavour
 def test_changes_that_are_easy_to_get_wrong(dbweir, source, postgres, case):
     start, changes = CHANGES[case]
     source.script(f"CREATE DATABASE app; USE app; {start}")
@@ -140,6 +141,7 @@ def test_partial_json_without_a_before_image(dbweir, kind, source, postgres):
 
 
 @pytest.mark.parametrize("ends", ["caught up", "stopped"])
+@pytest.mark.any_flavour
 def test_target_is_ready_for_use_when_the_job_ends(dbweir, source, postgres, ends):
     source.script("""
         CREATE DATABASE app; USE app;
@@ -167,6 +169,7 @@ def test_target_is_ready_for_use_when_the_job_ends(dbweir, source, postgres, end
     assert postgres.value("SELECT reltuples FROM pg_class WHERE relname = 'parent'") >= 0
 
 
+@pytest.mark.any_flavour
 def test_long_and_reserved_names(dbweir, source, postgres):
     names = ["é" * 40 + suffix for suffix in "ab"]
     source.query("CREATE DATABASE app")
@@ -182,6 +185,7 @@ def test_long_and_reserved_names(dbweir, source, postgres):
     dbweir("verify", *job)
 
 
+@pytest.mark.any_flavour
 def test_verify_finds_planted_differences(dbweir, postgres, app):
     dbweir("copy", app, postgres.url())
     postgres.query("UPDATE app.item SET name = 'One' WHERE id = 1")
@@ -194,6 +198,7 @@ def test_verify_finds_planted_differences(dbweir, postgres, app):
     ]
 
 
+@pytest.mark.any_flavour
 def test_row_that_the_target_lost_stops_the_job(dbweir, source, postgres, app):
     dbweir("copy", app, postgres.url())
     postgres.query("DELETE FROM app.item WHERE id = 2")
@@ -202,6 +207,7 @@ def test_row_that_the_target_lost_stops_the_job(dbweir, source, postgres, app):
     assert postgres.value("SELECT count(*) FROM app.item WHERE fee = 7") == 0
 
 
+@pytest.mark.any_flavour
 def test_target_crashes_and_a_second_process_takes_over(dbweir, source, tmp_path):
     load_shop(source, orders=1000)
     with Postgres() as postgres:
@@ -218,6 +224,7 @@ def test_target_crashes_and_a_second_process_takes_over(dbweir, source, tmp_path
         second.stop()
 
 
+@pytest.mark.any_flavour
 def test_check_names_what_is_in_the_way(dbweir, postgres, app):
     postgres.as_superuser("DROP ROLE IF EXISTS guest; CREATE ROLE guest LOGIN")
     assert "GRANT CREATE" in dbweir("check", app, postgres.url(user="guest"), status=NO).out

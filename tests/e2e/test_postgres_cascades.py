@@ -5,6 +5,8 @@ import pytest
 from harness import FAILED, UNTIL_CAUGHT_UP
 from judge_postgres import assert_same
 
+pytestmark = pytest.mark.any_flavour
+
 CHAIN = """
     CREATE DATABASE app; USE app;
     CREATE TABLE top (id INT PRIMARY KEY);

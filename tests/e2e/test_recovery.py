@@ -88,6 +88,7 @@ def test_purged_log_needs_a_person(dbweir, kind, new_server, target):
     assert "purged" in run.err
 
 
+@pytest.mark.any_flavour
 def test_sigterm_stops_between_transactions_and_the_same_command_goes_on(dbweir, source, target):
     load_shop(source, orders=1000)
     migrate = ("migrate", source.url("shop"), target.url())
@@ -104,6 +105,7 @@ def test_sigterm_stops_between_transactions_and_the_same_command_goes_on(dbweir,
     assert_same(source, target, "shop")
 
 
+@pytest.mark.any_flavour
 def test_interrupted_copy_says_so_and_can_be_run_again(dbweir, source, target, app):
     add_ballast(source, "app", 200_000)
     copy = ("copy", app, target.url())

@@ -103,6 +103,7 @@ def test_the_client_alters_no_ddl(dbweir, source, target):
 
 
 @pytest.mark.parametrize("drop", ["DROP TABLE app.item, app.log", "DROP DATABASE app"])
+@pytest.mark.any_flavour
 def test_only_selected_tables_are_dropped(dbweir, source, target, drop):
     start = source.position()
     source.script(
@@ -142,6 +143,7 @@ def test_rows_without_column_names_need_a_definition(dbweir, source, app, tmp_pa
     assert "`what`" in dbweir("tail", path, *how, "--define", tmp_path / "log.sql").out
 
 
+@pytest.mark.any_flavour
 def test_undo_of_more_than_fits_in_memory(dbweir, source):
     source.script("""
         CREATE DATABASE app; USE app;
@@ -201,6 +203,7 @@ def test_undo_refuses_before_printing_anything(dbweir, source, app, change, why)
 @pytest.mark.parametrize(
     "options", [(), ("--from", "earliest", "--follow"), ("--from", "earliest", "--format", "json")]
 )
+@pytest.mark.any_flavour
 def test_undo_needs_a_range_and_prints_only_sql(dbweir, closed_port, options):
     url = f"mysql://root@127.0.0.1:{closed_port}"
     assert "--undo" in dbweir("tail", url, "--undo", *options, status=USAGE).error

@@ -10,6 +10,8 @@ from judge import assert_replays, assert_same, wait_same
 from samples import add_ballast
 from testbed.shop import ShopWriter, load_shop
 
+pytestmark = pytest.mark.any_flavour
+
 SCENARIOS = Path(__file__).parent / "scenarios"
 PAUSED = "capture is paused"
 

@@ -39,6 +39,7 @@ def test_lines_have_the_documented_shape(dbweir, source, app):
     assert insert["txn"] == update["txn"] != delete["txn"]
 
 
+@pytest.mark.any_flavour
 def test_markers_surround_each_transaction(dbweir, source, app):
     start = source.position()
     source.script("INSERT INTO log VALUES ('x'), ('y'); DELETE FROM item WHERE id = 1;", "app")
@@ -46,6 +47,7 @@ def test_markers_surround_each_transaction(dbweir, source, app):
     assert ops == ["begin", "insert", "insert", "commit", "begin", "delete", "commit"]
 
 
+@pytest.mark.any_flavour
 def test_text_format_names_the_table_and_the_values(dbweir, source, app):
     start = source.position()
     source.query("UPDATE app.item SET name = 'uno', fee = 7.25 WHERE id = 1")
@@ -65,6 +67,7 @@ def test_text_format_names_the_table_and_the_values(dbweir, source, app):
         ("app", ["--rename", "app.log=sales.journal"], ["app.item", "sales.journal"]),
     ],
 )
+@pytest.mark.any_flavour
 def test_selecting_tables(dbweir, source, app, db, options, tables):
     source.script("CREATE DATABASE other; CREATE TABLE other.item (id INT);")
     start = source.position()

@@ -226,8 +226,10 @@ static void check_log(struct checker *checker)
 static bool needs_exact_snapshot(const struct table *table)
 {
     bool needs = !table->identity;
-    for (size_t i = 0; i < table->foreign_key_count; i++)
-        needs |= foreign_key_acts(&table->foreign_keys[i]);
+    for (size_t i = 0; i < table->foreign_key_count; i++) {
+        const struct foreign_key *key = &table->foreign_keys[i];
+        needs |= key->on_delete != FK_RESTRICT || key->on_update != FK_RESTRICT;
+    }
     return needs;
 }
 
