@@ -79,6 +79,11 @@ class Proxy:
         """How often cut_after() has struck."""
         return self._order("replies_lost")
 
+    @property
+    def round_trips(self) -> int:
+        """How often a client has spoken next after the server, on all connections so far."""
+        return self._order("round_trips")
+
     def _order(self, verb: str, argument: bytes = b"") -> int:
         assert self._process.stdin and self._process.stdout
         with self._lock:
@@ -130,7 +135,7 @@ class _Link:
             end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.up, self.down = _Flow(client, server), _Flow(server, client)
         self.flows = (self.up, self.down)
-        self.doomed = False
+        self.doomed = self.answered = False
 
 
 def _reset(end: socket.socket) -> None:
@@ -145,7 +150,7 @@ class _Relay:
         self.links: list[_Link] = []
         self.stalled = False
         self.ending = b""
-        self.replies_lost = 0
+        self.replies_lost = self.round_trips = 0
 
     def obey(self, verb: str, argument: bytes) -> int:
         count = len(self.links)
@@ -153,6 +158,8 @@ class _Relay:
             return int(self.listener.getsockname()[1])
         if verb == "replies_lost":
             return self.replies_lost
+        if verb == "round_trips":
+            return self.round_trips
         if verb == "cut":
             for link in list(self.links):
                 self.drop(link)
@@ -178,6 +185,8 @@ class _Relay:
         now = time.monotonic()
         if link.up.source in readable:
             link.up.take(now + self.one_way_s)
+            self.round_trips += link.answered
+            link.answered = False
             if self.ending and link.up.recent.endswith((self.ending, self.ending + b"\0")):
                 link.doomed, self.ending = True, b""
         if link.down.source in readable:
@@ -185,6 +194,7 @@ class _Relay:
                 self.replies_lost += 1
                 raise ConnectionResetError
             link.down.take(now + self.one_way_s)
+            link.answered = True
         for flow in link.flows:
             flow.give(now)
         if all(flow.ended and not flow.pieces for flow in link.flows):

@@ -174,8 +174,10 @@ static bool steer(struct run *run, struct job *job, struct error *err)
     }
     progress->header_dirty |= spec->parked || unparks;
     mem_replace(&progress->parked, spec->parked);
-    bool ok =
-        (!progress->header_dirty && !progress->dirty_count) || progress_commit(progress, NULL, err);
+    /* A new sync has all this committed with its starting place. */
+    bool can_wait = (!progress->header_dirty && !progress->dirty_count) ||
+                    (progress->adopts && !progress->checkpoint);
+    bool ok = can_wait || progress_commit(progress, NULL, err);
     run->steered |= ok;
     return ok;
 }

@@ -167,7 +167,7 @@ bool progress_load(struct progress *progress, struct error *err)
     return ok;
 }
 
-static bool create_tables(struct progress *progress, struct error *err)
+static void add_tables(struct progress *progress)
 {
     struct writer *writer = progress->writer;
     const struct dialect_ops *dialect = writer->driver->dialect;
@@ -214,19 +214,39 @@ static bool create_tables(struct progress *progress, struct error *err)
                "must_copy INT, adopts INT, parked %s, "
                "ddl_txn %s, ddl_step BIGINT, ddl_fingerprint %s, added %s)%s",
                OWN("jobs"), key, text, text, text, text, text, text, options);
-    return writer_flush(writer, err);
 }
 
-static void add_new_job(struct progress *progress, const char *mapping)
+/* In one round trip. `*is_ours` is false if another process has made the job since it was sought.
+ */
+static bool create_job(struct progress *progress, const char *mapping, bool *is_ours,
+                       struct error *err)
 {
     struct writer *writer = progress->writer;
     const struct name leftovers[] = {OWN("slots"), OWN("ledger"), OWN("parts"), OWN("tables"),
                                      OWN("catalog")};
+    add_tables(progress);
+    writer_add(writer, "BEGIN");
+    writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 1, %q)",
+               OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, mapping);
     for (size_t i = 0; i < COUNT_OF(leftovers); i++)
         writer_add(writer, "DELETE FROM %t WHERE job = %q", leftovers[i], progress->job);
-    writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 0, %q)",
-               OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, mapping);
-    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 0, 0, NULL)", OWN("slots"), progress->job);
+    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 1, 0, NULL)", OWN("slots"), progress->job);
+    writer_add(writer, "COMMIT");
+    *is_ours = writer_flush(writer, err);
+    if (*is_ours) {
+        progress->exists = true;
+        progress->epoch = 1;
+        progress->mapping = mem_strdup(mapping);
+        return true;
+    }
+    if (err->kind != ERROR_DRIFT)
+        return false;
+    struct error refusal = *err;
+    writer_add(writer, "ROLLBACK");
+    if (!writer_flush(writer, err) || !progress_load(progress, err))
+        return false;
+    *err = refusal;
+    return progress->exists;
 }
 
 static char *name_lock(const struct progress *progress, uint64_t worker)
@@ -302,13 +322,16 @@ bool progress_claim(struct progress *progress, const char *mapping, uint64_t epo
         error_format(err, ERROR_FENCED, "another process has taken this job over");
         return error_hint(err, "run each job in one place at a time");
     }
-    if (!progress_fence(progress, err) || !end_workers(progress, err) ||
-        (!progress->exists && (!create_tables(progress, err) || !progress_load(progress, err))))
+    bool is_new = false;
+    if (!progress_fence(progress, err) ||
+        (!progress->exists && !create_job(progress, mapping, &is_new, err)))
+        return false;
+    if (is_new)
+        return true;
+    if (!end_workers(progress, err))
         return false;
     if (!epoch) { /* Our own epoch stays, so that a lost reply here cannot look like a rival. */
         writer_add(writer, "BEGIN");
-        if (!progress->exists)
-            add_new_job(progress, mapping);
         writer_add(writer, "UPDATE %t SET epoch = epoch + 1 WHERE job = %q", OWN("slots"),
                    progress->job);
         writer_add(writer, "UPDATE %t SET epoch = epoch + 1 WHERE job = %q", OWN("jobs"),

@@ -7,6 +7,7 @@ import pytest
 from harness import CAUGHT_UP, FAILED, REFUSED, UNTIL_CAUGHT_UP, USAGE
 from judge import assert_same, contents
 from samples import APP
+from testbed import Proxy
 from testbed.server import free_port
 
 pytestmark = pytest.mark.any_flavour
@@ -144,3 +145,29 @@ def test_jobs_with_different_names_keep_their_own_progress(dbweir, source, targe
     for name in ("first", "it's second"):
         dbweir("sync", app, target.url(name), "--name", name, *UNTIL_CAUGHT_UP)
         assert_same(source, target, "app", name)
+
+
+def test_a_new_sync_needs_few_round_trips(dbweir, source, target, app):
+    target.script(APP + "".join(f"CREATE TABLE t{n} (id INT PRIMARY KEY);" for n in range(9)))
+    with Proxy(target.port) as proxy:
+        dbweir("sync", app, proxy.url(target.url()), "--from", source.position(), *UNTIL_CAUGHT_UP)
+        assert 5 < proxy.round_trips < 20
+
+
+@pytest.mark.parametrize("name", ["target", "postgres"])
+def test_a_job_that_another_process_has_just_made_is_taken_over(dbweir, source, app, request, name):
+    server, jobs = request.getfixturevalue(name), "_dbweir._dbweir_jobs"
+    migrate = ("migrate", app, server.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*migrate)
+    (before,) = server.query(f"SELECT epoch FROM {jobs}")
+    server.query(f"UPDATE {jobs} SET job = 'hidden'")
+    inserting = "SELECT 1 FROM information_schema.processlist WHERE info LIKE 'INSERT%'"
+    waiting = inserting if name == "target" else "SELECT 1 FROM pg_locks WHERE NOT granted"
+    with server.connect() as rival:
+        rival.cursor().execute("BEGIN")
+        rival.cursor().execute(f"UPDATE {jobs} SET job = 'app'")
+        run = dbweir.start(*migrate, "--existing", "drop")
+        run.until(lambda: server.query(waiting), "the job to be made")
+        rival.cursor().execute("COMMIT")
+    assert "copying" not in run.wait().err
+    assert server.query(f"SELECT epoch FROM {jobs}") == [(before[0] + 1,)]
