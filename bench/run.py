@@ -6,6 +6,7 @@ import os
 import apply
 import decode
 import huge
+import kafka
 import latency
 import postgres
 import start
@@ -22,6 +23,7 @@ PARTS = {
     "start": start,
     "store": store,
     "huge": huge,
+    "kafka": kafka,
 }
 
 

@@ -22,7 +22,7 @@ INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')
 
 
 def may_use(user: str, used: str) -> bool:
-    if user == used or (user, used) == ("oceanbase", "mysql"):
+    if user == used or (user in ("oceanbase", "kafka") and used == "mysql"):
         return True
     # The engine and the outside systems meet only in the driver tables.
     if used == "engine" and LEVEL[user] == LEVEL["mysql"]:

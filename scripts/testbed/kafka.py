@@ -20,6 +20,7 @@ _SETTINGS = """
 process.roles=broker,controller
 node.id=1
 controller.listener.names=CONTROLLER
+listener.security.protocol.map=CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL
 inter.broker.listener.name=PLAINTEXT
 offsets.topic.num.partitions=1
 offsets.topic.replication.factor=1
@@ -57,15 +58,18 @@ class Kafka:
     `settings`, such as "num.partitions=3", come after the defaults and so override them.
     """
 
-    def __init__(self, *settings: str, flags: Sequence[str] = QUICK) -> None:
+    def __init__(
+        self, *settings: str, flags: Sequence[str] = QUICK, listeners: Sequence[str] = ()
+    ) -> None:
         self.port, controller_port = free_port(), free_port()
         self.address = f"{HOST}:{self.port}"
         self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
         self._flags = [*flags, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         self._process: subprocess.Popen[bytes] | None = None
         self._config = self.folder / "server.properties"
+        usual = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{HOST}:{controller_port}"]
         own = [
-            f"listeners=PLAINTEXT://{self.address},CONTROLLER://{HOST}:{controller_port}",
+            f"listeners={','.join([*usual, *listeners])}",
             f"controller.quorum.voters=1@{HOST}:{controller_port}",
             f"log.dirs={self.folder / 'data'}",
         ]

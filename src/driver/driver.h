@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "driver/group.h"
 #include "driver/schema.h"
 #include "driver/sink.h"
 #include "model/selection.h"
@@ -376,4 +377,5 @@ struct driver {
     const struct schema_ops *schema;
     const struct session_ops *session;
     const struct sink_ops *sink;
+    const struct group_ops *group; /* Its URL then has a prefix in place of a database. */
 };

@@ -7,6 +7,7 @@
 #include "engine/control/control.h"
 #include "engine/copy/copy.h"
 #include "engine/ddl/translated.h"
+#include "engine/group/group.h"
 #include "engine/publish/backfill.h"
 #include "engine/publish/feed.h"
 #include "engine/publish/publish.h"
@@ -319,6 +320,8 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
 bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
                  struct error *err)
 {
+    if (spec->source.driver->group && !spec_publishes(spec))
+        return group_run(spec, hooks, err);
     struct control *control = hooks->plan ? NULL : control_open(spec, err);
     if (!control && !hooks->plan)
         return false;

@@ -3,7 +3,9 @@
 #include "engine/script/flink.h"
 #include "engine/script/replay.h"
 #include "format/csv.h"
+#include "format/dbweir/wire.h"
 #include "format/keyed/formats.h"
+#include "kafka/driver.h"
 #include "mysql/driver.h"
 #include "mysql/schema/convert.h"
 #include "oceanbase/driver.h"
@@ -20,6 +22,9 @@ static const struct {
     {"mysql", &driver_for_mysql},         {"mariadb", &driver_for_mysql},
     {"oceanbase", &driver_for_oceanbase}, {"postgres", &driver_for_postgres},
     {"postgresql", &driver_for_postgres},
+#ifdef DBWEIR_KAFKA
+    {"kafka", &driver_for_kafka},
+#endif
 };
 
 static const struct {
@@ -43,6 +48,7 @@ static const struct {
     {"oms-debezium", oms_open_debezium},
     {"oms-debezium-flatten", oms_open_debezium_flatten},
     {"oms-debezium-smt", oms_open_debezium_smt},
+    {"dbweir", encoder_open_dbweir},
 };
 
 const struct schema_dialect registry_dialects[] = {

@@ -38,6 +38,10 @@ static bool read_server(struct endpoint *endpoint, const char *url, const char *
     if (strcmp(endpoint->role, "source") == 0 && !endpoint->driver->capture)
         return error_set(err, ERROR_USAGE, "%s can be a target, but not a source",
                          endpoint->display);
+    if (strcmp(endpoint->role, "source") == 0 && endpoint->driver->group && endpoint->db) {
+        endpoint_add_property(endpoint, "prefix", endpoint->db); /* It selects no tables. */
+        endpoint->db = NULL;
+    }
     struct buf text = {0};
     bool ok = !password_file || file_read_whole(password_file, MIB, &text, err);
     if (!ok)
@@ -103,9 +107,16 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
     }
     if (registry_store_dir(arguments[0]))
         return store_request_endpoint(spec, &spec->source, settings, arguments[0], err);
-    return read_server(&spec->source, arguments[0],
-                       settings_text(settings, OPTION_SOURCE_PASSWORD_FILE),
-                       "DBWEIR_SOURCE_PASSWORD", err);
+    if (!read_server(&spec->source, arguments[0],
+                     settings_text(settings, OPTION_SOURCE_PASSWORD_FILE), "DBWEIR_SOURCE_PASSWORD",
+                     err))
+        return false;
+    if (!spec->source.driver->group || settings->command == COMMAND_SYNC ||
+        settings->command == COMMAND_TAIL || settings->command == COMMAND_CHECK)
+        return true;
+    error_format(err, ERROR_USAGE, "%s cannot read %s, which holds only changes", command->name,
+                 spec->source.display);
+    return error_hint(err, "sync applies them, copied rows included, and tail prints them");
 }
 
 static void hand_to_drivers(struct spec *spec, const struct settings *settings)
@@ -416,6 +427,8 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     spec->follow = settings_text(settings, OPTION_FOLLOW) != NULL;
     spec->progress_db = settings_text(settings, OPTION_PROGRESS_DB);
     spec->name = settings_text(settings, OPTION_NAME);
+    if (!spec->name)
+        spec->name = endpoint_property(&spec->source, "prefix");
     if (!spec->name)
         spec->name = spec->source.db ? spec->source.db : "default";
     if (strlen(spec->name) > LONGEST_JOB_NAME)

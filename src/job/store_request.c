@@ -72,7 +72,7 @@ bool store_request_options(struct spec *spec, struct settings *settings, struct 
     spec->store_compresses = settings_text(settings, OPTION_STORE_ZSTD) != NULL;
     spec->no_store = settings_text(settings, OPTION_NO_STORE) != NULL;
     spec->outwaits_target = !settings->values[OPTION_RETRY_FOR].count;
-    spec->copies &= !spec->source.store && !spec->target.store;
+    spec->copies &= !spec->source.store && !spec->target.store && !spec->source.driver->group;
     if (!settings_size(settings, OPTION_STORE_LIMIT, MIB, &spec->store_limit_bytes, err) ||
         !settings_duration(settings, OPTION_STORE_KEEP, &spec->store_keep_s, err))
         return false;

@@ -30,12 +30,17 @@ static bool is_ours(const char *key)
 
 bool client_takes_property(const char *key)
 {
-    bool is_secret = strstr(key, "password") || strstr(key, "secret") || strstr(key, "key.pem") ||
-                     strstr(key, "jaas") || strstr(key, "oauthbearer.config") ||
-                     strstr(key, "passphrase");
-    return is_ours(key) || ((strchr(key, '.') || strcmp(key, "acks") == 0 ||
-                             strcmp(key, "debug") == 0 || strcmp(key, "retries") == 0) &&
-                            !is_secret);
+    /* A URL is shown and stored. */
+    static const char *const secrets[] = {"password", "passphrase", "secret",
+                                          "key.pem",  "jaas",       "oauthbearer.config"};
+    static const char *const undotted[] = {"acks", "debug", "retries", NULL};
+    if (is_ours(key))
+        return true;
+    for (size_t i = 0; i < COUNT_OF(secrets); i++) {
+        if (strstr(key, secrets[i]))
+            return false;
+    }
+    return strchr(key, '.') || is_listed(key, undotted);
 }
 
 const char *client_prefix(const struct endpoint *endpoint)

@@ -3,6 +3,7 @@
 import inspect
 import os
 import socket
+import uuid
 import warnings
 import zlib
 from collections import defaultdict
@@ -16,6 +17,7 @@ pytest.register_assert_rewrite("harness", "judge")
 from harness import BINARY, Dbweir  # noqa: E402
 from samples import APP  # noqa: E402
 from testbed import OceanBase, Postgres, Server, ident, selected_kinds  # noqa: E402
+from testbed.kafka import Kafka  # noqa: E402
 
 SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys", "oceanbase"}
 
@@ -131,6 +133,18 @@ def shared_oceanbase():
 def oceanbase(shared_oceanbase):
     """An OceanBase server with no user databases."""
     return emptied(shared_oceanbase)
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """A broker that later tests use too, each under its own `prefix`."""
+    with Kafka() as broker:
+        yield broker
+
+
+@pytest.fixture
+def prefix():
+    return f"t{uuid.uuid4().hex[:8]}"
 
 
 @pytest.fixture

@@ -96,7 +96,8 @@ static bool write_own(struct backfill *self, struct batch *batch, const char *ch
     for (struct change *change = batch->changes; change < batch->changes + batch->change_count;
          change++) {
         change->txn = &txn;
-        change->flags |= change->kind == CHANGE_READ && change->table->identity ? CHANGE_LOOSE : 0;
+        if (change->statement || (change->kind == CHANGE_READ && change->table->identity))
+            change->flags |= CHANGE_LOOSE; /* On a definition, it says that a copy begins. */
     }
     bool ok = journal_write(self->journal, batch, err);
     batch_unref(batch);

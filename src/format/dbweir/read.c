@@ -42,7 +42,9 @@ static void take_edits(struct wire_reader *reader, struct cursor *cur, struct ba
     }
 }
 
-static bool take_changes(struct wire_reader *reader, struct cursor cur, struct batch *out)
+/* A message has one change, which only a barrier with edits may lack. */
+static bool take_changes(struct wire_reader *reader, struct cursor cur, bool may_lack,
+                         struct batch *out)
 {
     reader->listed_count = 0;
     for (uint64_t count = cursor_varint(&cur); count && !cur.failed; count--)
@@ -53,11 +55,9 @@ static bool take_changes(struct wire_reader *reader, struct cursor cur, struct b
     if (!codec_unpack(cursor_over(arena_copy(&out->arena, cur.at, len), len),
                       &(struct table_list){reader->listed, reader->listed_count}, out))
         return false;
-    for (size_t i = first; i < out->change_count; i++) {
-        if (!out->changes[i].txn)
-            return false;
-    }
-    return true;
+    if (out->change_count == first)
+        return may_lack && !reader->listed_count;
+    return out->change_count == first + 1 && out->changes[first].txn;
 }
 
 static bool take_barrier(struct wire_reader *reader, struct cursor cur, struct batch *out)
@@ -65,7 +65,7 @@ static bool take_barrier(struct wire_reader *reader, struct cursor cur, struct b
     const uint8_t *name = cursor_take(&cur, WIRE_NAME_BYTES);
     size_t edit_count = out->edit_count;
     take_edits(reader, &cur, out);
-    if (cur.failed || !take_changes(reader, cur, out)) {
+    if (cur.failed || !take_changes(reader, cur, out->edit_count > edit_count, out)) {
         out->edit_count = edit_count;
         return false;
     }
@@ -94,7 +94,7 @@ bool wire_read(struct wire_reader *reader, const void *bytes, size_t len, struct
     else if (magic == WIRE_MAGIC && out && kind == WIRE_BARRIER)
         ok = take_barrier(reader, cur, out);
     else if (magic == WIRE_MAGIC && out && kind == WIRE_CHANGE)
-        ok = take_changes(reader, cur, out);
+        ok = take_changes(reader, cur, false, out);
     if (ok)
         return true;
     if (out)

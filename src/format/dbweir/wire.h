@@ -3,8 +3,8 @@
  *
  *     message     0xDB version:1 kind:1 body
  *     definition  packed table. Its id is the XXH3-64 of that
- *     change      tables changes
- *     barrier     name:16 count edit... tables changes
+ *     change      tables change
+ *     barrier     name:16 count edit... tables [change]
  *     edit        db name id:8 collation. The id is 0 for a database, and for a table that is gone
  *     tables      count id:8...
  *

@@ -186,7 +186,7 @@ static void gather_edits(struct writer *writer, struct messages *out)
 
 static const struct table *staged_or_null(const struct stage *stage, const struct table *table)
 {
-    return table ? stage_table(stage, table) : NULL;
+    return table ? stage_rename_table(stage, table) : NULL;
 }
 
 /* Rows have passed the stage, so a statement must speak of their tables by the same names. */
@@ -218,7 +218,8 @@ static void add_statement(struct writer *writer, const struct change *change, st
         table_unref(after);
     }
     add_barrier(writer,
-                &(struct change){CHANGE_STATEMENT, 0, .txn = change->txn, .statement = statement},
+                &(struct change){CHANGE_STATEMENT, change->flags, .txn = change->txn,
+                                 .statement = statement},
                 out);
     statement_free(statement);
 }

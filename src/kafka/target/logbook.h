@@ -1,0 +1,37 @@
+/*
+ * A job's progress, in a compacted topic of its own. The key of a message says what it is:
+ *
+ *     record/KEY     one of the engine's records
+ *     topic/NAME     the number of partitions that a topic had when it was last written to
+ *     commit         all before it counts. Without transactions, nothing else could say so
+ *     open           a new owner is here; the value tells it from earlier ones
+ */
+#pragma once
+
+#include "base/error.h"
+#include "driver/sink.h"
+#include "kafka/target/producer.h"
+
+/* Zero all but `producer`. */
+struct logbook {
+    struct producer *producer;
+    const struct topic *topic;
+    struct map values; /* By key; each a struct buf. */
+    struct buf key;
+};
+
+/* The job's name for its topic and its transactions. The caller frees it. */
+char *logbook_name(const struct sink_request *request);
+
+/* Gives the committed records to the request's `recall`. */
+bool logbook_open(struct logbook *logbook, const struct sink_request *request, struct error *err);
+void logbook_close(struct logbook *logbook);
+
+/* What the job has recorded of a topic, or 0. */
+uint32_t logbook_partitions(struct logbook *logbook, const char *topic);
+/* Counts with the next commit. */
+bool logbook_note_partitions(struct logbook *logbook, const struct topic *topic, struct error *err);
+
+/* Commits these together with all that the producer has sent. */
+bool logbook_commit(struct logbook *logbook, const struct sink_record *records, size_t count,
+                    struct error *err);

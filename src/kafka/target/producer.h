@@ -1,0 +1,50 @@
+/* Sends messages, which count only once they have been committed. One thread at a time. */
+#pragma once
+
+#include "base/map.h"
+#include "kafka/topics.h"
+
+struct topic {
+    const char *name;
+    rd_kafka_topic_t *handle;
+    uint32_t partition_count;
+};
+
+/* It must not move once it is open. */
+struct producer {
+    struct client client;
+    struct arena arena;
+    struct map topics; /* By name. */
+    bool transacts, in_transaction;
+    rd_kafka_resp_err_t refusal; /* Of the first message that could not be delivered, */
+    const char *refused;         /* and which that was. */
+};
+
+/*
+ * With an `id` it uses transactions, and ends those of any earlier producer of that id. The caller
+ * closes it even after a failure.
+ */
+bool producer_open(struct producer *producer, const struct endpoint *endpoint, const char *id,
+                   bool compresses, struct error *err);
+/* Aborts what has not been committed. */
+void producer_close(struct producer *producer);
+
+/* Makes the topic if need be. It lasts as long as the producer. */
+struct topic *producer_topic(struct producer *producer, const char *name, struct topic_shape shape,
+                             struct error *err);
+
+/* NULL stands for a null part. */
+struct outgoing {
+    const void *key, *value;
+    size_t key_len, value_len;
+    const char *header;
+    const void *header_value;
+    size_t header_len;
+};
+
+/* Copies the message, and waits while too much is on its way. */
+bool producer_send(struct producer *producer, const struct topic *topic, uint32_t partition,
+                   const struct outgoing *message, struct error *err);
+/* Waits until the brokers have all that was sent. */
+bool producer_flush(struct producer *producer, struct error *err);
+bool producer_commit(struct producer *producer, struct error *err);
