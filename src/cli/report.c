@@ -6,7 +6,9 @@
 #include <inttypes.h>
 
 enum {
-    MOST_LOGGED_ALIKE = 10
+    MOST_LOGGED_ALIKE = 10,
+    SHOWN_EXAMPLES = 10,
+    SHOWN_COLUMNS = 4,
 };
 
 static const char *const levels[] = {"ok", "note", "warning", "error"};
@@ -105,66 +107,124 @@ void report_log_findings(const struct findings *findings)
     map_free(&seen);
 }
 
-static const char *result_of(bool equal)
+static const char *const results[] = {"equal", "undecided", "different"};
+
+static void put_example(struct buf *out, const struct example *example)
 {
-    return equal ? "equal" : "different";
+    static const char *const lone[] = {": missing from the target", ": only on the target", ""};
+    buf_printf(out, "%s%s", example->key, lone[example->kind]);
+    for (size_t i = 0; i < size_min(example->column_count, SHOWN_COLUMNS); i++) {
+        const struct example_column *column = &example->columns[i];
+        buf_printf(out, "%s %s is %s on the source and %s on the target", i ? ";" : ":",
+                   column->name, column->source, column->target);
+        if (strcmp(column->source, column->target) == 0)
+            buf_str(out, " (they differ further on, or in the type of a value inside)");
+    }
+}
+
+static void put_remarks_json(struct buf *out, const char *name, const struct remarks *remarks)
+{
+    buf_printf(out, ",\"%s\":[", name);
+    for (size_t i = 0; i < remarks->count; i++) {
+        buf_str(out, i ? "," : "");
+        json_value_text(out, remarks->items[i]);
+    }
+    buf_char(out, ']');
+}
+
+static void put_example_json(struct buf *out, const struct example *example)
+{
+    static const char *const kinds[] = {"missing", "extra", "changed"};
+    put_member(out, "{", "kind", kinds[example->kind]);
+    put_member(out, ",", "key", example->key);
+    buf_str(out, ",\"columns\":[");
+    for (size_t i = 0; i < example->column_count; i++) {
+        put_member(out, i ? ",{" : "{", "column", example->columns[i].name);
+        put_member(out, ",", "source", example->columns[i].source);
+        put_member(out, ",", "target", example->columns[i].target);
+        buf_char(out, '}');
+    }
+    buf_str(out, "]}");
 }
 
 static void put_verdict_json(struct buf *out, const struct verdict *verdict)
 {
-    const struct tally *tally = &verdict->tally;
     put_member(out, "{", "table", verdict->table);
     put_member(out, ",", "target", verdict->target);
-    put_member(out, ",", "result", result_of(verdict_is_equal(verdict)));
+    put_member(out, ",", "result", results[verdict_result(verdict)]);
     put_member(out, ",", "problem", verdict->problem);
     buf_printf(out,
                ",\"rows\":%" PRIu64 ",\"missing\":%" PRIu64 ",\"extra\":%" PRIu64
-               ",\"changed\":%" PRIu64 ",\"examples\":[",
-               tally->rows, tally->missing, tally->extra, tally->changed);
-    for (size_t i = 0; i < tally->example_count; i++) {
+               ",\"changed\":%" PRIu64 ",\"undecided\":%" PRIu64 ",\"repaired\":%" PRIu64,
+               verdict->rows, verdict->missing, verdict->extra, verdict->changed,
+               verdict->undecided, verdict->repaired);
+    put_remarks_json(out, "schema", &verdict->schema);
+    put_remarks_json(out, "notes", &verdict->notes);
+    buf_str(out, ",\"differences\":[");
+    for (size_t i = 0; i < verdict->example_count; i++) {
         buf_str(out, i ? "," : "");
-        json_value_text(out, tally->examples[i]);
+        put_example_json(out, &verdict->examples[i]);
     }
     buf_str(out, "]}");
 }
 
 static void put_verdict_text(struct buf *out, const struct verdict *verdict)
 {
-    const struct tally *tally = &verdict->tally;
-    buf_printf(out, "%-10s ", result_of(verdict_is_equal(verdict)));
+    static const char indent[] = "             ";
+    buf_printf(out, "%-10s ", results[verdict_result(verdict)]);
     put_printable(out, "", verdict->table, ": ");
     if (verdict->problem)
         put_printable(out, "", verdict->problem, "");
     else
-        put_counted(out, "", tally->rows, "row");
-    if (tally->example_count)
+        put_counted(out, "", verdict->rows, "row");
+    if (verdict->example_count)
         buf_printf(out, "; %" PRIu64 " missing, %" PRIu64 " extra, %" PRIu64 " changed",
-                   tally->missing, tally->extra, tally->changed);
+                   verdict->missing, verdict->extra, verdict->changed);
+    if (verdict->repaired)
+        buf_printf(out, "; %" PRIu64 " repaired", verdict->repaired);
+    if (verdict->undecided)
+        buf_printf(out, "; %" PRIu64 " kept changing in ways that the log does not show",
+                   verdict->undecided);
     buf_char(out, '\n');
-    for (size_t i = 0; i < tally->example_count; i++)
-        put_printable(out, "             ", tally->examples[i], "\n");
+    for (size_t i = 0; i < size_min(verdict->example_count, SHOWN_EXAMPLES); i++) {
+        struct buf text = {0};
+        put_example(&text, &verdict->examples[i]);
+        put_printable(out, indent, buf_text(&text), "\n");
+        buf_free(&text);
+    }
+    for (size_t i = 0; i < verdict->schema.count; i++)
+        put_printable(out, indent, verdict->schema.items[i], "\n");
+    for (size_t i = 0; i < verdict->notes.count; i++)
+        put_printable(out, "       note: ", verdict->notes.items[i], "\n");
 }
 
 bool report_verdicts(struct buf *out, const struct verdicts *verdicts, bool json)
 {
-    uint64_t different = 0, rows = 0;
-    for (size_t i = 0; i < verdicts->count; i++) {
-        different += !verdict_is_equal(&verdicts->items[i]);
-        rows += verdicts->items[i].tally.rows;
-    }
+    enum verdict_result result = verdicts_result(verdicts);
+    size_t count = verdicts->by_target.count;
+    uint64_t alike = 0, rows = 0, repaired = 0;
     if (json)
-        buf_printf(out, "{\"result\":\"%s\",\"tables\":[", result_of(!different));
-    for (size_t i = 0; i < verdicts->count; i++) {
+        buf_printf(out, "{\"result\":\"%s\",\"tables\":[", results[result]);
+    for (size_t i = 0; i < count; i++) {
+        const struct verdict *verdict = verdicts_at(verdicts, i);
+        alike += verdict_result(verdict) == result;
+        rows += verdict->rows;
+        repaired += verdict->repaired;
         buf_str(out, json && i ? "," : "");
-        (json ? put_verdict_json : put_verdict_text)(out, &verdicts->items[i]);
+        (json ? put_verdict_json : put_verdict_text)(out, verdict);
     }
-    if (!json && different) {
-        buf_printf(out, "\ndifferent: %" PRIu64, different);
-        put_counted(out, " of ", verdicts->count, "table");
-    } else if (!json) {
+    if (json) {
+        put_member(out, "],", "note", result == VERDICT_EQUAL ? NULL : verdicts->note);
+    } else if (result != VERDICT_EQUAL) {
+        buf_printf(out, "\n%s: %" PRIu64, results[result], alike);
+        put_counted(out, " of ", count, "table");
+        put_printable(out, verdicts->note ? "; " : "", verdicts->note ? verdicts->note : "", "");
+    } else {
         put_counted(out, "\nequal: every field of ", rows, "row");
-        put_counted(out, " in ", verdicts->count, "table");
+        put_counted(out, " in ", count, "table");
+        if (repaired)
+            put_counted(out, ", after repairing ", repaired, "row");
     }
-    buf_str(out, json ? "]}\n" : "\n");
-    return !different;
+    buf_str(out, json ? "}\n" : "\n");
+    return result == VERDICT_EQUAL;
 }

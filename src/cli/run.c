@@ -6,6 +6,7 @@
 #include "cli/report.h"
 #include "cli/schema.h"
 #include "cli/store.h"
+#include "cli/verify.h"
 #include "engine/check.h"
 #include "engine/loop/two_way.h"
 #include "engine/migrate.h"
@@ -49,6 +50,10 @@ static bool run_migrate(struct run *run, struct error *err)
 {
     struct migrate_hooks hooks = {report_log_findings,
                                   has(run, OPTION_DRY_RUN) ? &run->report : NULL};
+    bool json;
+    if (has(run, OPTION_VERIFY))
+        return wants_json(run, &json, err) &&
+               verify_beside_job(&run->spec, run->settings, json, hooks, &run->refused, err);
     if (run->spec.pair)
         return two_way_run(&run->spec, &hooks, &run->refused, err);
     return (run->spec.target.store ? record_run : migrate_run)(&run->spec, &hooks, &run->refused,
@@ -57,11 +62,9 @@ static bool run_migrate(struct run *run, struct error *err)
 
 static bool run_verify(struct run *run, struct error *err)
 {
-    struct verdicts verdicts = {0};
-    bool json, ok = wants_json(run, &json, err) && verify_run(&run->spec, &verdicts, err);
-    run->refused = ok && !report_verdicts(&run->report, &verdicts, json);
-    verdicts_free(&verdicts);
-    return ok;
+    bool json;
+    return wants_json(run, &json, err) &&
+           verify_command(&run->spec, run->settings, json, &run->report, &run->refused, err);
 }
 
 static bool run_check(struct run *run, struct error *err)

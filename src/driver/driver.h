@@ -204,11 +204,14 @@ struct scan_ops {
     bool (*open)(void *conn, const struct table *table, const struct key_range *range,
                  struct error *err);
     /*
-     * Appends text that is equal for two ranges of tables of the same columns, on like servers,
-     * only if their rows are; or nothing, if it cannot. May be NULL.
+     * Appends text that starts with the count of rows, and is equal for two ranges on like servers
+     * only if their rows are; or nothing, if it cannot. May be NULL, and then so may the next.
      */
     bool (*digest)(void *conn, const struct table *table, const struct key_range *range,
                    struct buf *out, struct error *err);
+    /* As `bound`, for a key that is in the range. */
+    bool (*bound_within)(void *conn, const struct table *table, const struct key_range *range,
+                         uint64_t rows, struct batch *out, struct error *err);
     /* How many statements the server is running. May be NULL. */
     bool (*load)(void *conn, unsigned *running, struct error *err);
     bool (*open_search)(void *conn, const struct row_search *search, struct error *err);

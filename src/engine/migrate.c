@@ -15,6 +15,9 @@
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/stream.h"
+#include "engine/verify/heal.h"
+
+#include <inttypes.h>
 
 /* What outlives the attempts. */
 struct run {
@@ -26,6 +29,7 @@ struct run {
     struct control *control;
     uint64_t epoch; /* 0 until the job has been claimed. */
     bool refused, steered;
+    bool must_heal; /* The source has purged log that the job needs, and --heal was given. */
 };
 
 static bool must_copy(const struct job *job)
@@ -102,8 +106,25 @@ static void put_plan(struct job *job, struct buf *out)
 }
 
 /* Gives true with `refused` set, or with a plan, if the job is to go no further. */
+static const char heal_offer[] = "run again with --heal: it carries on from the log's present end, "
+                                 "and repairs the rows that differ";
+
+static void meet_purge(struct run *run, const struct job *job, struct findings *findings)
+{
+    for (struct finding *finding = findings->items;
+         job->to && job->progress.checkpoint && finding < findings->items + findings->count;
+         finding++) {
+        if (finding->level != FINDING_ERROR || strcmp(finding->id, "start-position") != 0)
+            continue;
+        run->must_heal = run->spec->heals;
+        finding->level = run->must_heal ? FINDING_WARNING : FINDING_ERROR;
+        finding->fix = run->must_heal ? "--heal takes the job over the gap" : heal_offer;
+    }
+}
+
 static bool judge(struct run *run, struct job *job, struct findings *findings, struct error *err)
 {
+    meet_purge(run, job, findings);
     run->hooks->checked(findings);
     run->refused = findings_count(findings, FINDING_ERROR) > 0;
     if (run->refused || !run->hooks->plan)
@@ -279,6 +300,21 @@ static bool attempt_stream(struct run *run, struct journal *journal, struct erro
            (spec->streams ? feed_follow(journal, &run->goal, err) : end_copy(job));
 }
 
+static bool heal(struct run *run, struct job *job, struct error *err)
+{
+    struct verdicts verdicts = {0};
+    bool ok = heal_run(job, job->spec->copies, &verdicts, err);
+    for (size_t i = 0; ok && i < verdicts.by_target.count; i++) {
+        const struct verdict *verdict = verdicts_at(&verdicts, i);
+        if (verdict->repaired)
+            log_info("healed %s: %" PRIu64 " missing, %" PRIu64 " extra, %" PRIu64 " changed",
+                     verdict->target, verdict->missing, verdict->extra, verdict->changed);
+    }
+    verdicts_free(&verdicts);
+    run->must_heal = !ok;
+    return ok;
+}
+
 static bool attempt_database(struct run *run, struct job *job, struct error *err)
 {
     struct spec *spec = run->spec;
@@ -301,7 +337,7 @@ static bool attempt_database(struct run *run, struct job *job, struct error *err
         !steer(run, job, err) || !control_begin(job, err) || !altered_prepare(job, err) ||
         !conflict_prepare(job, err) || !translated_open(job, err))
         return false;
-    return copy_or_say(run, job, NULL, err) &&
+    return (!run->must_heal || heal(run, job, err)) && copy_or_say(run, job, NULL, err) &&
            (spec->streams ? follow(run, job, err) : translated_close(job, err) && end_copy(job));
 }
 
@@ -337,7 +373,12 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     do {
         struct job job;
         ok = attempt(&run, &job, err);
-        again = job.restarts;
+        bool is_cut_off =
+            !ok && err->kind == ERROR_PURGED && job.to && job.source && job.progress.checkpoint;
+        again = job.restarts || (is_cut_off && spec->heals && !run.must_heal);
+        run.must_heal |= is_cut_off && spec->heals;
+        if (is_cut_off && !spec->heals)
+            error_advise(err, "%s", heal_offer);
         job_close(&job);
         if (!ok && err->kind == ERROR_TRANSIENT && spec->outwaits_target &&
             relay_is_capturing(run.relay))

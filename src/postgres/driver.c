@@ -28,6 +28,7 @@ static const struct describe_ops describe = {
     .profile = profile,
     .inventory = tables_inventory,
     .table = tables_read_one,
+    .counter = tables_read_counter,
     .check_target = precheck_target,
 };
 

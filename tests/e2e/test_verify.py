@@ -1,17 +1,23 @@
-"""`verify` finds differences that were planted in the target."""
+"""`verify` finds differences that were planted in the target, and repairs them."""
 
 import pytest
 
-from harness import NO
+import churn
+import judge_postgres
+from harness import CAUGHT_UP, FAILED, NO, REFUSED, SEED, UNTIL_CAUGHT_UP, only_if
+from judge import assert_same, wait_same
+from testbed import Workload, run_workload, wait_until
+from testbed.shop import ShopWriter, load_shop
 
 TABLES = """
     CREATE DATABASE app;
     USE app;
-    CREATE TABLE keyed (id INT PRIMARY KEY, a VARCHAR(9), b VARCHAR(9), f FLOAT, at DATETIME(6));
+    CREATE TABLE keyed (id INT AUTO_INCREMENT PRIMARY KEY, a VARCHAR(9), b VARCHAR(9), f FLOAT,
+        d DOUBLE, at DATETIME(6), u INT UNIQUE);
     CREATE TABLE named (name VARCHAR(9) PRIMARY KEY, n INT);
     CREATE TABLE keyless (n INT);
-    INSERT INTO keyed VALUES (-1, 'ab', 'c', 1.0000001, '2030-01-01'), (2, '', NULL, 0, NULL),
-                             (10, 'x', 'y', 0, NULL);
+    INSERT INTO keyed VALUES (-1, 'ab', 'c', 1.0000001, 0.30000000000000004, '2030-01-01', 1),
+        (2, '', NULL, 0, 0, NULL, 2), (10, 'x', 'y', 0, 0, NULL, NULL);
     INSERT INTO named VALUES ('a', 1), ('B', 2), ('é', 3), ('Z', 4);
     INSERT INTO keyless VALUES (1), (1), (1), (NULL);
 """
@@ -19,18 +25,23 @@ TABLES = """
 # Model-written: the damage, its table, and the counts of missing, extra and changed rows.
 DAMAGE = [
     ("DELETE FROM keyed WHERE id <> 2", "keyed", (2, 0, 0)),
-    ("INSERT INTO keyed (id) VALUES (-5), (5), (50)", "keyed", (0, 3, 0)),
+    ("INSERT INTO keyed (id) VALUES (-5), (5), (7)", "keyed", (0, 3, 0)),
     ("UPDATE keyed SET id = 3 WHERE id = 2", "keyed", (1, 1, 0)),
     ("UPDATE keyed SET a = 'AB' WHERE id = -1", "keyed", (0, 0, 1)),
     ("UPDATE keyed SET a = 'ab ' WHERE id = -1", "keyed", (0, 0, 1)),
     ("UPDATE keyed SET a = 'a', b = 'bc' WHERE id = -1", "keyed", (0, 0, 1)),
     ("UPDATE keyed SET a = NULL, b = '' WHERE id = 2", "keyed", (0, 0, 1)),
     ("UPDATE keyed SET f = 1.0000002 WHERE id = -1", "keyed", (0, 0, 1)),
-    ("UPDATE keyed SET at = at + INTERVAL 1 MICROSECOND", "keyed", (0, 0, 1)),
+    ("UPDATE keyed SET d = 0.3 WHERE id = -1", "keyed", (0, 0, 1)),
+    ("UPDATE keyed SET at = '2030-01-01 00:00:00.000001' WHERE id = -1", "keyed", (0, 0, 1)),
+    ("UPDATE named SET n = 3 - n WHERE n < 3", "named", (0, 0, 2)),
+    ("UPDATE named SET name = 'b' WHERE n = 2", "named", (1, 1, 0)),
     ("DELETE FROM named WHERE n = 2; UPDATE named SET n = 0 WHERE n = 3", "named", (1, 0, 1)),
-    ("DELETE FROM keyless WHERE n = 1 LIMIT 2", "keyless", (2, 0, 0)),
-    ("INSERT INTO keyless VALUES (NULL), (NULL)", "keyless", (0, 2, 0)),
+    ("DELETE FROM keyless; INSERT INTO keyless VALUES (1), (NULL)", "keyless", (2, 0, 0)),
+    ("INSERT INTO keyless VALUES (1)", "keyless", (0, 1, 0)),
 ]
+SWAP = "UPDATE keyed SET u = u + 10; UPDATE keyed SET u = 13 - u"
+JSON = ("--format", "json")
 
 
 @pytest.fixture
@@ -42,13 +53,13 @@ def verify(source, target):
 
 def by_table(report, *members):
     return {
-        entry["table"].removeprefix("app."): tuple(entry[member] for member in members)
+        entry["table"].split(".")[1]: tuple(entry[member] for member in members)
         for entry in report["tables"]
     }
 
 
 def test_equal_copies(dbweir, verify):
-    report = dbweir(*verify, "--format", "json").report
+    report = dbweir(*verify, *JSON).report
     assert report["result"] == "equal"
     assert by_table(report, "result", "rows", "missing", "extra", "changed") == {
         "keyed": ("equal", 3, 0, 0, 0),
@@ -57,23 +68,157 @@ def test_equal_copies(dbweir, verify):
     }
 
 
-@pytest.mark.parametrize(("damage", "table", "counts"), DAMAGE, ids=[row[0] for row in DAMAGE])
-def test_planted_difference_is_counted(dbweir, target, verify, damage, table, counts):
-    target.script(damage, "app")
-    report = dbweir(*verify, "--format", "json", status=NO).report
+@pytest.mark.parametrize("way", ["client", "server", "postgres"])
+def test_each_planted_difference_is_found_and_repaired(dbweir, request, kind, source, way):
+    only_if(way == "server" or not kind.is_mariadb, "the same on every server")
+    source.script(TABLES)
+    target = request.getfixturevalue("postgres" if way == "postgres" else "target")
+    dbweir("copy", source.url("app"), target.url())
+    verify = ("verify", source.url("app"), target.url(), *JSON)
+    verify += ("--compare-on", "server" if way == "server" else "client")
+    for damage, table, counts in [*DAMAGE, *[(SWAP, "keyed", (0, 0, 2))] * (way != "postgres")]:
+        target.script(("SET search_path = app;" if way == "postgres" else "USE app;") + damage)
+        report = dbweir(*verify, "--repair").report
+        expected = dict.fromkeys(source.tables("app"), (0, 0, 0, 0))
+        expected[table] = (*counts, sum(counts))
+        assert by_table(report, "missing", "extra", "changed", "repaired") == expected, damage
+        (judge_postgres.assert_same if way == "postgres" else assert_same)(source, target, "app")
+
+
+def test_a_difference_has_its_key_column_and_values(dbweir, target, verify):
+    target.query("UPDATE app.keyed SET b = '' WHERE id = 2")
+    report = dbweir(*verify, *JSON, status=NO).report
     assert report["result"] == "different"
-    expected = dict.fromkeys(target.tables("app"), ("equal", 0, 0, 0))
-    expected[table] = ("different", *counts)
-    assert by_table(report, "result", "missing", "extra", "changed") == expected
+    columns = [{"column": "b", "source": "NULL", "target": "''"}]
+    found = [{"kind": "changed", "key": "id=2", "columns": columns}]
+    assert by_table(report, "result", "differences")["keyed"] == ("different", found)
+    assert "id=2: b is NULL on the source and '' on the target" in dbweir(*verify, status=NO).out
 
 
-def test_missing_table_is_a_difference(dbweir, target, verify):
-    target.query("DROP TABLE app.named")
-    assert "named" in dbweir(*verify, "--format", "text", status=NO).out
+def test_the_schema_is_compared(dbweir, target, verify):
+    target.script("DROP TABLE named; ALTER TABLE keyed DROP KEY u, MODIFY a VARCHAR(3)", "app")
+    report = by_table(dbweir(*verify, *JSON, status=NO).report, "result", "problem", "schema")
+    assert report["named"][:2] == ("different", "the target has no table app.named")
+    assert report["keyed"][0] == "different"
+    lacking, narrow = report["keyed"][2]
+    assert "unique key u" in lacking
+    assert "column a" in narrow
 
 
-def test_verify_writes_nothing(dbweir, source, target, verify):
-    target.query("DELETE FROM app.keyed")
+def test_a_sequence_that_would_repeat_a_key_is_a_difference(dbweir, source, postgres):
+    source.script(TABLES)
+    dbweir("copy", source.url("app"), postgres.url())
+    postgres.query("SELECT setval(pg_get_serial_sequence('app.keyed', 'id'), 3)")
+    assert "next id is 4" in dbweir("verify", source.url("app"), postgres.url(), status=NO).out
+
+
+def test_a_repair_script_writes_nothing_until_it_is_run(dbweir, source, target, verify, tmp_path):
+    target.script(f"{SWAP}; DELETE FROM named; INSERT INTO keyless VALUES (1), (5)", "app")
     before = source.position(), target.position()
-    dbweir(*verify, status=NO)
+    dbweir(*verify, "--repair-sql", tmp_path / "mend.sql", status=NO)
     assert (source.position(), target.position()) == before
+    target.script(tmp_path / "mend.sql")
+    assert_same(source, target, "app")
+
+
+@pytest.mark.parametrize("way", ["server", "postgres"])
+def test_large_tables_are_narrowed_down_or_matched_on_disk(dbweir, request, kind, source, way):
+    only_if(not kind.is_mariadb, "the same on every server")
+    target = request.getfixturevalue("postgres" if way == "postgres" else "target")
+    churn.load(source, 9000)
+    dbweir("copy", source.url("app"), target.url())
+    for table in churn.TABLES:
+        column = {"numbered": "code", "paired": "seq", "named": "name"}[table]
+        chosen = f"'{churn.name(4321)}'" if table == "named" else 4321
+        target.query(f"UPDATE app.{table} SET n = 1 WHERE {column} = {chosen}")
+    if way == "postgres":  # Puts its rows into an order of their own.
+        target.script("CREATE INDEX mixed ON app.named (md5(name)); CLUSTER app.named USING mixed")
+    verify = ("verify", source.url("app"), target.url(), *JSON, "--compare-on", "server")
+    report = dbweir(*verify, "--memory", "1MiB", status=NO).report
+    counts = by_table(report, "rows", "missing", "extra", "changed")
+    assert counts == dict.fromkeys(churn.TABLES, (9000, 0, 0, 1))
+
+
+@pytest.mark.parametrize("into", ["target", "postgres"])
+def test_rows_that_change_constantly_raise_no_alarm(dbweir, request, kind, source, into):
+    only_if(into == "target" or not kind.is_mariadb, "the same on every server")
+    target = request.getfixturevalue(into)
+    run_workload(source, "hot", 1, "setup")
+    source.query("ALTER TABLE bench_hot.accounts ADD owner VARCHAR(9) DEFAULT 'ours'")
+    pair = (source.url("bench_hot"), target.url())
+    run = dbweir.start("migrate", *pair, "--name", "other").says(CAUGHT_UP)
+    idle = source.position()
+    with Workload(source, "hot", 1000, "run") as workload:
+        wait_until(lambda: source.position() != idle, "the first write")
+        for _ in range(20 if into == "target" and not kind.is_mariadb else 3):
+            dbweir("verify", *pair)
+        target.query("UPDATE bench_hot.accounts SET owner = 'theirs' WHERE id = 7")
+        (table,) = dbweir("verify", *pair, *JSON, status=NO).report["tables"]
+        columns = [{"column": "owner", "source": "'ours'", "target": "'theirs'"}]
+        assert table["differences"] == [{"kind": "changed", "key": "id=7", "columns": columns}]
+        assert dbweir("verify", *pair, *JSON, "--repair").report["tables"][0]["repaired"] == 1
+        assert workload.running
+    same = judge_postgres.wait_same if into == "postgres" else wait_same
+    same(run, source, target, "bench_hot")
+
+
+def test_keyless_tables_and_cascades_under_writes_are_never_called_different(
+    dbweir, source, target
+):
+    load_shop(source, orders=300)
+    pair = (source.url("shop"), target.url())
+    with ShopWriter(source, SEED):
+        run = dbweir.start("migrate", *pair, "--verify")
+        run.until(lambda: "\nequal" in run.out or "\nundecided" in run.out, "the verification")
+        assert "different" not in run.out
+    wait_same(run, source, target, "shop")
+    dbweir("verify", *pair)
+
+
+def test_a_paused_job_is_compared_where_it_stands(dbweir, source, target):
+    source.script(TABLES)
+    pair = (source.url("app"), target.url())
+    run = dbweir.start("migrate", *pair).says(CAUGHT_UP)
+    dbweir("job", "pause", "app")
+    later = "UPDATE keyed SET a = 'later'; DELETE FROM named; INSERT INTO keyless VALUES (1), (2)"
+    source.script(later, "app")
+    dbweir("verify", *pair)
+    target.script("DELETE FROM named WHERE n = 1; UPDATE keyed SET b = 'wrong'", "app")
+    target.query("DELETE FROM app.keyless WHERE n IS NULL")
+    report = dbweir("verify", *pair, *JSON, "--repair").report
+    assert by_table(report, "repaired") == {"keyed": (3,), "named": (1,), "keyless": (1,)}
+    assert target.value("SELECT COUNT(*) FROM app.keyed WHERE a = 'later'") == 0
+    dbweir("job", "resume", "app")
+    wait_same(run, source, target, "app")
+
+
+def test_a_stopped_job_carries_on_from_its_repair(dbweir, source, target):
+    source.script(TABLES)
+    pair = (source.url("app"), target.url())
+    assert "equal" in dbweir("migrate", *pair, *UNTIL_CAUGHT_UP, "--verify").out
+    source.script("INSERT INTO keyless VALUES (9); INSERT INTO named VALUES ('n', 9)", "app")
+    assert "is not running" in dbweir("verify", *pair, status=NO).out
+    dbweir("verify", *pair, "--repair")
+    source.query("INSERT INTO app.keyless VALUES (10)")
+    dbweir("sync", *pair, *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
+@pytest.mark.parametrize("into", ["target", "postgres"])
+def test_a_purged_log_is_healed(dbweir, request, source, into):
+    target = request.getfixturevalue(into)
+    source.script(TABLES)
+    migrate = ("migrate", source.url("app"), target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*migrate)
+    gap = f"{SWAP}; DELETE FROM keyed WHERE id = 10; INSERT INTO keyless VALUES (1);"
+    source.script(gap + "ALTER TABLE named ADD more INT; CREATE TABLE born (n INT)", "app")
+    source.rotate()
+    source.purge_logs()
+    assert "--heal" in dbweir(*migrate, status=REFUSED).err
+    assert "migrate" in dbweir("sync", *migrate[1:], "--heal", status=FAILED).err
+    run = dbweir(*migrate, "--heal")
+    assert "healed app.keyed: 0 missing, 1 extra, 2 changed" in run.err
+    assert "copying app.keyed" not in run.err
+    source.query("INSERT INTO app.keyless VALUES (3)")
+    dbweir(*migrate)
+    (judge_postgres.assert_same if into == "postgres" else assert_same)(source, target, "app")

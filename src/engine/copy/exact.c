@@ -33,7 +33,8 @@ static bool read_rows(void *self, struct batch *out, struct error *err)
         if (!item->read_at)
             return false;
     }
-    if (!job->from->scan->read(copy->reader, out, err) || !pace_spend(&copy->pace, out, err))
+    if (!job->from->scan->read(copy->reader, out, err) ||
+        !pace_spend(&copy->pace, out->change_count, out->arena.used, err))
         return false;
     copy->open = out->changes[out->change_count - 1].kind != CHANGE_COPIED;
     copy->reading += !copy->open;

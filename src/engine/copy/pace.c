@@ -23,10 +23,10 @@ static int64_t cost_us(uint64_t amount, uint64_t per_second)
     return per_second ? (int64_t)(amount * US_PER_SECOND / per_second) : 0;
 }
 
-bool pace_spend(struct pace *pace, const struct batch *batch, struct error *err)
+bool pace_spend(struct pace *pace, uint64_t rows, uint64_t bytes, struct error *err)
 {
-    int64_t by_rows = cost_us(batch->change_count, pace->spec->rows_per_second),
-            by_bytes = cost_us(batch->arena.used, pace->spec->bytes_per_second);
+    int64_t by_rows = cost_us(rows, pace->spec->rows_per_second),
+            by_bytes = cost_us(bytes, pace->spec->bytes_per_second);
     int64_t now_us = clock_steady_ms() * 1000, due_us;
     int_fast64_t was = pace->due_us;
     do /* Time that went unused is not made up for. */

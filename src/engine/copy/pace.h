@@ -11,7 +11,7 @@ struct pace {
     atomic_bool stopping; /* Ends every wait. */
 };
 
-/* After a batch has been read. False if the wait was ended. */
-bool pace_spend(struct pace *pace, const struct batch *batch, struct error *err);
+/* After rows have been read. False if the wait was ended. */
+bool pace_spend(struct pace *pace, uint64_t rows, uint64_t bytes, struct error *err);
 /* Before a chunk is read: waits while the source runs more statements than --max-load. */
 bool pace_yield(struct pace *pace, void *source, struct error *err);

@@ -15,6 +15,7 @@ enum {
 struct member {
     struct hand hand;
     pthread_t thread;
+    bool borrows;
 };
 
 struct team {
@@ -62,6 +63,17 @@ bool hand_open(struct hand *hand, const struct part *part, struct key_range rang
                                                  range.after || range.last ? &range : NULL, err);
 }
 
+bool hand_count(struct hand *hand, struct part *part, uint64_t rows, uint64_t bytes,
+                struct error *err)
+{
+    hand->rows += rows;
+    hand->bytes += bytes;
+    part->rows += rows;
+    status_add_rows(rows);
+    status_show_table(part->info.table->db, part->info.table->name, part->rows, part->info.rows);
+    return pace_spend(hand->pace, rows, bytes, err);
+}
+
 struct batch *hand_read(struct hand *hand, struct part *part, bool *ended, struct error *err)
 {
     struct batch *batch = batch_new();
@@ -69,13 +81,8 @@ struct batch *hand_read(struct hand *hand, struct part *part, bool *ended, struc
     if (ok) {
         *ended = batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
         batch->change_count -= *ended;
-        hand->rows += batch->change_count;
-        hand->bytes += batch->arena.used;
-        part->rows += batch->change_count;
-        status_add_rows(batch->change_count);
-        status_show_table(part->info.table->db, part->info.table->name, part->rows,
-                          part->info.rows);
-        ok = pace_spend(&hand->team->pace, batch, err) && stage_run(&hand->pass, batch, err);
+        ok = hand_count(hand, part, batch->change_count, batch->arena.used, err) &&
+             stage_run(&hand->pass, batch, err);
     }
     if (!ok)
         batch_unref(batch);
@@ -92,8 +99,14 @@ static void call_for_help(struct team *team)
         team->pace.stopping)
         return;
     struct member *member = &team->members[team->member_count++];
-    member->hand = (struct hand){team, team->spec, team->context, team->member_count,
-                                 .pass = {&team->spec->stage}};
+    member->hand = (struct hand){team,
+                                 team->spec,
+                                 team->context,
+                                 &team->pace,
+                                 team->member_count,
+                                 member->hand.source,
+                                 member->hand.target,
+                                 {&team->spec->stage}};
     thread_start(&member->thread, work, &member->hand);
 }
 
@@ -244,6 +257,8 @@ void team_free(struct team *team)
         if (team->ops->leave)
             team->ops->leave(&member->hand);
         stage_pass_free(&member->hand.pass);
+        if (member->borrows)
+            continue;
         from->disconnect(member->hand.source);
         if (member->hand.target)
             to->disconnect(member->hand.target);
@@ -254,6 +269,11 @@ void team_free(struct team *team)
     free(team->members);
     free(team->errands);
     free(team);
+}
+
+void team_lend(struct team *team, void *source, void *target)
+{
+    team->members[0] = (struct member){{.source = source, target}, .borrows = true};
 }
 
 static int largest_first(const void *left, const void *right)

@@ -20,9 +20,10 @@ struct part {
 };
 
 struct hand {
-    struct team *team;
+    struct team *team; /* NULL for one that works alone, and has both connections. */
     const struct spec *spec;
     void *context;
+    struct pace *pace;
     unsigned number; /* From 1. */
     void *source, *target;
     struct stage_pass pass;
@@ -42,6 +43,8 @@ struct team_ops {
 struct team *team_new(const struct spec *spec, const struct team_ops *ops, void *context);
 /* Interrupts what is under way. Accepts NULL. */
 void team_free(struct team *team);
+/* Lets the first hand use these connections, which an interruption leaves of no use. */
+void team_lend(struct team *team, void *source, void *target);
 /* Gives the team all of its tables, once. It sorts the array, and borrows it. */
 void team_add(struct team *team, struct part **parts, size_t count);
 /* Has something else done, before any further chunk. */
@@ -55,6 +58,9 @@ void *hand_source(struct hand *hand, struct error *err);
 void *hand_target(struct hand *hand, struct error *err);
 /* Gives the next rows of an open scan of the source, paced and through the stage. */
 struct batch *hand_read(struct hand *hand, struct part *part, bool *ended, struct error *err);
+/* Counts and paces rows that were read in another way. */
+bool hand_count(struct hand *hand, struct part *part, uint64_t rows, uint64_t bytes,
+                struct error *err);
 /* Opens the scan of a range of the part. */
 bool hand_open(struct hand *hand, const struct part *part, struct key_range range,
                struct error *err);

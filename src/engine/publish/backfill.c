@@ -237,7 +237,8 @@ static bool read_whole(struct backfill *self, struct item *item, void *reader, s
         status_add_rows(batch->change_count);
         status_show_table(info->table->db, info->table->name, rows += batch->change_count,
                           info->rows);
-        if (ok && pace_spend(&pace, batch, err) && stage_run(&self->pass, batch, err)) {
+        if (ok && pace_spend(&pace, batch->change_count, batch->arena.used, err) &&
+            stage_run(&self->pass, batch, err)) {
             ok = write_own(self, batch, job->progress.checkpoint, err);
         } else {
             batch_unref(batch);

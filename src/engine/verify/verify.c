@@ -1,156 +1,42 @@
 #include "engine/verify/verify.h"
 
-#include "engine/apply/binding.h"
-#include "engine/job.h"
-#include "engine/pump.h"
-#include "engine/status.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/apply/altered.h"
+#include "engine/ddl/translated.h"
+#include "engine/verify/heal.h"
+#include "engine/verify/repair.h"
+#include "engine/verify/shape.h"
+#include "state/lock.h"
 
-#define QUEUE_BYTES (2 * MIB)
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
 
-/* One side's rows, read on a thread of their own. */
-struct reading {
-    const struct scan_ops *scan;
-    void *conn;
-    const struct table *table;
-    const struct binding *fits; /* Set if the rows must be fitted to the target's types. */
-    bool open;
-    struct pump *pump;
-    struct batch *batch;
-    size_t at;
-    uint64_t bytes;
+enum {
+    MOST_ROUNDS = 5,
+    ROUND_PAUSE_MS = 200,
 };
 
-/* A value that no policy settles cannot be on the target, so it becomes a cell that equals none. */
-static void fit_rows(const struct binding *binding, struct batch *batch)
-{
-    for (struct change *change = batch->changes;
-         change < batch->changes + batch->change_count && change->after; change++) {
-        const uint8_t *losses = NULL;
-        struct cell *cells =
-            (struct cell *)binding_fit(binding, change->after, false, &batch->arena, &losses);
-        for (size_t i = 0; losses && i < binding->table->column_count; i++) {
-            for (enum loss kind = 0; losses[i] >> kind; kind++) {
-                if (losses[i] >> kind & 1 && binding_stops_at(binding, i, kind))
-                    cells[i] = (struct cell){.state = CELL_PARTIAL};
-            }
-        }
-        change->after = cells;
-    }
-}
-
-static bool read_rows(void *self, struct batch *out, struct error *err)
-{
-    struct reading *reading = self;
-    reading->open = reading->open || reading->scan->open(reading->conn, reading->table, NULL, err);
-    if (!reading->open || !reading->scan->read(reading->conn, out, err))
-        return false;
-    if (reading->fits)
-        fit_rows(reading->fits, out);
-    out->last = out->changes[out->change_count - 1].kind == CHANGE_COPIED;
-    return true;
-}
-
-static void interrupt(void *self)
-{
-    struct reading *reading = self;
-    reading->scan->interrupt(reading->conn);
-}
-
-/* Gives the next row without taking it, or NULL after the last. */
-static bool peek(struct reading *reading, const struct cell **row, struct error *err)
-{
-    if (!reading->batch || reading->at == reading->batch->change_count) {
-        batch_unref(reading->batch);
-        reading->at = 0;
-        reading->batch = pump_wait(reading->pump, err);
-        if (!reading->batch)
-            return false;
-        reading->bytes += batch_bytes(reading->batch);
-    }
-    *row = reading->batch->changes[reading->at].after;
-    return true;
-}
-
-/* Reads both sides once. If the waiting rows outgrow memory, `*bytes` gets the size of all rows. */
-static bool run_pass(struct job *job, const struct table *source, const struct binding *binding,
-                     struct comparison *comparison, uint64_t *bytes, struct error *err)
-{
-    struct reading sides[] = {
-        {job->from->scan, job->source, source, binding->fits ? binding : NULL},
-        {job->to->scan, job->target, comparison->table}};
-    for (size_t i = 0; i < 2; i++)
-        sides[i].pump = pump_start((struct pump_source){read_rows, interrupt, &sides[i]},
-                                   i == SIDE_SOURCE ? &job->spec->stage : NULL, QUEUE_BYTES);
-    const struct cell *rows[2];
-    bool ok, overflows = false;
-    uint64_t reported = comparison->tally->rows;
-    while ((ok = peek(&sides[0], &rows[0], err) && peek(&sides[1], &rows[1], err)) &&
-           (rows[0] || rows[1])) {
-        bool taken[] = {rows[0], rows[1]};
-        if (!overflows)
-            comparison_step(comparison, rows, taken);
-        overflows |= comparison->waiting_bytes > job->spec->memory_bytes / 2 &&
-                     comparison->waiting_count > 2;
-        if (!sides[SIDE_SOURCE].at) {
-            status_add_rows(comparison->tally->rows - reported);
-            reported = comparison->tally->rows;
-        }
-        sides[0].at += taken[0];
-        sides[1].at += taken[1];
-    }
-    status_add_rows(comparison->tally->rows - reported);
-    *bytes = overflows ? sides[0].bytes + sides[1].bytes : 0;
-    for (size_t i = 0; i < 2; i++) {
-        pump_stop(sides[i].pump);
-        batch_unref(sides[i].batch);
-    }
-    return ok;
-}
-
-/* Tables that differ much, or in their order, are compared in several passes, each on a part. */
-static bool compare_rows(struct job *job, const struct table *source, const struct binding *binding,
-                         struct tally *tally, struct error *err)
-{
-    bool ok = true;
-    for (uint64_t part = 0, part_count = 1; ok && part < part_count;) {
-        struct comparison comparison = {binding->table, tally, part++, part_count};
-        uint64_t bytes;
-        ok = run_pass(job, source, binding, &comparison, &bytes, err);
-        comparison_finish(&comparison);
-        comparison_free(&comparison);
-        if (bytes) {
-            tally_clear(tally);
-            part = 0;
-            part_count = size_max(2 * part_count, 2 * bytes / job->spec->memory_bytes + 1);
-        }
-    }
-    return ok;
-}
-
-static bool verify_table(struct job *job, const struct table *table, struct verdict *verdict,
-                         struct error *err)
-{
-    const struct table *staged = stage_table(&job->spec->stage, table);
-    const struct table *target = job_target_table(job, name_of(staged));
-    verdict->table = mem_printf("%s.%s", table->db, table->name);
-    verdict->target = mem_printf("%s.%s", staged->db, staged->name);
-    struct error problem;
-    struct binding_rules rules = job_binding_rules(job, name_of(table));
-    struct binding *binding = target ? binding_new(staged, target, &rules, &problem) : NULL;
-    if (!binding)
-        verdict->problem = target ? mem_strdup(problem.message)
-                                  : mem_printf("the target has no table %s", verdict->target);
-    bool ok = !binding || compare_rows(job, table, binding, &verdict->tally, err);
-    binding_free(binding);
-    table_unref(staged);
-    return ok;
-}
+struct verification {
+    struct spec *spec;
+    const struct verify_request *request;
+    struct repair repair;
+    bool repairs;
+};
 
 /* "equal" must not come from comparing less than was asked for. */
 static bool check_scope(struct job *job, struct error *err)
 {
     const struct inventory *inventory = &job->inventory;
     const struct selection *selection = &job->spec->stage.selection;
+    if (!inventory->table_count) {
+        error_format(err, ERROR_CONFIG,
+                     "source %s has no table that is selected, so there is nothing to compare",
+                     job->spec->source.display);
+        return error_hint(err,
+                          "check the database in its URL, --tables, and the account's privileges");
+    }
     for (size_t i = 0; i < selection->include.count; i++) {
         const struct pattern *pattern = &selection->include.items[i];
         bool found =
@@ -180,48 +66,199 @@ static bool check_scope(struct job *job, struct error *err)
     return true;
 }
 
-static bool verify_tables(struct job *job, struct verdicts *out, struct error *err)
+/* In one snapshot, so that the catalogue is that of the checkpoint. */
+static bool load_job(struct job *job, struct error *err)
 {
-    const struct inventory *inventory = &job->inventory;
-    if (!inventory->table_count) {
-        error_format(err, ERROR_CONFIG,
-                     "source %s has no table that is selected, so there is nothing to compare",
-                     job->spec->source.display);
-        return error_hint(err,
-                          "check the database in its URL, --tables, and the account's privileges");
-    }
-    uint64_t expected_rows = 0;
-    for (size_t i = 0; i < inventory->table_count; i++)
-        expected_rows += inventory->tables[i].rows;
-    status_begin(STATUS_VERIFYING, inventory->table_count, expected_rows);
-    bool ok = true;
-    for (size_t i = 0; ok && i < inventory->table_count; i++) {
-        const struct table_info *info = &inventory->tables[i];
+    struct result jobs = {0};
+    writer_add(&job->writer, "SELECT job FROM %t",
+               (struct name){job->progress.db, OWN_PREFIX "_jobs"});
+    bool ok = writer_query(&job->writer, &jobs, err), has_any = jobs.row_count;
+    arena_free(&jobs.arena);
+    if (!ok || !has_any) /* An account that only compares need not see the progress. */
+        return ok || !error_is_passing(err);
+    writer_add(&job->writer, "%s", job->to->dialect->begin_snapshot);
+    ok = writer_flush(&job->writer, err) && progress_load(&job->progress, err);
+    writer_add(&job->writer, "COMMIT");
+    return ok && writer_flush(&job->writer, err) && job_select_added(job, err);
+}
 
-        ok = verify_table(job, info->table, ARRAY_PUSH(out->items, out->count), err);
+/* A job may have been given another name than the usual one. */
+static bool find_job_by_table(struct job *job, struct error *err)
+{
+    const struct table *table = job->inventory.tables->table;
+    struct name target = job_target_name(job, name_of(table));
+    struct result owners = {0};
+    writer_add(&job->writer, "SELECT job FROM %t WHERE db = %q AND name = %q AND source_db = %q",
+               (struct name){job->progress.db, OWN_PREFIX "_tables"}, target.db, target.name,
+               table->db);
+    bool ok = writer_query(&job->writer, &owners, err) || !error_is_passing(err);
+    if (ok && owners.row_count == 1) {
+        job->progress.job = arena_strdup(&job->arena, owners.fields->bytes);
+        ok = load_job(job, err) && (!job->progress.added || job_read_inventory(job, err));
     }
-    status_begin(STATUS_IDLE, 0, 0);
+    arena_free(&owners.arena);
     return ok;
 }
 
-bool verify_run(struct spec *spec, struct verdicts *out, struct error *err)
+/* Forgets a job that has nothing to do with this source and these tables. */
+static bool open_job(struct job *job, struct spec *spec, struct error *err)
 {
-    struct job job;
-    bool ok = job_open(&job, spec, err) && job_read_inventory(&job, err) &&
-              job.from->describe->sizes(job.source, &job.inventory, err) &&
-              job_read_target(&job, err) && check_scope(&job, err) && verify_tables(&job, out, err);
-    job_close(&job);
+    if (!job_open(job, spec, err) || !load_job(job, err) || !job_read_inventory(job, err) ||
+        !check_scope(job, err) || (!job->progress.exists && !find_job_by_table(job, err)) ||
+        !job->from->describe->sizes(job->source, &job->inventory, err) ||
+        !job_read_target(job, err))
+        return false;
+    bool is_ours = false;
+    for (size_t i = 0; job->progress.checkpoint && !is_ours && i < job->inventory.table_count; i++)
+        is_ours =
+            progress_find(&job->progress,
+                          job_target_name(job, name_of(job->inventory.tables[i].table))) != NULL;
+    if (is_ours && job->from->capture->can_resume(job->source, job->progress.checkpoint, err))
+        return true;
+    progress_free(&job->progress);
+    return !is_ours || !error_is_passing(err);
+}
+
+static bool conclude(struct verification *self, struct survey *survey, struct error *err)
+{
+    struct job *job = survey->job;
+    struct repair *repair = &self->repair;
+    bool writes = self->repairs && repair->script_fd < 0;
+    if (writes && job->progress.epoch && spill_size(&survey->suspects) &&
+        !altered_prepare(job, err))
+        return false;
+    if (survey->as_of_job)
+        return settle_all(survey, self->repairs ? repair_docket : NULL, repair, err);
+    if (!survey_count(survey, err) || (self->repairs && !repair_survey(repair, survey, err)))
+        return false;
+    if (writes && repair->is_begun)
+        writer_add(&job->writer, "COMMIT");
+    repair->is_begun &= !writes;
+    return writer_flush(&job->writer, err);
+}
+
+static bool is_open(const struct verdict *verdict)
+{
+    return !verdict->table || verdict->undecided || verdict->may_pass;
+}
+
+/* Its next run would make the changes since its checkpoint a second time, so it must skip them. */
+static bool heal_stopped_job(struct job *job, struct verdicts *verdicts, struct error *err)
+{
+    char *mapping = mem_strdup(job->progress.mapping);
+
+    log_info("job %s is behind the source and not running: it will carry on from the repaired rows",
+             job->progress.job);
+    bool ok = progress_claim(&job->progress, mapping, 0, err) && altered_prepare(job, err) &&
+              translated_open(job, err);
+    free(mapping);
+    if (ok && !heal_run(job, false, verdicts, err)) {
+        writer_reset(&job->writer);
+        writer_add(&job->writer, "ROLLBACK");
+        translated_close(job, &(struct error){0});
+        return false;
+    }
+    return ok && translated_close(job, err);
+}
+
+static bool has_all_of_job(const struct job *job)
+{
+    struct buf mapping = {0};
+    stage_describe(&job->spec->stage, &mapping);
+    bool same = strcmp(job->progress.mapping, buf_text(&mapping)) == 0;
+    buf_free(&mapping);
+    return same && !job->progress.parked;
+}
+
+static bool run_round(struct verification *self, struct job *job, struct verdicts *verdicts,
+                      struct error *err)
+{
+    const struct progress *progress = &job->progress;
+    bool is_running = false, writes = self->repairs && self->repair.script_fd < 0;
+    if (!open_job(job, self->spec, err) ||
+        (progress->checkpoint && !progress_is_owned(progress, &is_running, err)))
+        return false;
+    /* A paused job has no connection. */
+    is_running |=
+        progress->checkpoint && (self->request->as_of_job || lock_is_held(self->spec->state_dir));
+    bool is_behind = progress->checkpoint && job->inventory_at &&
+                     !job->from->capture->contains(progress->checkpoint, job->inventory_at);
+    if (!is_running && is_behind && writes && has_all_of_job(job))
+        return heal_stopped_job(job, verdicts, err);
+    struct survey survey = {.as_of_job = (is_running || (progress->checkpoint && writes)) &&
+                                         job->from->scan->visible && job->from->capture->has_txn};
+    if (survey.as_of_job && !verdicts->by_target.count)
+        log_info("comparing each row as of the place of job %s in the log", progress->job);
+    free(verdicts->note);
+    verdicts->note =
+        is_behind && !survey.as_of_job
+            ? mem_printf("job %s is not running, and the source's log has gone on since",
+                         progress->job)
+            : NULL;
+    self->repair.keys_are_off = is_running;
+    self->repair.job = job;
+    survey_plan(&survey, job, self->request->hashing, verdicts, is_open);
+    bool ok =
+        shape_compare(&survey, err) && survey_run(&survey, err) && conclude(self, &survey, err);
+    survey_free(&survey);
     return ok;
 }
 
-void verdicts_free(struct verdicts *verdicts)
+static bool run_rounds(struct verification *self, struct verdicts *verdicts, struct error *err)
 {
-    for (struct verdict *verdict = verdicts->items; verdict < verdicts->items + verdicts->count;
-         verdict++) {
-        free(verdict->table);
-        free(verdict->target);
-        free(verdict->problem);
-        tally_clear(&verdict->tally);
+    for (int round = 1;; round++) {
+        struct job job;
+        bool ok = run_round(self, &job, verdicts, err),
+             has_doubts = !ok && err->kind == ERROR_RETRY;
+        job_close(&job);
+        if (has_doubts) /* A table was altered under it. */
+            verdicts_free(verdicts);
+        for (size_t i = 0; ok && i < verdicts->by_target.count; i++)
+            has_doubts |= is_open(verdicts_at(verdicts, i));
+        if (!has_doubts || round == MOST_ROUNDS)
+            return ok;
+        if (!clock_sleep_ms((int64_t)ROUND_PAUSE_MS * round))
+            return stop_check(err);
     }
-    free(verdicts->items);
+}
+
+/* A trigger, or a column that the target computes, could leave a repaired row wrong. */
+static bool check_repairs(struct verification *self, struct verdicts *verdicts, struct error *err)
+{
+    struct verdicts again = {0};
+    bool has_any = false;
+    for (size_t i = 0; i < verdicts->by_target.count; i++) {
+        const struct map_entry *entry = &verdicts->by_target.entries[i];
+        struct verdict *skipped = mem_alloc(1, sizeof *skipped);
+        skipped->target = verdicts_at(verdicts, i)->target;
+        skipped->table = verdicts_at(verdicts, i)->repaired ? NULL : "";
+        has_any |= !skipped->table;
+        *map_slot(&again.by_target, entry->key, entry->key_len) = skipped;
+    }
+    self->repairs = false;
+    bool ok = !has_any || run_rounds(self, &again, err);
+    for (size_t i = 0; ok && i < verdicts->by_target.count; i++) {
+        const struct map_entry *entry = &verdicts->by_target.entries[i];
+        struct verdict *first = entry->value;
+        const struct verdict *second = map_get(&again.by_target, entry->key, entry->key_len);
+        first->is_mended =
+            first->repaired && second && !second->problem && !verdict_differences(second);
+        first->undecided += first->is_mended ? second->undecided : 0;
+    }
+    verdicts_free(&again);
+    return ok;
+}
+
+bool verify_run(struct spec *spec, const struct verify_request *request, struct verdicts *out,
+                struct error *err)
+{
+    const char *path = request->script_path;
+    int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600) : -1;
+    if (path && fd < 0)
+        return error_errno(err, errno, "--repair-sql %s", path);
+    struct verification self = {spec, request, {NULL, fd, path}, request->repairs || path};
+    bool ok = repair_close(&self.repair, run_rounds(&self, out, err), err);
+    if (fd >= 0 && close(fd) != 0 && ok)
+        ok = error_errno(err, errno, "--repair-sql %s", path);
+    return ok && (fd >= 0 || !request->repairs || check_repairs(&self, out, err));
 }

@@ -1,26 +1,15 @@
-/* Compares every field of tables that nobody is writing to. It writes to neither side. */
+/* Compares every field of the selected tables, and may repair the target. */
 #pragma once
 
-#include "engine/spec.h"
-#include "engine/verify/compare.h"
+#include "engine/verify/survey.h"
 
-struct verdict {
-    char *table, *target; /* As db.name on each side. */
-    char *problem;        /* Why the rows could not be compared; else NULL. */
-    struct tally tally;
+struct verify_request {
+    enum hashing hashing;
+    bool repairs;
+    const char *script_path; /* Where to write the repairs instead; or NULL. */
+    bool as_of_job;          /* Even if it is not running. */
 };
 
-struct verdicts {
-    struct verdict *items;
-    size_t count;
-};
-
-static inline bool verdict_is_equal(const struct verdict *verdict)
-{
-    return !verdict->problem && !verdict->tally.missing && !verdict->tally.extra &&
-           !verdict->tally.changed;
-}
-
-/* Fills a zeroed list, which the caller frees even on failure. A difference is no failure. */
-bool verify_run(struct spec *spec, struct verdicts *out, struct error *err);
-void verdicts_free(struct verdicts *verdicts);
+/* Fills zeroed verdicts, which the caller frees even on failure. A difference is no failure. */
+bool verify_run(struct spec *spec, const struct verify_request *request, struct verdicts *out,
+                struct error *err);

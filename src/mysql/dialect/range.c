@@ -82,11 +82,11 @@ void range_put(struct buf *out, const struct table *table, const struct key_rang
         put_limit(out, table, range->last, "<", "<=");
 }
 
-void range_put_step(struct buf *out, const struct table *table, const struct cell *after,
+void range_put_step(struct buf *out, const struct table *table, const struct key_range *range,
                     uint64_t rows)
 {
-    if (after)
-        range_put(out, table, &(struct key_range){after});
+    if (range->after || range->last)
+        range_put(out, table, range);
     else
         put_hint(out, table);
     for (size_t part = 0; part < range_count_parts(table); part++) {

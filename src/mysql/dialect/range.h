@@ -7,8 +7,8 @@
 size_t range_count_parts(const struct table *table);
 /* What follows the table's name in a SELECT of the range, which may be NULL. */
 void range_put(struct buf *out, const struct table *table, const struct key_range *range);
-/* The same for the one row that is `rows` past `after`. */
-void range_put_step(struct buf *out, const struct table *table, const struct cell *after,
+/* The same for the one row that is `rows` into the range. */
+void range_put_step(struct buf *out, const struct table *table, const struct key_range *range,
                     uint64_t rows);
 /* Starts a SELECT of the count of rows, and of two sums over a strong hash of each. */
 void range_put_digest(struct buf *out, const struct table *table);

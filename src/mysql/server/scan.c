@@ -275,8 +275,9 @@ static bool scan_look_up(void *handle, const struct table *table, const struct c
 }
 
 /* Asks for the key alone: the server would otherwise fetch every long value that it passes. */
-static bool scan_bound(void *handle, const struct table *table, const struct cell *after,
-                       uint64_t rows, struct batch *out, struct error *err)
+static bool scan_bound_within(void *handle, const struct table *table,
+                              const struct key_range *range, uint64_t rows, struct batch *out,
+                              struct error *err)
 {
     struct conn *conn = handle;
     struct scan *scan = scan_of(conn);
@@ -289,7 +290,7 @@ static bool scan_bound(void *handle, const struct table *table, const struct cel
         key.columns[i] = table->columns[table->identity->parts[i].column];
     struct buf sql = {0};
     put_select(conn, &sql, &key);
-    range_put_step(&sql, table, after, rows);
+    range_put_step(&sql, table, range, rows);
     size_t before = out->change_count;
     scan->table = &key;
     bool ok = isolate(conn, err) && select_rows(scan, &sql, out, err);
@@ -306,6 +307,12 @@ static bool scan_bound(void *handle, const struct table *table, const struct cel
     found->table = table;
     found->after = cells;
     return true;
+}
+
+static bool scan_bound(void *conn, const struct table *table, const struct cell *after,
+                       uint64_t rows, struct batch *out, struct error *err)
+{
+    return scan_bound_within(conn, table, &(struct key_range){after}, rows, out, err);
 }
 
 /* A document's text does not tell the types inside it, so MySQL's JSON is never hashed. */
@@ -344,6 +351,7 @@ const struct scan_ops scan_tables = {
     .visible = scan_visible,
     .bound = scan_bound,
     .digest = scan_digest,
+    .bound_within = scan_bound_within,
     .load = scan_load,
     .snapshot = scan_snapshot,
     .open = scan_open,

@@ -131,3 +131,24 @@ bool tables_read_one(void *link, struct name name, struct catalog *catalog,
     catalog_remove(catalog, name.db, name.name);
     return read_tables(link, name.db, name.name, catalog, err);
 }
+
+bool tables_read_counter(void *link, struct name name, uint64_t *next, struct error *err)
+{
+    static const char find[] = "SELECT s.oid::regclass" OF_TABLES(
+        "JOIN pg_depend d ON d.refobjid = c.oid AND d.deptype IN ('a', 'i') AND d.classid = "
+        "'pg_class'::regclass "
+        "JOIN pg_class s ON s.oid = d.objid AND s.relkind = 'S'");
+    struct result sequences = {0}, state = {0};
+    bool ok = link_select(link, &sequences, err, find, (const char *[]){name.db, name.name, NULL});
+    /* The server has quoted the name. */
+    ok = ok && (sequences.row_count != 1 ||
+                link_select(link, &state, err,
+                            arena_printf(&sequences.arena,
+                                         "SELECT last_value::numeric + is_called::int FROM %s",
+                                         sequences.fields->bytes),
+                            NULL));
+    *next = ok && state.row_count ? strtoull(state.fields->bytes, NULL, 10) : 0;
+    arena_free(&sequences.arena);
+    arena_free(&state.arena);
+    return ok;
+}
