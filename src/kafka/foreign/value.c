@@ -6,6 +6,7 @@
 #include "model/value.h"
 
 #include <ctype.h>
+#include <time.h>
 
 enum {
     MOST_DECIMAL_BYTES = 32,
@@ -158,6 +159,19 @@ static bool read_bits(const struct json_node *node, struct arena *arena, struct 
     return true;
 }
 
+/* Unlike a TIMESTAMP, it may be at or before the start of 1970. */
+static bool pack_fields(int64_t us, uint64_t *packed)
+{
+    int64_t micro = (us % US_PER_SECOND + US_PER_SECOND) % US_PER_SECOND;
+    struct tm tm;
+    if (!gmtime_r(&(time_t){(us - micro) / US_PER_SECOND}, &tm))
+        return false;
+    struct datetime at = {(unsigned)(tm.tm_year + 1900), (unsigned)tm.tm_mon + 1, (unsigned)tm.tm_mday,
+                          (unsigned)tm.tm_hour, (unsigned)tm.tm_min, (unsigned)tm.tm_sec, (unsigned)micro};
+    *packed = datetime_pack(at);
+    return datetime_is_in_range(at);
+}
+
 static bool count_time(const struct sketch *sketch, const struct type *type, int64_t count,
                        struct cell *cell)
 {
@@ -170,10 +184,8 @@ static bool count_time(const struct sketch *sketch, const struct type *type, int
     if (unit_us ? count > widest_us / unit_us || count < -widest_us / unit_us : count % 1000)
         return false;
     int64_t us = unit_us ? count * unit_us : count / 1000;
-    struct datetime at = us ? datetime_from_us(us) : (struct datetime){1970, 1, 1};
-    bool has_fields = type->kind == TYPE_DATE || type->kind == TYPE_DATETIME;
-    *cell = (struct cell){.u = has_fields ? datetime_pack(at) : (uint64_t)us};
-    return !has_fields || datetime_is_in_range(at);
+    *cell = (struct cell){.i = us};
+    return (type->kind != TYPE_DATE && type->kind != TYPE_DATETIME) || pack_fields(us, &cell->u);
 }
 
 static bool read_time(const struct sketch *sketch, const struct type *type,
