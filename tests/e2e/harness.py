@@ -40,12 +40,12 @@ def parse_json(text):
 class Run:
     """One process. Its output goes to files, so that it never waits for the test to read."""
 
-    def __init__(self, arguments, stem, env, **streams):
+    def __init__(self, arguments, stem, env, program=BINARY, **streams):
         self.arguments = [str(argument) for argument in arguments]
         self._out, self._err = stem.with_suffix(".out"), stem.with_suffix(".err")
         with self._out.open("wb") as out, self._err.open("wb") as err:
             streams = {"stdin": subprocess.DEVNULL, "stdout": out, "stderr": err, **streams}
-            self.process = subprocess.Popen([BINARY, *self.arguments], env=env, **streams)
+            self.process = subprocess.Popen([program, *self.arguments], env=env, **streams)
 
     def __str__(self):
         return f"dbweir {' '.join(self.arguments)}\n{self.err[-6000:]}"
