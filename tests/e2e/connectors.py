@@ -18,6 +18,8 @@ one_kind = pytest.mark.parametrize(
     "kind", selected_kinds()[:1], indirect=True, scope="session", ids=lambda kind: kind.name
 )
 
+PROBE = ROOT / "tests/e2e/plugin_probe.c"
+
 # Every transaction adds one row to `journal`, which has no key: so a repeat or a gap shows.
 LEDGER = """
 CREATE DATABASE app;

@@ -7,6 +7,7 @@
 #include <errmsg.h>
 #include <mysqld_error.h>
 #include <pthread.h>
+#include <signal.h>
 #include <strings.h>
 
 enum {
@@ -124,7 +125,11 @@ static void explain(const struct conn *conn, struct error *err)
 
 static void start_library(void)
 {
+    /* It would have SIGPIPE ignored, which is not for us to choose in another's program. */
+    struct sigaction before;
+    sigaction(SIGPIPE, NULL, &before);
     mysql_library_init(0, NULL, NULL);
+    sigaction(SIGPIPE, &before, NULL);
     atexit(mysql_server_end);
 }
 
