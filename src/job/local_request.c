@@ -3,7 +3,7 @@
 #include "file/folder.h"
 #include "job/registry.h"
 #include "job/url.h"
-#include "plugin/load.h"
+#include "plugin/transform.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -122,6 +122,21 @@ void local_request_put_place(struct buf *out, const struct endpoint *target)
         buf_str(out, target->display + strcspn(target->display, "?"));
 }
 
+/* As for a script, only its tables are part of the job's identity. */
+static bool add_transform(struct spec *spec, const struct settings *settings, const char *text,
+                          struct error *err)
+{
+    const char *address = rules_value(text);
+    struct transform_plugin *context = mem_alloc(1, sizeof *context);
+    context->endpoint.role = "transform";
+    char *tables = mem_strndup(text, (size_t)(address - text));
+    bool ok = rules_add_hook(&spec->stage.rules, tables, spec->source.db, &transform_plugin_hook,
+                             context, err) &&
+              read_plugin(&context->endpoint, settings, address, &context->plugin, err);
+    free(tables);
+    return ok || error_wrap(err, "--transform-plugin");
+}
+
 bool local_request_options(struct spec *spec, const struct settings *settings, struct error *err)
 {
     static const enum option_id for_files[] = {OPTION_ROTATE_SIZE, OPTION_ROTATE_EVERY,
@@ -132,4 +147,13 @@ bool local_request_options(struct spec *spec, const struct settings *settings, s
                              options[for_files[i]].name);
     }
     return true;
+}
+
+bool local_request_transforms(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    const struct texts *given = &settings->values[OPTION_TRANSFORM_PLUGIN];
+    bool ok = true;
+    for (size_t i = 0; ok && i < given->count; i++)
+        ok = add_transform(spec, settings, given->items[i], err);
+    return ok;
 }

@@ -51,6 +51,7 @@ enum option_id {
     OPTION_HASH_KEY_FILE,
     OPTION_LUA,
     OPTION_LUA_CODE,
+    OPTION_TRANSFORM_PLUGIN,
     OPTION_LUA_TIME_LIMIT,
     OPTION_LUA_MEMORY,
     OPTION_TO,
@@ -123,7 +124,7 @@ enum option_id {
 
 struct option {
     const char *name;
-    /* What help calls its value; NULL for a switch. FILE or DIR, alone or after = or :, is a path.
+    /* What help calls its value; NULL for a switch. FILE, DIR and [TABLES:]FILE are paths.
      */
     const char *value;
     unsigned commands; /* A bit for each command that takes it. */

@@ -3,7 +3,7 @@
 #include "base/json_read.h"
 #include "base/number.h"
 #include "model/datetime.h"
-#include "model/value.h"
+#include "transform/cell_text.h"
 
 #include <math.h>
 
@@ -14,89 +14,20 @@ enum {
 
 static bool take_integer(const struct type *type, const dbweir_value *value, struct cell *cell)
 {
-    if (value->kind != DBWEIR_INT && value->kind != DBWEIR_UINT)
-        return false;
     cell->u = value->u;
-    bool is_negative = value->kind == DBWEIR_INT && value->i < 0;
-    if (type->kind == TYPE_YEAR)
-        return !cell->u || (cell->u >= 1901 && cell->u <= 2155);
-    unsigned bits = type->kind == TYPE_BIT ? type->length : type->size * 8U;
-    if (type->kind == TYPE_INT)
-        return !((is_negative ? ~cell->u : cell->u) >> (bits - 1));
-    return !is_negative && (bits == 64 || !(cell->u >> bits));
+    bool keeps_sign = value->i >= 0 || (value->kind == DBWEIR_INT) == (type->kind == TYPE_INT);
+    return (value->kind == DBWEIR_INT || value->kind == DBWEIR_UINT) && keeps_sign &&
+           cell_is_in_range(type, cell);
 }
 
-static bool take_decimal(const struct type *type, const char *text, struct buf *out)
+static bool take_timestamp(const struct type *type, const char *text, size_t len, struct cell *cell)
 {
-    static const char digits[] = "0123456789";
-    bool is_negative = *text == '-';
-    text += is_negative;
-    size_t zeros = strspn(text, "0"), whole = strspn(text + zeros, digits);
-    const char *fraction = text + zeros + whole;
-    fraction += *fraction == '.';
-    size_t kept = strspn(fraction, digits);
-    if (!(zeros + whole) || fraction[kept])
-        return false;
-    while (kept && fraction[kept - 1] == '0')
-        kept--;
-    is_negative &= whole + kept > 0;
-    size_t scale = type->scale == DECIMAL_ANY_SCALE ? kept : type->scale;
-    if (kept > scale || whole + scale > type->length ||
-        (is_negative && type->nonnegative))
-        return false;
-    buf_printf(out, "%s%.*s%s%.*s", is_negative ? "-" : "", whole ? (int)whole : 1,
-               whole ? text + zeros : "0", scale ? "." : "", (int)kept, fraction);
-    for (; kept < scale; kept++)
-        buf_char(out, '0');
-    return true;
-}
-
-static bool take_time(const struct type *type, const char *text, size_t len, struct cell *cell)
-{
-    bool ok = type->kind != TYPE_TIMESTAMP    ? value_parse_scalar(type, text, len, cell)
-              : !text[strspn(text, "0-:.TZ")] ? len > 0
-                                              : datetime_parse_rfc3339(text, &cell->i);
-    struct datetime at = datetime_unpack(cell->u);
-    bool is_packed = type->kind == TYPE_DATE || type->kind == TYPE_DATETIME;
     int64_t unit = (int64_t)number_powers_of_ten[MOST_TIME_DIGITS - type->scale];
-    return ok && (is_packed ? at.micro : cell->i) % unit == 0 &&
-           (type->kind != TYPE_DATE || !(at.hour || at.minute || at.second));
-}
-
-static bool take_labels(const struct type *type, const char *text, size_t len, struct cell *cell)
-{
-    bool is_set = type->kind == TYPE_SET;
-    for (const char *end = text + len; text < end || !is_set;) {
-        const char *comma = is_set ? memchr(text, ',', (size_t)(end - text)) : NULL;
-        size_t label_len = (size_t)((comma ? comma : end) - text), at = 0;
-        while (at < type->label_count && (type->labels[at].len != label_len ||
-                                          memcmp(type->labels[at].text, text, label_len) != 0))
-            at++;
-        if (at == type->label_count)
-            return false;
-        cell->u |= is_set ? 1ULL << at : at + 1;
-        if (!comma)
-            break;
-        text = comma + 1;
-    }
-    return true;
-}
-
-static bool take_string(const struct type *type, const char *text, size_t len, struct buf *out)
-{
-    bool is_text = type->kind == TYPE_TEXT;
-    while (is_text && type->form == FORM_FIXED && len && text[len - 1] == ' ')
-        len--;
-    size_t units = 0;
-    for (size_t i = 0; i < len; i++)
-        units += !is_text || (text[i] & 0xc0) != 0x80;
-    if (!is_text || !type->charset)
-        buf_add(out, text, len);
-    else if (!charset_from_utf8(type->charset, text, len, out))
-        return false;
-    while (!is_text && type->form == FORM_FIXED && out->len < type->length)
-        buf_char(out, '\0');
-    return type->form == FORM_LARGE ? out->len < 1ULL << 8 * type->size : units <= type->length;
+    char *whole = mem_strndup(text, len);
+    bool is_zero = len && strspn(whole, "0-:.TZ") == len;
+    bool ok = is_zero || (strlen(whole) == len && datetime_parse_rfc3339(whole, &cell->i));
+    free(whole);
+    return ok && cell->i % unit == 0;
 }
 
 static bool is_json(const char *text, size_t len)
@@ -107,49 +38,16 @@ static bool is_json(const char *text, size_t len)
     return ok;
 }
 
-/* `text` is followed by a NUL. Bytes that the cell is to hold go to `out`. */
-static bool take_text(const struct type *type, const char *text, size_t len, struct cell *cell,
-                      struct buf *out)
-{
-    switch (type->kind) {
-    case TYPE_DECIMAL:
-        return strlen(text) == len && take_decimal(type, text, out) &&
-               (type_holds_bytes(type) || value_parse_scalar(type, out->data, out->len, cell));
-    case TYPE_DATE:
-    case TYPE_DATETIME:
-    case TYPE_TIMESTAMP:
-    case TYPE_TIME:
-        return strlen(text) == len && take_time(type, text, len, cell);
-    case TYPE_ENUM:
-    case TYPE_SET:
-        return take_labels(type, text, len, cell);
-    case TYPE_JSON:
-        buf_add(out, text, len);
-        return is_json(text, len);
-    case TYPE_TEXT:
-    case TYPE_BINARY:
-        return type->form <= FORM_LARGE && take_string(type, text, len, out);
-    default:
-        return false;
-    }
-}
-
 static bool take_bytes(const struct type *type, const dbweir_value *value, struct arena *arena,
                        struct cell *cell)
 {
-    if ((value->kind != DBWEIR_TEXT && value->kind != DBWEIR_BYTES) || value->len > GIB ||
-        (!value->data && value->len))
+    const char *data = value->len ? value->data : "";
+    if ((value->kind != DBWEIR_TEXT && value->kind != DBWEIR_BYTES) || !data)
         return false;
-    struct buf given = {0}, held = {0};
-    buf_add(&given, value->data, value->len);
-    bool ok = (type->kind == TYPE_BINARY || charset_is_valid_utf8(buf_text(&given), given.len)) &&
-              take_text(type, buf_text(&given), given.len, cell, &held);
-    if (ok && type_holds_bytes(type))
-        *cell = (struct cell){.bytes = arena_copy(arena, buf_text(&held), held.len),
-                              (uint32_t)held.len};
-    buf_free(&given);
-    buf_free(&held);
-    return ok;
+    if (type->kind == TYPE_TIMESTAMP)
+        return take_timestamp(type, data, value->len, cell);
+    return (type->kind != TYPE_JSON || is_json(data, value->len)) &&
+           cell_from_text(type, data, value->len, arena, cell);
 }
 
 static bool fits(const struct column *column, const dbweir_value *value, struct arena *arena,

@@ -30,11 +30,14 @@ struct fan {
     bool is_registered;
 };
 
-/* A source that has `confirm` keeps its log for each reader anyway. */
+/*
+ * A source that has `confirm` keeps its log for each reader anyway. And a store would hold the
+ * values that a job is to conceal.
+ */
 bool fan_suits(const struct spec *spec)
 {
     const struct capture_ops *capture = spec->source.driver->capture;
-    return spec->streams && !spec->no_store && !spec->source.path_count && !spec->pair &&
+    return spec->streams && !spec->no_store && !spec->source.path_count && !spec->pair && !rules_conceal(&spec->stage.rules) &&
            capture->advance && !capture->confirm;
 }
 

@@ -2,6 +2,7 @@
 
 #include "job/debezium/connector.h"
 #include "job/url.h"
+#include "transform/rules.h"
 
 #include <limits.h>
 #include <strings.h>
@@ -34,12 +35,11 @@ const char *paths_find(const struct entry *entry)
         return after_scheme(entry->value, "debezium:");
     if (entry->id == OPTION_DEFINE && connector_history_topic(entry->value))
         return NULL;
-    const char *form = options[entry->id].value, *equals = strpbrk(form, "=:");
-    const char *last = equals ? equals + 1 + (equals[1] == ']') : form;
-    if (strcmp(last, "FILE") != 0 && strcmp(last, "DIR") != 0)
+    const char *form = options[entry->id].value, *after_tables = after_scheme(form, "[TABLES:]");
+    form = after_tables ? after_tables : form;
+    if (strcmp(form, "FILE") != 0 && strcmp(form, "DIR") != 0)
         return NULL;
-    const char *start = equals ? strchr(entry->value, *equals) : NULL;
-    return start ? start + 1 : entry->value;
+    return after_tables ? rules_value(entry->value) : entry->value;
 }
 
 /* Follows links as far as the path exists. What is left must be new, and must not lead back up. */
@@ -99,7 +99,5 @@ bool paths_check_entry(const struct job_draft *draft, const struct entry *entry,
     const char *path = paths_find(entry);
     if (!path)
         return !names_endpoint(entry) || check_url(draft, entry, err);
-    /* Where the part before = or : may be left out, the whole could be read as the path. */
-    return paths_check(draft, path, err) &&
-           (names_endpoint(entry) || paths_check(draft, entry->value, err));
+    return paths_check(draft, path, err);
 }
