@@ -126,8 +126,12 @@ static bool share_capture(const struct branches *all, struct fan **fan, struct e
     struct spec **specs = NULL;
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
-        if (fan_suits(run_spec(all->items[i].run)))
-            *ARRAY_PUSH(specs, count) = run_spec(all->items[i].run);
+        struct spec *spec = run_spec(all->items[i].run);
+        if (fan_suits(spec))
+            *ARRAY_PUSH(specs, count) = spec;
+        else if (spec->streams && rules_conceal(&spec->stage.rules))
+            log_info("%s reads the source itself: a shared store would hold what it conceals",
+                     all->items[i].scope.label);
     }
     char *dir = capture_dir(all->items->draft);
     *fan = count > 1 ? fan_open(specs, count, dir, err) : NULL;
