@@ -14,4 +14,5 @@ void local_request_put_place(struct buf *out, const struct endpoint *target);
 /* Reads the options, once the endpoints and the stage have been. */
 bool local_request_options(struct spec *spec, const struct settings *settings, struct error *err);
 /* Adds each --transform-plugin to the stage. */
-bool local_request_transforms(struct spec *spec, const struct settings *settings, struct error *err);
+bool local_request_transforms(struct spec *spec, const struct settings *settings,
+                              struct error *err);

@@ -165,7 +165,10 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_LUA_CODE] = {"lua-code", "[TABLES:]CODE", ALL | SCHEMA,
                          "The body of such a function: row.name = row.name:upper()",
                          .repeats = true, .table_joint = ":"},
-    [OPTION_TRANSFORM_PLUGIN] = {"transform-plugin", "[TABLES:]FILE", ALL | SCHEMA, "A plug-in that edits or drops rows, after any script; its options follow a ?", .repeats = true, .table_joint = ":", .unconfined = true},
+    [OPTION_TRANSFORM_PLUGIN] =
+        {"transform-plugin", "[TABLES:]FILE", ALL | SCHEMA,
+         "A plug-in that edits or drops rows, after any script; its options follow a ?",
+         .repeats = true, .table_joint = ":", .unconfined = true},
     [OPTION_LUA_TIME_LIMIT] = {"lua-time-limit", "MS", ALL | SCHEMA,
                                "The processor time that a script may take for one row", "1000"},
     [OPTION_LUA_MEMORY] = {"lua-memory", "SIZE", ALL | SCHEMA,

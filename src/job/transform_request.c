@@ -111,6 +111,7 @@ bool transform_request_read(struct spec *spec, const struct settings *settings, 
     stage->restate = spec->source.driver->dialect ? spec->source.driver->dialect->restate : NULL;
     stage->rules.needs_keys = to && to->session;
     stage->rules.only_compares = settings->command == COMMAND_VERIFY;
-    return ok && read_scripts(spec, settings, err) && local_request_transforms(spec, settings, err) && check_company(spec, settings, err) &&
+    return ok && read_scripts(spec, settings, err) &&
+           local_request_transforms(spec, settings, err) && check_company(spec, settings, err) &&
            (!rules_have(&stage->rules, RULE_HASH) || read_key(&stage->rules, settings, err));
 }

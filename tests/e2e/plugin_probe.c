@@ -58,11 +58,13 @@ static bool probe_write(void *handle, const dbweir_change *change, dbweir_error 
     if (strcmp(change->table->name, option(self, "refuse")) == 0)
         return dbweir_fail(err, DBWEIR_ERROR_FAILED, "refused as told");
     const dbweir_value *row = change->after ? change->after : change->before;
-    fprintf(self->file, "%s %lld %s\n", change->table->name, (long long)row->i, option(self, "word"));
+    fprintf(self->file, "%s %lld %s\n", change->table->name, (long long)row->i,
+            option(self, "word"));
     return true;
 }
 
-static bool probe_commit(void *handle, const dbweir_record *records, size_t count, dbweir_error *err)
+static bool probe_commit(void *handle, const dbweir_record *records, size_t count,
+                         dbweir_error *err)
 {
     (void)records, (void)count, (void)err;
     return fflush(((struct probe *)handle)->file) == 0;

@@ -1,8 +1,8 @@
 /*
  * Uses the public interface as a threaded program would. Two clients follow SOURCE from now on. The
  * first is stopped by its own listener at the first row; the second, which listens for events too,
- * by the main thread when standard input ends. It prints what it sees, and what has been done to the
- * process's signals.
+ * by the main thread when standard input ends. It prints what it sees, and what has been done to
+ * the process's signals.
  */
 #include <dbweir/dbweir.h>
 
@@ -33,7 +33,8 @@ static void on_event(const dbweir_event *event, void *context)
 
 static void on_log(bool is_warning, const char *message, void *context)
 {
-    printf("%s: %s%s\n", ((struct follower *)context)->name, is_warning ? "warning: " : "", message);
+    printf("%s: %s%s\n", ((struct follower *)context)->name, is_warning ? "warning: " : "",
+           message);
 }
 
 static void *follow(void *argument)

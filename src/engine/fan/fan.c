@@ -37,8 +37,8 @@ struct fan {
 bool fan_suits(const struct spec *spec)
 {
     const struct capture_ops *capture = spec->source.driver->capture;
-    return spec->streams && !spec->no_store && !spec->source.path_count && !spec->pair && !rules_conceal(&spec->stage.rules) &&
-           capture->advance && !capture->confirm;
+    return spec->streams && !spec->no_store && !spec->source.path_count && !spec->pair &&
+           !rules_conceal(&spec->stage.rules) && capture->advance && !capture->confirm;
 }
 
 static bool has_pattern(const struct patterns *patterns, const struct pattern *wanted)

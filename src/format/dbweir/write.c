@@ -305,13 +305,12 @@ static void forget_definitions(struct writer *writer)
     drop_plans(writer);
 }
 
-/* A file may begin at any batch, so each repeats the definitions that it uses. */
-static void reset(struct encoder *self)
+/* Each file repeats the definitions that it uses. */
+static void begin_file(struct encoder *self, const struct change *first, struct buf *out)
 {
-    struct writer *writer = (struct writer *)self;
-    if (writer->framed.count)
-        forget_definitions(writer);
-    messages_clear(&writer->framed);
+    (void)first;
+    (void)out;
+    forget_definitions((struct writer *)self);
 }
 
 static bool encode(struct encoder *self, const struct change *change, struct buf *out,
@@ -375,8 +374,13 @@ struct encoder *encoder_open_dbweir(const struct encoder_options *options)
 {
     static const struct stage no_stage;
     struct writer *writer = mem_alloc(1, sizeof *writer);
-    writer->encoder = (struct encoder){
-        encode, reset, close_writer, .emit = emit, .follow = follow, .is_binary = true};
+    writer->encoder = (struct encoder){encode,
+                                       NULL,
+                                       close_writer,
+                                       .emit = emit,
+                                       .follow = follow,
+                                       .is_binary = true,
+                                       .begin_file = begin_file};
     writer->stage = options->stage ? options->stage : &no_stage;
     writer->topic = mem_strdup(options->prefix ? options->prefix : "dbweir");
     writer->definitions_topic = mem_printf(DBWEIR_DEFINITIONS_TOPIC, writer->topic);
