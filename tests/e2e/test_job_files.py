@@ -75,6 +75,7 @@ SAVED = {
     "JSON": json.dumps(AS_JSON),
     "JSON with tabs, a mark and comments": "\ufeff// Shop\n" + json.dumps(AS_JSON, indent="\t"),
     "JSON with a last comma": json.dumps({**AS_JSON, "name": None})[:-1] + ",}",
+    "JSON with 8.0": json.dumps({**AS_JSON, "workers": 8.0}),
 }
 
 
@@ -104,6 +105,7 @@ MISTAKES = [
     ("name: ${NOT_SET}", 3, "NOT_SET is not set"),
     ("name: ${file:missing}", 3, "No such file"),
     ("name: !secret x", 3, "tag"),
+    ("tables:\n\xa0\xa0orders:", 4, "line 4 has a no-break space"),
     ("tables:\n\t- a", 4, "indent with spaces"),
     ("---\nname: x", 4, "second document"),
     ("x-deep: " + "[" * 300 + "]" * 300, 3, "limit of 256"),

@@ -38,7 +38,13 @@ static bool read_entries(struct job_draft *draft, struct error *err)
         if ((*reader)->recognises(&draft->file))
             return (*reader)->translate(&draft->file, draft, err);
     }
-    return is_tree && native_read(draft, err);
+    if (is_tree && native_read(draft, err))
+        return true;
+    const char *text = draft->file.text, *odd = strstr(text, "\xc2\xa0");
+    if (odd) /* As text that is copied from a web page has. */
+        error_advise(err, "line %zu has a no-break space, which looks like a space but is none",
+                     json_node_line(&(struct json_node){.offset = (size_t)(odd - text)}, text));
+    return false;
 }
 
 /* The file's --format is that of its changes, and means nothing to a report. */

@@ -154,6 +154,10 @@ static bool add_scalar(const struct reader *self, enum option_id id, const char 
     struct buf text = {0};
     buf_str(&text, prefix);
     bool ok = put_text(self, node, node->text, node->len, &text);
+    /* Some programs write every number with a fraction. */
+    if (ok && node->kind == JSON_NODE_NUMBER && !options[id].repeats && !options[id].is_secret &&
+        text.len > 2 && strcmp(buf_text(&text) + text.len - 2, ".0") == 0)
+        text.len -= 2;
     if (ok && !options[id].value)
         ok = read_switch(self, &entry, buf_text(&text));
     else if (node->len || !*prefix)
