@@ -7,6 +7,7 @@ import random
 from pathlib import Path
 
 import pytest
+
 from connectors import (
     LEDGER,
     files_in,
@@ -17,7 +18,6 @@ from connectors import (
     unpacked,
     write_ledger,
 )
-
 from harness import CAUGHT_UP, FAILED, FOLLOWING, NO, SEED, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from judge import assert_replays, assert_same
 
@@ -110,7 +110,7 @@ TEXTS = ["", " ", 'a"b', "a,b", "a\nb\r\n", "\\.", "\\N", "NULL", "é𝄞", '"',
 
 
 def test_postgresql_reads_csv_as_it_was_meant(dbweir, source, postgres, out):
-    source.script("CREATE DATABASE app; CREATE TABLE app.`../t.1` (id INT PRIMARY KEY, `a,\"` TEXT)")
+    source.script('CREATE DATABASE app; CREATE TABLE app.`../t.1` (id INT PRIMARY KEY, `a,"` TEXT)')
     for row in enumerate(TEXTS):
         source.query("INSERT INTO app.`../t.1` VALUES (%s, %s)", *row)
     for folder, options, settings in (
@@ -132,7 +132,13 @@ def test_postgresql_reads_csv_as_it_was_meant(dbweir, source, postgres, out):
 
 def test_csv_has_the_values_of_json(dbweir, source):
     start = source.position()
-    for name in ("charset_latin1", "enum_set_labels", "binary_padding", "zero_dates", "decimal_scale"):
+    for name in (
+        "charset_latin1",
+        "enum_set_labels",
+        "binary_padding",
+        "zero_dates",
+        "decimal_scale",
+    ):
         source.script(SCENARIOS / f"{name}.sql")
     expected = [
         (op, line["table"], {name: str("" if v is None else v) for name, v in line[image].items()})
@@ -186,7 +192,9 @@ def test_a_directory_belongs_to_one_job(dbweir, tmp_path, source, ledger, out):
     run = dbweir.start(*job).says(FOLLOWING)
     assert "another job" in dbweir(*job, "--state", tmp_path / "other", status=TRY_AGAIN).error
     serials = itertools.count()
-    run.until(lambda: write_ledger(source, [next(serials)]) or journal_lines(out) > 1, "rows").kill()
+    run.until(
+        lambda: write_ledger(source, [next(serials)]) or journal_lines(out) > 1, "rows"
+    ).kill()
     assert "the job app" in dbweir(*job, "--name", "other", status=FAILED).error
     files_in(out)[-1].write_text("")
     assert "were written to it" in dbweir(*job, status=FAILED).error
@@ -195,4 +203,6 @@ def test_a_directory_belongs_to_one_job(dbweir, tmp_path, source, ledger, out):
 def test_options_for_files_are_refused_elsewhere(dbweir, ledger, out):
     assert "file:DIR" in dbweir("copy", ledger, ledger, "--compress", "gzip", status=USAGE).error
     assert "not a source" in dbweir("tail", f"file:{out}", status=USAGE).error
-    assert "nosuch" in dbweir("copy", ledger, f"file:{out}", "--format", "nosuch", status=USAGE).error
+    assert (
+        "nosuch" in dbweir("copy", ledger, f"file:{out}", "--format", "nosuch", status=USAGE).error
+    )

@@ -6,8 +6,8 @@ import shlex
 
 import jsonschema
 import pytest
-from connectors import one_kind
 
+from connectors import one_kind
 from harness import NO, USAGE
 from judge import assert_same
 from testbed import ROOT

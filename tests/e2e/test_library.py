@@ -7,8 +7,8 @@ import signal
 import subprocess
 
 import pytest
-from connectors import one_kind
 
+from connectors import one_kind
 from harness import BINARY, UNTIL_CAUGHT_UP
 from testbed import ROOT
 
@@ -93,7 +93,8 @@ def test_examples_build_with_the_cmake_package_and_read_any_source(dbweir, tmp_p
     shutil.rmtree(dbweir.state, ignore_errors=True)
 
     old, new = (
-        f"(id=1, col2='a', col3='1', col4={number}, col5='2024-01-01 08:00:00')" for number in (2, 3)
+        f"(id=1, col2='a', col3='1', col4={number}, col5='2024-01-01 08:00:00')"
+        for number in (2, 3)
     )
     expected = [
         f"insert test._test_123 {old}",

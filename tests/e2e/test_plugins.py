@@ -3,6 +3,7 @@
 from urllib.parse import quote
 
 import pytest
+
 from connectors import (
     LEDGER,
     PROBE,
@@ -14,7 +15,6 @@ from connectors import (
     sqlite_rows,
     write_ledger,
 )
-
 from harness import FAILED, NO, UNTIL_CAUGHT_UP, USAGE
 
 INT, DECIMAL, DATE, TIME, DATETIME, TIMESTAMP, TEXT, JSON, BINARY = 0, *range(3, 11)
@@ -29,7 +29,11 @@ def probe(tmp_path_factory):
 def test_the_sqlite_sink_gets_each_change_once(dbweir, tmp_path, source):
     source.script(LEDGER)
     copy = tmp_path / "copy.db"
-    job = ("migrate", source.url("app"), f"plugin:{build_plugin(tmp_path, 'sqlite_sink')}?file={copy}")
+    job = (
+        "migrate",
+        source.url("app"),
+        f"plugin:{build_plugin(tmp_path, 'sqlite_sink')}?file={copy}",
+    )
 
     def count():
         return len(sqlite_rows(copy, "app.journal") or [])

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+
 from connectors import (
     LEDGER,
     PROBE,
@@ -15,7 +16,6 @@ from connectors import (
     sqlite_is_same,
     write_ledger,
 )
-
 from harness import CAUGHT_UP, FAILED, NO, UNTIL_CAUGHT_UP, USAGE
 from judge import assert_replays, assert_same, wait_same
 from testbed import Proxy

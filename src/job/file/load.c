@@ -136,17 +136,18 @@ static bool fails_alike(const struct job_draft *draft, size_t target, size_t cou
 }
 
 /* Options are read far from here, so the one at fault is found by leaving entries out. */
-static const struct entry *find_by_trial(const struct job_draft *draft, size_t target,
-                                         const struct error *err)
+static bool find_by_trial(const struct job_draft *draft, size_t target, const struct error *err,
+                          size_t *offset)
 {
     size_t sound = 0, faulty = draft->entry_count;
     if (!fails_alike(draft, target, faulty, err) || fails_alike(draft, target, sound, err))
-        return NULL;
+        return false;
     while (sound + 1 < faulty) {
         size_t middle = sound + (faulty - sound) / 2;
         *(fails_alike(draft, target, middle, err) ? &faulty : &sound) = middle;
     }
-    return &draft->entries[sound];
+    *offset = draft->entries[sound].offset;
+    return true;
 }
 
 /* Where the message first speaks of the entry; NULL if it does not. */
@@ -164,27 +165,27 @@ static const char *find_mention(const char *message, const struct entry *entry)
     return NULL;
 }
 
-static const struct entry *find_by_name(const struct job_draft *draft, size_t target,
-                                        const struct error *err)
+static bool find_by_name(const struct job_draft *draft, size_t target, const struct error *err,
+                         size_t *offset)
 {
-    const struct entry *found = NULL;
     const char *first = NULL;
     for (size_t i = 0; i < draft->entry_count; i++) {
         const struct entry *entry = &draft->entries[i];
         const char *at = find_mention(err->message, entry);
         if (at && (!entry->target || entry->target == target) && (!first || at <= first)) {
-            found = entry;
+            *offset = entry->offset;
             first = at;
         }
     }
-    return found;
+    return first != NULL;
 }
 
 bool job_file_locate(const struct job_draft *draft, size_t target, struct error *err)
 {
     if (err->kind != ERROR_USAGE)
         return false;
-    const struct entry *entry = find_by_trial(draft, target, err);
-    entry = entry ? entry : find_by_name(draft, target, err);
-    return entry ? draft_blame(draft, entry->offset, err) : error_wrap(err, "%s", draft->file.path);
+    size_t offset;
+    if (find_by_trial(draft, target, err, &offset) || find_by_name(draft, target, err, &offset))
+        return draft_blame(draft, offset, err);
+    return error_wrap(err, "%s", draft->file.path);
 }
