@@ -145,9 +145,9 @@ static bool take(struct folder *self, const struct change *change, const char *l
     /* Where tables have files of their own, the numbers alone say what came before a statement. */
     bool divides = self->encoder->files_by_table && change->kind == CHANGE_STATEMENT;
     for (size_t i = 0; divides && i < self->slot_count; i++) {
-        if (self->slots[i].lane->serial ||
-            self->slots[i].part->number + 1 < self->tally.next_number)
-            retire(self, self->slots[i].lane);
+        struct lane *open = self->slots[i].lane;
+        if (open->part && (open->serial || open->part->number + 1 < self->tally.next_number))
+            retire(self, open);
     }
     struct lane *lane = find_lane(self, change);
     if (lane->part && is_full(self, lane->part) &&

@@ -265,4 +265,6 @@ static const struct capture_ops capture = {
     .events = refuse_events,
 };
 
-const struct driver driver_for_plugin_source = {.name = "plugin", .capture = &capture};
+/* It never has a connection, so all that is disconnected is NULL. */
+const struct driver driver_for_plugin_source = {
+    .name = "plugin", .disconnect = free, .capture = &capture};

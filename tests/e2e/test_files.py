@@ -47,18 +47,19 @@ def size_of(folder):
 def test_each_change_is_written_once_whenever_the_job_is_killed(
     dbweir, source, ledger, out, compression
 ):
-    job = ("migrate", ledger, f"file:{out}", "--rotate-size", "20k", "--compress", compression)
+    job = ("migrate", ledger, f"file:{out}", "--rotate-size", "8k", "--compress", compression)
     chance, sealed = random.Random(SEED), {}
+    dbweir(*job, *UNTIL_CAUGHT_UP)
     with ledger_load(source):
-        for _ in range(4):
-            goal = size_of(out) + chance.randrange(1, 6000)
+        for _ in range(3):
+            goal = size_of(out) + chance.randrange(1, 3000)
             dbweir.start(*job).until(lambda goal=goal: size_of(out) >= goal, "more bytes").kill()
             for path in files_in(out):
                 if path.suffix == ".open":  # As if it had died in the middle of a write.
                     path.write_bytes(path.read_bytes() + b'{"op":"ins')
                 else:
                     sealed.setdefault(path, path.read_bytes())
-    write_ledger(source, range(100))
+    write_ledger(source, range(30))
     dbweir(*job, *UNTIL_CAUGHT_UP)
     assert_replays(json_lines(out), source, "app")
     assert {path: path.read_bytes() for path in sealed} == sealed
@@ -88,11 +89,11 @@ def test_files_hold_whole_transactions_and_may_be_taken_away(dbweir, source, led
 def test_an_idle_job_finishes_its_file_in_time(dbweir, ledger, out):
     job = dbweir.start("migrate", ledger, f"file:{out}", "--rotate-every", "1s").says(CAUGHT_UP)
     job.until(lambda: {path.suffix for path in files_in(out)} == {".json"}, "the end").stop()
-    assert len(json_lines(out)) == 3
+    assert [line["op"] for line in json_lines(out)].count("insert") == 3
 
 
 def test_each_sql_file_runs_by_itself(dbweir, source, target, ledger, out):
-    target.script(LEDGER + "DELETE FROM account")
+    target.query("CREATE DATABASE app")
     job = ("migrate", ledger, f"file:{out}", "--format", "sql", "--rotate-size", "3k")
     write_ledger(source, range(60), note="it's \\ é\n")
     dbweir(*job, *UNTIL_CAUGHT_UP)

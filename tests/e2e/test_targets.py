@@ -99,6 +99,7 @@ def test_each_target_gets_its_own_tables_once_whenever_the_job_is_killed(
         "plugin": plugin,
     }
     path = job_file(tmp_path, source=ledger, state="own", targets=targets)
+    dbweir("run", path, *UNTIL_CAUGHT_UP)
     with ledger_load(source):
         for attempt in range(4):
             goal = max(journal_lines(tmp_path / "out"), 0) + 15

@@ -92,6 +92,7 @@ static void *reading_open(const struct capture_request *request, struct error *e
     self->source.driver = tap->trunk->origin;
     self->request.source = &self->source;
     self->request.reader_id = 0; /* The shared capture has the one that was asked for. */
+    tap->shuns_store |= request->selection->added.count > 0; /* The store lacks those tables. */
     if (!tap->shuns_store && (request->checkpoint ? trunk_serves(tap->trunk, request->checkpoint)
                                                   : begins_with_store(tap->trunk, request))) {
         /* As a pos, so that it fails if the store is trimmed meanwhile. */
