@@ -283,10 +283,10 @@ static bool folder_check(const struct sink_request *request, struct findings *ou
 {
     (void)err;
     const char *dir = request->target->paths[0];
-    char *nearest = mem_printf("%s/.", dir);
-    while (access(nearest, F_OK) != 0 && errno == ENOENT && strrchr(nearest, '/') != nearest)
+    char *nearest = mem_printf("%s/%s/.", *dir == '/' ? "/" : ".", dir);
+    while (access(nearest, F_OK) != 0 && errno == ENOENT && strchr(nearest + 1, '/'))
         *strrchr(nearest, '/') = '\0';
-    int problem = access(nearest, W_OK | X_OK) == 0 || errno == ENOENT ? 0 : errno;
+    int problem = access(nearest, W_OK | X_OK) == 0 ? 0 : errno;
     free(nearest);
     if (problem) {
         findings_add(out, "directory", FINDING_ERROR, "target", "cannot write in %s: %s", dir,
