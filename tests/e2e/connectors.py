@@ -99,7 +99,7 @@ def json_lines(folder):
 def journal_lines(folder):
     """How many journal rows plain files hold so far. A file may be renamed while it is read."""
     try:
-        return sum(path.read_bytes().count(b'"table":"journal"') for path in files_in(folder))
+        return sum(path.read_bytes().count(b'"journal","key"') for path in files_in(folder))
     except FileNotFoundError:
         return -1
 

@@ -128,7 +128,7 @@ def test_the_store_outlasts_the_log_for_a_target_that_is_away(
         write_ledger(source, range(20))
         source.query("ALTER TABLE app.journal ADD extra INT")
         source.query("UPDATE app.journal SET extra = serial")
-        job.until(lambda: journal_lines(tmp_path / "out") == 41, "the files")
+        job.until(lambda: journal_lines(tmp_path / "out") == 40, "the files")
         source.purge_logs()
         proxy.cut()
         proxy.resume()
