@@ -79,10 +79,11 @@ def compare(
     rows: int,
     dbweir: Side,
     peers: Mapping[str, Side],
-    goal_ratio: float,
+    goal_ratio: float | Mapping[str, float],
     goal_rss_mib: float | None = None,
 ) -> float:
-    """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer.
+    """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer,
+    or against each that has a goal of its own.
 
     Gives dbweir's median time.
     """
@@ -99,13 +100,15 @@ def compare(
         print(table_line(name, samples[name], rows))
     ours = samples["dbweir"]
     best = min(peers, key=lambda name: median_s(samples[name]))
-    ratio = median_s(samples[best]) / median_s(ours)
-    by_run = [peer.wall_s / own.wall_s for peer, own in zip(samples[best], ours, strict=True)]
-    print(
-        f"\n  {ratio:.2f} times the speed of {best}"
-        f" ({min(by_run):.1f} to {max(by_run):.1f} by run)."
-        f" Goal of {goal_ratio:g}: {verdict(ratio >= goal_ratio)}"
-    )
+    goals = goal_ratio if isinstance(goal_ratio, Mapping) else {best: goal_ratio}
+    for name, goal in goals.items():
+        ratio = median_s(samples[name]) / median_s(ours)
+        by_run = [peer.wall_s / own.wall_s for peer, own in zip(samples[name], ours, strict=True)]
+        print(
+            f"\n  {ratio:.2f} times the speed of {name}"
+            f" ({min(by_run):.1f} to {max(by_run):.1f} by run)."
+            f" Goal of {goal:g}: {verdict(ratio >= goal)}"
+        )
     if goal_rss_mib is not None:
         peak = peak_rss_mib(ours)
         print(

@@ -5,12 +5,14 @@ import os
 
 import apply
 import decode
+import growth
 import huge
 import kafka
 import latency
 import postgres
 import start
 import store
+import tables
 from measure import Settings
 
 WORKLOADS = ["oltp", "hot", "orders"]
@@ -23,6 +25,8 @@ PARTS = {
     "start": start,
     "store": store,
     "huge": huge,
+    "copy": tables,
+    "growth": growth,
     "kafka": kafka,
 }
 

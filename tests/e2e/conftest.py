@@ -51,7 +51,7 @@ def shared_server(kind):
     if kind.is_mariadb:
         return Server(kind, "--debug-no-sync", "--innodb-flush-method=nosync")
     no_tls = "--tls-version=" if kind.is_mysql("8.0") else "--skip-ssl"
-    return Server(kind, no_tls, "--loose-innodb-log-writer-threads=OFF")
+    return Server(kind, no_tls, "--loose-innodb-log-writer-threads=OFF", "--local-infile=ON")
 
 
 def require(kind):

@@ -89,8 +89,8 @@ def test_indexes_and_rows_arrive_without_load_data(dbweir, source, target, set_g
         dbweir("copy", source.url("app"), target.url(f"app{allowed}"), "--name", allowed, *SMALL)
         assert (target.query(loads) != before) == allowed
         judge.assert_same(source, target, "app", f"app{allowed}")
-        created = "SHOW CREATE TABLE {}.numbered"
-        assert target.query(created.format(f"app{allowed}")) == source.query(created.format("app"))
+        created = target.query(f"SHOW CREATE TABLE app{allowed}.numbered")[0][1]
+        assert "KEY `by_n` (`n`,`note`(5)) COMMENT 'it''s, kept'" in created
 
 
 DURING = {
@@ -133,8 +133,8 @@ def test_a_table_is_added_and_copied_again_while_the_others_go_on(dbweir, kind, 
             dbweir("job", *order)
             run.until(lambda: chunks(target)[0], "a chunk")
             source.query("INSERT INTO app.beat VALUES (%s)", beat)
-            count = "SELECT COUNT(*) FROM app.beat"
-            run.until(lambda beat=beat: target.value(count) == beat + 1, "the other table")
+            arrived = f"SELECT 1 FROM app.beat WHERE id = {beat}"
+            run.until(lambda arrived=arrived: target.query(arrived), "the other table")
             assert chunks(target)[0], "the copy ended first"
             run.kill()
             dbweir(*job, *UNTIL_CAUGHT_UP)

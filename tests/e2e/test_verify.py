@@ -180,7 +180,7 @@ def test_a_paused_job_is_compared_where_it_stands(dbweir, source, target):
     pair = (source.url("app"), target.url())
     run = dbweir.start("migrate", *pair).says(CAUGHT_UP)
     dbweir("job", "pause", "app")
-    later = "UPDATE keyed SET a = 'later'; DELETE FROM named; INSERT INTO keyless VALUES (1), (2)"
+    later = "UPDATE keyed SET a = 'later'; UPDATE named SET n = 0; INSERT INTO keyless VALUES (1)"
     source.script(later, "app")
     dbweir("verify", *pair)
     target.script("DELETE FROM named WHERE n = 1; UPDATE keyed SET b = 'wrong'", "app")

@@ -55,12 +55,18 @@ static void compare_columns(const struct job *job, const struct pairing *pairing
         struct buf types[2] = {0};
         type_describe(&ours->type, &types[0]);
         type_describe(&theirs->type, &types[1]);
-        if (!type_can_hold(&theirs->type, &ours->type) || (ours->nullable && !theirs->nullable))
-            verdict_remark(
-                verdict, &verdict->schema,
-                "column %s is %s%s on the target, which does not hold all of the source's %s",
-                ours->name, buf_text(&types[1]), theirs->nullable ? "" : " NOT NULL",
-                buf_text(&types[0]));
+        bool is_shorter =
+            ours->type.kind >= TYPE_TEXT && ours->type.kind <= TYPE_BINARY &&
+            theirs->type.form != FORM_LARGE &&
+            (ours->type.form == FORM_LARGE || theirs->type.length < ours->type.length);
+        bool is_narrower = is_shorter || !type_can_hold(&theirs->type, &ours->type) ||
+                           (ours->nullable && !theirs->nullable);
+        if (is_narrower || ours->nullable != theirs->nullable ||
+            strcmp(buf_text(&types[0]), buf_text(&types[1])) != 0)
+            verdict_remark(verdict, is_narrower ? &verdict->schema : &verdict->notes,
+                           "column %s is %s%s on the source and %s%s on the target", ours->name,
+                           buf_text(&types[0]), ours->nullable ? "" : " NOT NULL",
+                           buf_text(&types[1]), theirs->nullable ? "" : " NOT NULL");
         buf_free(&types[0]);
         buf_free(&types[1]);
     }
