@@ -4,6 +4,7 @@ import argparse
 import os
 
 import apply
+import debezium
 import decode
 import growth
 import huge
@@ -28,6 +29,7 @@ PARTS = {
     "copy": tables,
     "growth": growth,
     "kafka": kafka,
+    "debezium": debezium,
 }
 
 

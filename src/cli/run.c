@@ -14,6 +14,7 @@
 #include "engine/store/record.h"
 #include "engine/tail.h"
 #include "file/stream.h"
+#include "job/debezium/connector.h"
 #include "job/registry.h"
 #include "job/request.h"
 
@@ -204,7 +205,7 @@ bool run_go(struct run *run, bool alone, bool *refused, struct error *err)
     struct display *display = has(run, OPTION_QUIET) || commands[command].target != TARGET_REQUIRED
                                   ? NULL
                                   : display_start(alone && is_terminal(STDERR_FILENO));
-    bool ok = runners[command](run, err);
+    bool ok = connector_fetch_history(&run->spec, run->settings, err) && runners[command](run, err);
     display_stop(display);
     ok = ok && stream_to_stdout.write(NULL, run->report.data, run->report.len, err);
     *refused = run->refused;

@@ -60,7 +60,7 @@ def test_flinks_three_readers_get_the_right_values(dbweir, source, tmp_path):
     # What Flink cannot read from the real Canal and Maxwell either.
     foreign = re.compile(r"BIT\(1\)|BINARY|BLOB|ENUM|SET|JSON|GEOM|POINT|LINE|POLY|TIMESTAMP")
     real = {
-        kind: [value for value in values if "TIME(" in kind or not UNREAL.search(str(value))]
+        kind: [value for value in values if kind.startswith("TIME(") or not UNREAL.search(str(value))]
         for kind, values in TYPES.items()
         if not foreign.search(kind)
     }
