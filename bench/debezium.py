@@ -26,7 +26,9 @@ def run_peer(source: Server, folder: Path, own: dict[str, str], rows: int) -> Sa
         process = Path(f"/proc/{peer.process.pid}")
         ticks = (process / "stat").read_text().rpartition(")")[2].split()[11:13]
         (peak_kib,) = re.findall(r"VmHWM:\s*(\d+)", (process / "status").read_text())
-    return Sample(delivery.seconds, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak_kib) / 1024)
+    return Sample(
+        delivery.seconds, sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak_kib) / 1024
+    )
 
 
 def measure(settings: Settings, source: Server, folder: Path, start: str, schemas: str) -> None:

@@ -71,7 +71,10 @@ static bool run_verify(struct run *run, struct error *err)
 static bool run_check(struct run *run, struct error *err)
 {
     struct findings findings = {0};
-    bool json, ok = wants_json(run, &json, err) && check_run(&run->spec, &findings, err);
+    const char *format = settings_text(run->settings, OPTION_FORMAT);
+    bool is_of_messages = format && format == run->spec.format, json = false;
+    bool ok =
+        (is_of_messages || wants_json(run, &json, err)) && check_run(&run->spec, &findings, err);
     run->refused = ok && !report_findings(&run->report, &findings, json);
     findings_free(&findings);
     return ok;

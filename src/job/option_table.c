@@ -201,6 +201,8 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FORMAT_OPTION] = {"format-option", "KEY=VALUE", WRITERS | CHECK | TAIL | SCHEMA,
                               "A setting of the format, such as decimal.handling.mode=string",
                               .repeats = true},
+    [OPTION_MESSAGES] = {"messages", "FORMAT", CHECK,
+                         "The format of the job's changes, where --format is that of the report"},
     [OPTION_UNDO] = {"undo", NULL, TAIL,
                      "Print the SQL that reverses the changes since --from, newest first"},
     [OPTION_MARKERS] = {"markers", NULL, TAIL | MIGRATE | SYNC,

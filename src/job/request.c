@@ -391,7 +391,9 @@ static bool read_encoding(struct spec *spec, const struct settings *settings, st
                *usual = spec->target.driver->sink->usual_format;
     bool is_report = format && settings->command == COMMAND_CHECK &&
                      choice_find("json|text", format, strlen(format)) >= 0;
-    spec->format = usual && format && !is_report ? format : usual;
+    if (is_report || !format)
+        format = settings_text(settings, OPTION_MESSAGES);
+    spec->format = usual && format ? format : usual;
     return true;
 }
 

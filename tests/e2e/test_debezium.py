@@ -75,9 +75,11 @@ def test_dbweir_carries_on_where_debezium_stopped(dbweir, mysql, kafka, debezium
     for name in (topic, "over-expected"):
         kafka.create(name, 5)
     run_workload(mysql, "orders", 0.004, "setup")
-    mysql.query("INSERT INTO bench_orders.orders SET id = -1, order_no = '', customer_id = 0,"
+    mysql.query(
+        "INSERT INTO bench_orders.orders SET id = -1, order_no = '', customer_id = 0,"
         " quantity = 0, amount = 0, recipient = 'never copied', address = '', attrs = '{}',"
-        " created_at = NOW(), updated_at = NOW()")
+        " created_at = NOW(), updated_at = NOW()"
+    )
     mysql.purge_logs()  # Only Debezium's history says what the table was.
 
     def config_in(state):
@@ -119,7 +121,8 @@ def test_dbweir_carries_on_where_debezium_stopped(dbweir, mysql, kafka, debezium
 
     del config["offset.storage.file.filename"]
     job = ("run", saved(tmp_path / "connector.json", config), "--from", f"debezium:{offsets}")
-    assert "have this job's keys and partitions" in dbweir(*job, "--command", "check").out
+    checks = dbweir(*job, "--command", "check", "--format", "json").report["checks"]
+    assert [check["level"] for check in checks if check["id"] == "topic-keys"] == ["ok"]
     other = ("--format-option", "key.converter.schemas.enable=false")
     assert 'would be like {"id":1}' in dbweir(*job, "--command", "check", *other, status=NO).out
 

@@ -23,7 +23,7 @@ def plain(field, flink_type):
     """A field of Flink's, or of the server's, in a form that is equal for equal values."""
     if field is None or flink_type == "BYTES":
         return field
-    text = field.decode()
+    text = field.decode() if isinstance(field, bytes) else str(field)
     if flink_type in ("FLOAT", "DOUBLE"):  # Jackson's BigDecimal has no negative zero.
         return struct.pack(flink_type[0].lower(), float(text) + 0)
     if flink_type.startswith(("DATE", "TIMESTAMP")):
@@ -35,7 +35,7 @@ def plain(field, flink_type):
 
 def rows_of(server, table, columns):
     """`columns` has the name, the expression and Flink's type of each."""
-    fields = ", ".join(f"CAST({expression} AS BINARY)" for _, expression, _ in columns)
+    fields = ", ".join(expression for _, expression, _ in columns)
     return settled(Counter(server.query(f"SELECT {fields} FROM {table}")), columns)
 
 
@@ -60,7 +60,9 @@ def test_flinks_three_readers_get_the_right_values(dbweir, source, tmp_path):
     # What Flink cannot read from the real Canal and Maxwell either.
     foreign = re.compile(r"BIT\(1\)|BINARY|BLOB|ENUM|SET|JSON|GEOM|POINT|LINE|POLY|TIMESTAMP")
     real = {
-        kind: [value for value in values if kind.startswith("TIME(") or not UNREAL.search(str(value))]
+        kind: [
+            value for value in values if kind.startswith("TIME(") or not UNREAL.search(str(value))
+        ]
         for kind, values in TYPES.items()
         if not foreign.search(kind)
     }
@@ -103,7 +105,12 @@ def test_a_flink_job_over_the_topic_gives_the_sources_sums(dbweir, source, kafka
     tables = ("--tables", "bench_hot.*,bench_orders.*")
     with Workload(source, "hot", 0.02, "run") as writer:
         job = dbweir.start(
-            "migrate", source.url(), kafka.url("sums") + "?partitions=3", "--format", "flink", *tables
+            "migrate",
+            source.url(),
+            kafka.url("sums") + "?partitions=3",
+            "--format",
+            "flink",
+            *tables,
         )
         writer.wait()
     job.says(FOLLOWING).stop()

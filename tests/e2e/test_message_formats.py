@@ -291,7 +291,9 @@ def test_what_a_format_cannot_carry_is_never_dropped_quietly(log_of, tail):
     assert "logged as text" in run.error
     assert [line["type"] for line in tail(log, "canal").lines[-2:]] == ["TRUNCATE", "QUERY"]
 
-    assert "--define" in tail(log_of("INSERT INTO d.t (id) VALUES (2);"), "canal", status=FAILED).err
+    assert (
+        "--define" in tail(log_of("INSERT INTO d.t (id) VALUES (2);"), "canal", status=FAILED).err
+    )
 
 
 @pytest.mark.parametrize(

@@ -204,7 +204,9 @@ def test_the_history_supplies_a_table_that_has_changed_since(source, stopped, ta
                 for at, ddl in records
             )
         )
-        rows = [line["after"] for line in take_over(stopped, "--define", history).lines if "op" in line]
+        rows = [
+            line["after"] for line in take_over(stopped, "--define", history).lines if "op" in line
+        ]
         assert rows == [*({"id": n, "ok": True} for n in (5, 6, 7, 8)), {"note": "x", "id": 9}]
 
 

@@ -312,8 +312,9 @@ static bool add_format(struct connector *self)
     if (*unused && !is_given(self, OPTION_QUIET))
         log_info("these keys of the connector do not change its messages, and are not used: %s",
                  unused);
-    ok = add(self, OPTION_FORMAT, "debezium") && add(self, OPTION_HEARTBEATS, beats ? "" : NULL) &&
-         
+    ok = add(self, OPTION_FORMAT, "debezium") && add(self, OPTION_MESSAGES, "debezium") &&
+         add(self, OPTION_HEARTBEATS, beats ? "" : NULL) &&
+
          add(self, OPTION_FORMAT_OPTION, "replace.null.with.default=true") &&
          add(self, OPTION_FORMAT_OPTION, "enable.time.adjuster=true");
     for (size_t i = 0; ok && i < own.count; i++)
