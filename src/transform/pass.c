@@ -24,6 +24,26 @@ static void forget_tables(struct stage_pass *pass)
         free(passage);
     }
     map_clear(&pass->tables);
+    map_clear(&pass->shared);
+}
+
+/* Shards that are alike get the very same table, so that a target takes their rows together. */
+static const struct table *share(struct stage_pass *pass, const struct table *table)
+{
+    struct table *bare = table_clone(table);
+    struct buf packed = {0};
+    bare->id = 0;
+    for (size_t i = 0; i < bare->column_count; i++)
+        bare->columns[i].id = 0;
+    table_pack(bare, &packed);
+    void **slot = map_slot(&pass->shared, packed.data, packed.len);
+    if (!*slot)
+        *slot = (void *)table;
+    const struct table *shared = table_ref(*slot);
+    buf_free(&packed);
+    table_unref(bare);
+    table_unref(table);
+    return shared;
 }
 
 static struct passage *find_passage(struct stage_pass *pass, const struct table *table,
@@ -40,6 +60,8 @@ static struct passage *find_passage(struct stage_pass *pass, const struct table 
     }
     struct passage *passage = *slot = mem_alloc(1, sizeof *passage);
     passage->table = stage_rename_table(pass->stage, recipe ? recipe->table : table);
+    if (recipe && recipe->merges)
+        passage->table = share(pass, passage->table);
     if (recipe && (recipe->edits || recipe_filters(recipe)))
         passage->recipe = recipe;
     else
@@ -119,6 +141,7 @@ void stage_pass_free(struct stage_pass *pass)
 {
     forget_tables(pass);
     map_free(&pass->tables);
+    map_free(&pass->shared);
     if (pass->runner)
         recipe_runner_free(pass->runner);
     free(pass->runner);

@@ -2,6 +2,8 @@
 
 #include "model/name.h"
 
+#include <strings.h>
+
 static const char rules_mark[] = " with transforms ";
 
 static size_t count_stars(const char *text, bool exact)
@@ -147,6 +149,28 @@ bool stage_merges_name(const struct stage *stage, struct name table)
 {
     const struct rename *rule = find_rule(stage, table);
     return rule && rule->merges;
+}
+
+/* Only what comes before a * is compared. */
+static bool may_meet(const char *a, bool a_is_exact, const char *b, bool b_is_exact)
+{
+    return strncasecmp(a, b,
+                       size_min(a_is_exact ? SIZE_MAX : strcspn(a, "*"),
+                                b_is_exact ? SIZE_MAX : strcspn(b, "*"))) == 0;
+}
+
+bool stage_may_merge(const struct stage *stage, const struct patterns *tables)
+{
+    for (size_t i = 0; i < stage->rename_count; i++) {
+        const struct pattern *from = &stage->renames[i].from;
+        for (size_t at = 0; stage->renames[i].merges && at < tables->count; at++) {
+            const struct pattern *own = &tables->items[at];
+            if (may_meet(from->db, from->exact_db, own->db, own->exact_db) &&
+                may_meet(from->name, from->exact_name, own->name, own->exact_name))
+                return true;
+        }
+    }
+    return false;
 }
 
 const struct table *stage_rename_table(const struct stage *stage, const struct table *table)

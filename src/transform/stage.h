@@ -49,13 +49,20 @@ void stage_free(struct stage *stage);
 struct name stage_rename(const struct stage *stage, struct name name, struct arena *arena);
 /* The table as the target has it. The caller gets a reference. */
 const struct table *stage_table(const struct stage *stage, const struct table *table);
-/* The same for one of a statement that has passed the stage, which lacks only its new name. */
+/* Its two halves: new columns and keys, as in a statement that has passed; and the new name. */
+const struct table *stage_reshape(const struct stage *stage, const struct table *table);
 const struct table *stage_rename_table(const struct stage *stage, const struct table *table);
 /*
  * Gives a statement's changes their new columns, and replaces it by one that says so. Tables keep
  * the source's names. If a target could not repeat its effect, its `fill` becomes FILL_ARBITRARY.
  */
 bool stage_statement(const struct stage *stage, struct statement **statement, struct error *err);
+/*
+ * A statement with the settings of `model`, which it borrows, that makes the reshaped table `after`
+ * out of `before`, or with NULL anew. NULL if there can be none.
+ */
+struct statement *stage_define(const struct stage *stage, const struct statement *model,
+                               const struct table *before, const struct table *after);
 /* Fails if the rules do not suit the table. */
 bool stage_check_table(const struct stage *stage, const struct table *table, struct error *err);
 /* After every table has been checked: fails for a rule that seems mistyped, or else only warns. */
@@ -64,6 +71,8 @@ bool stage_check_rules(const struct stage *stage, bool only_warns, struct error 
 /* Whether it does any such thing at all. */
 bool stage_renames(const struct stage *stage);
 bool stage_transforms(const struct stage *stage);
+/* False if it is sure that no table of these is merged. */
+bool stage_may_merge(const struct stage *stage, const struct patterns *tables);
 /* These take the source's table. */
 bool stage_has_rules(const struct stage *stage, struct name table);
 bool stage_merges_name(const struct stage *stage, struct name table);
@@ -87,6 +96,7 @@ bool stage_concerns(const struct stage *stage, const struct statement *statement
 struct stage_pass {
     const struct stage *stage;
     struct map tables; /* By the serial of the source's table. */
+    struct map shared; /* The tables that shards go to, by their stored form. */
     struct recipe_runner *runner;
     struct sieve sieve;
 };

@@ -146,7 +146,8 @@ struct term *term_of_column(struct condition *self, int column)
 
 struct term *term_of_column_as(struct condition *self, const struct term *column, enum sort sort)
 {
-    struct term *term = term_new(self, sort == SORT_TEXT ? read_text : read_unsigned, sort, NULL);
+    evaluator read = sort == SORT_TEXT ? read_text : sort == SORT_REAL ? read_real : read_unsigned;
+    struct term *term = term_new(self, read, sort, NULL);
     term->code = column->code;
     term->type = column->type;
     return term;

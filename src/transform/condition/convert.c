@@ -281,7 +281,7 @@ static void fit_constants(struct condition *self, struct term *term)
     }
 }
 
-void term_unify(struct condition *self, struct term *term)
+void term_unify(struct condition *self, struct term *term, bool in_pairs)
 {
     enum sort sort;
     if (make_times(self, term->args, term->count, &sort))
@@ -296,7 +296,14 @@ void term_unify(struct condition *self, struct term *term)
     if (term->count > 2 && term->args[0]->sort == SORT_TEXT &&
         sorts_of(term->args + 1, term->count - 1) >> SORT_TEXT & 1)
         term_fail(self, "a list mixes text and numbers");
-    make_numbers(self, term->args, term->count);
+    for (size_t i = 0; i < term->count; i++) {
+        const struct type *type = term->args[i]->type;
+        if (term->count > 2 && type && (type->kind == TYPE_FLOAT || type->kind == TYPE_DOUBLE))
+            term->args[i] = term_of_column_as(self, term->args[i], SORT_REAL);
+        term->args[i] = term_as_number(self, term->args[i]);
+    }
+    if (!in_pairs || term->args[0]->sort != SORT_EXACT)
+        make_numbers(self, term->args, term->count);
 }
 
 void term_blend(struct condition *self, struct term *term, struct term **args, size_t count)

@@ -68,7 +68,11 @@ static bool compare_with_each(const struct term *term, struct condition *self, u
     for (size_t i = 1; i < term->count; i++) {
         if (!term_value(term->args[i], self, &item))
             known = false;
-        else if (order_of(term, self, &subject, &item) == (is_list ? SAME : i == 1 ? BELOW : ABOVE))
+        else if (term->args[i]->sort != term->args[0]->sort
+                     ? exact_to_double(&subject.exact) == item.real
+                     : order_of(term, self, &subject, &item) == (is_list  ? SAME
+                                                                 : i == 1 ? BELOW
+                                                                          : ABOVE))
             return term_give_integer(out, is_list);
     }
     return known && term_give_integer(out, !is_list);
@@ -80,7 +84,7 @@ static void prepare_comparison(struct condition *self, struct term *term, evalua
         if (term->args[i]->is_unordered && term->code != SAME && term->code != (BELOW | ABOVE))
             term_fail(self, "a UUID can only be compared with = and <>");
     }
-    term_unify(self, term);
+    term_unify(self, term, evaluate == compare_with_each && term->code == SAME);
     term->evaluate = evaluate;
 }
 

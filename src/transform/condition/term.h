@@ -97,7 +97,7 @@ void term_fail_on_character(struct condition *self, const struct term *term);
 
 /* column.c */
 struct term *term_of_column(struct condition *self, int column);
-/* The same column as its text, or an ENUM or SET as its number. */
+/* The same column as its text; an ENUM or SET as its number; a FLOAT(M,D) with all its digits. */
 struct term *term_of_column_as(struct condition *self, const struct term *column, enum sort sort);
 
 /* convert.c: each gives a term of the sort that its name says, or one that is always NULL. */
@@ -110,8 +110,11 @@ struct term *term_as_time(struct condition *self, struct term *term, enum sort s
 /* Makes texts of these, and gives `term` the collation that they have together. */
 void term_join_texts(struct condition *self, struct term *term, struct term **args, size_t count);
 void term_find_collator(struct condition *self, struct term *term);
-/* Gives all arguments the one sort in which the server would compare them. */
-void term_unify(struct condition *self, struct term *term);
+/*
+ * Gives all arguments the one sort in which the server would compare them. With `in_pairs`, a first
+ * that is exact may be left to meet others that are real.
+ */
+void term_unify(struct condition *self, struct term *term, bool in_pairs);
 /* Gives `term` and these, any of which may become its value, one sort. */
 void term_blend(struct condition *self, struct term *term, struct term **args, size_t count);
 /* Keeps what is in `scratch` until the next row. */

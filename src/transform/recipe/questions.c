@@ -3,11 +3,19 @@
 
 #include "base/log.h"
 
-const struct table *stage_table(const struct stage *stage, const struct table *table)
+const struct table *stage_reshape(const struct stage *stage, const struct table *table)
 {
     struct recipe *recipe = stage_transforms(stage) ? recipe_new(stage, table) : NULL;
-    const struct table *staged = stage_rename_table(stage, recipe ? recipe->table : table);
+    const struct table *reshaped = table_ref(recipe ? recipe->table : table);
     recipe_free(recipe);
+    return reshaped;
+}
+
+const struct table *stage_table(const struct stage *stage, const struct table *table)
+{
+    const struct table *reshaped = stage_reshape(stage, table);
+    const struct table *staged = stage_rename_table(stage, reshaped);
+    table_unref(reshaped);
     return staged;
 }
 

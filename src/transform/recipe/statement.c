@@ -233,3 +233,19 @@ bool stage_statement(const struct stage *stage, struct statement **place, struct
         statement->fill = FILL_ARBITRARY;
     return true;
 }
+
+struct statement *stage_define(const struct stage *stage, const struct statement *model,
+                               const struct table *before, const struct table *after)
+{
+    struct statement *own = statement_new(model->sql, model->sql_len, &model->context);
+    own->kind = before ? STATEMENT_ALTER_TABLE : STATEMENT_CREATE_TABLE;
+    own->mentions = model->mentions;
+    own->mention_count = model->mention_count;
+    own->fill = model->fill;
+    statement_add_change(own, before, after);
+    if (model->context.foreign)
+        return own;
+    struct statement *restated = stage->restate ? stage->restate(own) : NULL;
+    statement_free(own);
+    return restated;
+}
