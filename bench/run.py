@@ -14,6 +14,7 @@ import postgres
 import start
 import store
 import tables
+import transform
 from measure import Settings
 
 WORKLOADS = ["oltp", "hot", "orders"]
@@ -30,6 +31,7 @@ PARTS = {
     "growth": growth,
     "kafka": kafka,
     "debezium": debezium,
+    "transform": transform,
 }
 
 

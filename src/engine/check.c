@@ -1,8 +1,10 @@
 #include "engine/check.h"
 
 #include "engine/apply/binding.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/publish/publish.h"
+#include "engine/ruling.h"
 #include "engine/store/label.h"
 #include "engine/store/relay.h"
 #include "engine/store/watch.h"
@@ -17,9 +19,7 @@ static bool needs_old_log(const struct job *job)
         return progress->checkpoint != NULL;
     for (size_t i = 0; i < progress->tables.count; i++) {
         const struct job_table *table = progress->tables.entries[i].value;
-        if (table->state == TABLE_FOLLOWED &&
-            !patterns_match(&spec->recopy, table->source.db, table->source.name,
-                            spec->stage.selection.fold))
+        if (table->state == TABLE_FOLLOWED && !merged_matches(job, table, &spec->recopy))
             return true;
     }
     return false;
@@ -198,18 +198,18 @@ static bool check_target_table(struct job *job, const struct table *table, const
 }
 
 /* Gives false for a table that must not be looked at further. */
-static bool check_name(struct job *job, struct name name, const char *object, struct map *taken,
-                       struct findings *out)
+static bool check_name(struct job *job, struct name name, bool merges, const char *object,
+                       struct map *taken, struct findings *out)
 {
     void **slot = map_slot_named(taken, name.db, name.name);
-    if (*slot && job->spec->copies) {
+    if (*slot && job->spec->copies && !(merges && *slot == taken)) {
         findings_add(out, "names", FINDING_ERROR, object,
-                     "it would have the same name on the target as %s: %s.%s", (const char *)*slot,
-                     name.db, name.name);
-        findings_fix(out, "give one of them another with --rename");
+                     "it would have the same name on the target as %s: %s.%s",
+                     *slot == taken ? "some shards" : (const char *)*slot, name.db, name.name);
+        findings_fix(out, "give one of them another with --rename, or join them with --merge");
         return false;
     }
-    *slot = (void *)object;
+    *slot = merges ? (void *)taken : (void *)object;
     if (!job_has_one_server(job) ||
         !selection_has_table(&job->spec->stage.selection, name.db, name.name))
         return true;
@@ -277,7 +277,7 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
     };
     if (!request.copies || spec->existing != EXISTING_DROP)
         request.kept = &job->target_catalog;
-    bool ok = !job->source || check_source(job, request, out, err);
+    bool ok = ruling_check_job(job, err) && (!job->source || check_source(job, request, out, err));
     struct map taken = {0};
     for (size_t i = 0; ok && i < inventory->table_count; i++) {
         const struct table *table = inventory->tables[i].table;
@@ -293,7 +293,8 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
             if (!job->to)
                 check_unlogged_cascades(job, table, object, out);
         }
-        if (job->to && check_name(job, targets[i], object, &taken, out))
+        if (job->to &&
+            check_name(job, targets[i], stage_merges(&spec->stage, table), object, &taken, out))
             ok = check_target_table(job, table, object, out, err);
     }
     map_free(&taken);

@@ -6,6 +6,7 @@
 #include "engine/check.h"
 #include "engine/control/control.h"
 #include "engine/copy/copy.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/group/group.h"
 #include "engine/publish/backfill.h"
@@ -172,7 +173,7 @@ static bool steer(struct run *run, struct job *job, struct error *err)
             continue;
         if (patterns_match(&selection->parked, db, name, selection->fold)) {
             progress_set_state(progress, table, TABLE_PARKED);
-        } else if (!run->steered && patterns_match(&spec->recopy, db, name, selection->fold)) {
+        } else if (!run->steered && merged_matches(job, table, &spec->recopy)) {
             job_unfollow(job, table);
         } else if (table->state != TABLE_COPYING && !progress->intent.txn && !progress->adopts &&
                    !job_target_table(job, table->target)) {

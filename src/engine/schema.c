@@ -1,6 +1,7 @@
 #include "engine/schema.h"
 
 #include "base/log.h"
+#include "engine/ddl/merged.h"
 
 enum {
     MOST_ATTEMPTS = 5
@@ -11,12 +12,13 @@ static struct name rename_object(void *job, struct name name)
     return job_target_name(job, name);
 }
 
+/* `table` has been reshaped. */
 static bool stage_one(struct job *job, const struct table *table, struct catalog *staged,
                       struct error *err)
 {
-    const struct table *own = stage_table(&job->spec->stage, table);
+    const struct table *own = stage_rename_table(&job->spec->stage, table);
     bool ok =
-        !catalog_find(staged, own->db, own->name) ||
+        !catalog_find(staged, own->db, own->name) || stage_merges(&job->spec->stage, table) ||
         error_set(err, ERROR_CONFIG, "%s.%s and another table would both be %s.%s on the target",
                   table->db, table->name, own->db, own->name);
     catalog_put(staged, own);
@@ -66,6 +68,62 @@ static void add_source_fates(const struct definitions *definitions, struct conve
     }
 }
 
+/* In place of the statements that made it. With no `table`, those are only left out. */
+static bool redefine(const struct stage *stage, struct definitions *definitions,
+                     struct definition *item, const struct table *table, struct error *err)
+{
+    struct statement *own = table ? stage_define(stage, item->statement, NULL, table) : NULL;
+    for (size_t i = 0; i < definitions->history_count; i++) {
+        struct statement *old = definitions->history[i];
+        for (struct table_change *change = old->changes; change < old->changes + old->change_count;
+             change++) {
+            if (change->after && change->after->id == item->table->id) {
+                table_unref(change->after);
+                change->after = NULL;
+            }
+        }
+    }
+    if (own)
+        *ARRAY_PUSH(definitions->history, definitions->history_count) = own;
+    item->statement = own;
+    item->table = own ? table : NULL;
+    return own || !table ||
+           error_set(err, ERROR_UNSUPPORTED, "%s.%s cannot be defined with other columns",
+                     table->db, table->name);
+}
+
+/* Each table becomes what the rules make of it, and the first of some shards the table of all. */
+static bool stage_definitions(struct job *job, struct definitions *definitions,
+                              struct catalog *staged, struct error *err)
+{
+    const struct stage *stage = &job->spec->stage;
+    size_t kept = 0;
+    for (size_t i = 0; i < definitions->count; i++) {
+        if (definitions->items[i].table &&
+            !stage_check_table(stage, definitions->items[i].table, err))
+            return false;
+    }
+    bool ok = stage_check_rules(stage, false, err);
+    for (size_t i = 0; ok && i < definitions->count; i++) {
+        struct definition item = definitions->items[i];
+        struct name target = item.table ? job_target_name(job, item.name) : item.name;
+        if (item.table && stage_merges(stage, item.table) &&
+            catalog_find(staged, target.db, target.name)) {
+            redefine(stage, definitions, &item, NULL, err);
+            continue;
+        }
+        const struct table *table =
+            item.table ? merged_table(stage, &definitions->catalog, item.table, err) : NULL;
+        ok = !item.table ||
+             (table && stage_one(job, table, staged, err) &&
+              (table == item.table || redefine(stage, definitions, &item, table, err)));
+        table_unref(table);
+        definitions->items[kept++] = item;
+    }
+    definitions->count = kept;
+    return ok;
+}
+
 bool schema_run(struct spec *spec, struct schema_request *request, struct conversion *out,
                 struct error *err)
 {
@@ -92,9 +150,7 @@ bool schema_run(struct spec *spec, struct schema_request *request, struct conver
         ok = error_hint(err, "check the database's name, --tables and the account's rights");
     }
     definitions_sort(&definitions);
-    for (size_t i = 0; ok && i < definitions.count; i++)
-        ok = !definitions.items[i].table ||
-             stage_one(&job, definitions.items[i].table, &staged, err);
+    ok = ok && stage_definitions(&job, &definitions, &staged, err);
     if (ok) {
         target.dialect = request->dialect->name;
         request->version = target.version;
@@ -144,7 +200,9 @@ static bool convert_objects(struct job *job, struct conversion *out, struct erro
     for (size_t at = 0;
          ok && definitions.count && (table = catalog_next(&job->progress.catalog, &at));) {
         const struct job_table *record = job_find_table(job, name_of(table));
-        ok = !record || record->state != TABLE_FOLLOWED || stage_one(job, table, &staged, err);
+        const struct table *reshaped = stage_reshape(&job->spec->stage, table);
+        ok = !record || record->state != TABLE_FOLLOWED || stage_one(job, reshaped, &staged, err);
+        table_unref(reshaped);
     }
     definitions_sort(&definitions);
     if (ok && definitions.count)

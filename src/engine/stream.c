@@ -419,6 +419,13 @@ bool stream_up_to(struct job *job, const char *snapshot, bool *streamed, struct 
         if (table->state == TABLE_FOLLOWED || table->state == TABLE_LOADING)
             *map_slot_named(&followed, table->source.db, table->source.name) = table;
     }
+    const struct table *shard;
+    for (size_t at = 0; (shard = catalog_next(&job->progress.catalog, &at));) {
+        struct job_table *table =
+            stage_merges(&job->spec->stage, shard) ? job_find_table(job, name_of(shard)) : NULL;
+        if (table && table->state == TABLE_FOLLOWED)
+            *map_slot_named(&followed, shard->db, shard->name) = table;
+    }
     bool ok = true;
     *streamed = followed.count && job->progress.checkpoint;
     if (*streamed && !job->from->capture->contains(job->progress.checkpoint, snapshot)) {

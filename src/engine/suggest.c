@@ -5,6 +5,8 @@
 static const struct table *suggest(void *context, const char *db, const char *name)
 {
     const struct suggestions *suggestions = context;
+    if (stage_has_rules(suggestions->stage, (struct name){db, name}))
+        return NULL; /* The target's columns need not be the source's. */
     struct arena arena = {0};
     struct name target = stage_rename(suggestions->stage, (struct name){db, name}, &arena);
     const struct table *table = catalog_find(&suggestions->tables, target.db, target.name);

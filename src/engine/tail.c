@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/pump.h"
 #include "engine/retry.h"
+#include "engine/ruling.h"
 #include "state/history.h"
 
 #define QUEUE_BYTES (2 * MIB)
@@ -167,6 +168,16 @@ static bool attempt(struct tail *tail, struct error *err)
     return ok;
 }
 
+static bool check_rules(const struct spec *spec, void *conn, struct error *err)
+{
+    struct inventory inventory = {0};
+    bool ok =
+        spec->source.driver->describe->inventory(conn, &spec->stage.selection, &inventory, err) &&
+        ruling_check(&spec->stage, &inventory, false, err);
+    inventory_free(&inventory);
+    return ok;
+}
+
 static bool ask_server(struct tail *tail, struct error *err)
 {
     struct spec *spec = tail->spec;
@@ -175,6 +186,7 @@ static bool ask_server(struct tail *tail, struct error *err)
     bool ok = conn != NULL;
     if (ok)
         spec->stage.selection.fold = driver->describe->profile(conn)->folds_names;
+    ok = ok && (!spec->stage.rules.count || check_rules(spec, conn, err));
     if (ok && spec_ends_when_caught_up(spec)) {
         tail->until_checkpoint = tail->capture->log_end(conn, err);
         ok = tail->until_checkpoint != NULL;
@@ -195,6 +207,8 @@ bool tail_run(struct spec *spec, const struct tail_output *output, struct error 
     bool ok = spec->source.path_count || ask_server(&tail, err);
     while (ok && !attempt(&tail, err))
         ok = retry_again(&tail.retry, err);
+    if (ok && spec->source.path_count)
+        stage_check_rules(&spec->stage, true, &(struct error){0});
     record(&tail, NULL, 0);
     history_close(tail.history);
     catalog_free(&tail.catalog);

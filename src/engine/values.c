@@ -24,7 +24,8 @@ struct watched_key {
 
 struct survey {
     struct job *job;
-    const struct table *table;
+    const struct table *source, *table; /* The second has passed the rules. */
+    struct stage_pass pass;
     struct findings *out;
     struct binding *binding;
     struct suspects (*lost)[LOSS_COUNT]; /* By column. */
@@ -90,10 +91,11 @@ static bool visit_rows(struct survey *survey, const struct row_search *search, r
     const struct scan_ops *scan = survey->job->from->scan;
     void *conn = survey->job->source;
     bool ok =
-        search ? scan->open_search(conn, search, err) : scan->open(conn, survey->table, NULL, err);
+        search ? scan->open_search(conn, search, err) : scan->open(conn, survey->source, NULL, err);
     for (bool ended = false; ok && !ended;) {
         struct batch *batch = batch_new();
-        ok = stop_check(err) && scan->read(conn, batch, err);
+        ok =
+            stop_check(err) && scan->read(conn, batch, err) && stage_run(&survey->pass, batch, err);
         for (size_t i = 0; ok && i < batch->change_count; i++) {
             ended = batch->changes[i].kind == CHANGE_COPIED;
             if (!ended)
@@ -230,7 +232,7 @@ static bool check_against_target(struct survey *survey, struct error *err)
     }
     bool ok = !survey->binding->fits || scan_losses(survey, err);
     for (struct watched_key *key = survey->keys; key < survey->keys + survey->key_count; key++) {
-        if (ok && compares_otherwise(survey, key->index))
+        if (ok && survey->table == survey->source && compares_otherwise(survey, key->index))
             ok = search_rows(survey,
                              &(struct row_search){survey->table, .key = key->index, .as = target},
                              "collision", err);
@@ -244,6 +246,16 @@ static bool check_against_target(struct survey *survey, struct error *err)
     return ok;
 }
 
+/* One of the source's, which the rules have kept. */
+static const struct foreign_key *as_on_source(const struct survey *survey,
+                                              const struct foreign_key *key)
+{
+    const struct foreign_key *own = survey->source->foreign_keys;
+    while (strcmp(own->name, key->name) != 0)
+        own++;
+    return own;
+}
+
 static bool check_orphans(struct survey *survey, struct error *err)
 {
     const struct table *table = survey->table;
@@ -251,7 +263,8 @@ static bool check_orphans(struct survey *survey, struct error *err)
          key < table->foreign_keys + table->foreign_key_count; key++) {
         size_t column = (size_t)key->columns[0];
         if (!search_rows(survey,
-                         &(struct row_search){table, .orphans_of = key,
+                         &(struct row_search){survey->source,
+                                              .orphans_of = as_on_source(survey, key),
                                               .exactly = job_translates(survey->job)},
                          "orphan", err))
             return false;
@@ -263,7 +276,8 @@ static bool check_orphans(struct survey *survey, struct error *err)
 }
 
 /* As the job will leave it when it starts. */
-static const struct table *with_room_for_nulls(const struct job *job, const struct table *table,
+static const struct table *with_room_for_nulls(const struct job *job, struct name source,
+                                               const struct table *table,
                                                const struct table *existing)
 {
     struct table *copy = table_clone(existing);
@@ -272,7 +286,7 @@ static const struct table *with_room_for_nulls(const struct job *job, const stru
             copy, job->to->convert->column_name(table->columns[i].name, &copy->arena));
         if (at >= 0)
             copy->columns[at].nullable |=
-                lossy_gives_nulls(&job->spec->stage.lossy, name_of(table), table, i);
+                lossy_gives_nulls(&job->spec->stage.lossy, source, table, i);
     }
     return table_seal(copy);
 }
@@ -283,7 +297,7 @@ static const struct table *target_to_be(struct job *job, const struct table *tab
 {
     const struct table *existing = job_target_table(job, name_of(staged));
     if (existing && job->spec->existing != EXISTING_DROP)
-        return job_translates(job) ? with_room_for_nulls(job, table, existing)
+        return job_translates(job) ? with_room_for_nulls(job, name_of(table), staged, existing)
                                    : table_ref(existing);
     if (table->storage && job->to->dialect->table_to_be)
         return job->to->dialect->table_to_be(job->target, staged, &job->spec->types);
@@ -308,8 +322,9 @@ static const struct table *target_to_be(struct job *job, const struct table *tab
 static bool check_table(struct job *job, const struct table *table, struct findings *out,
                         struct error *err)
 {
-    struct survey survey = {job, table, out};
-    const struct table *staged = stage_table(&job->spec->stage, table),
+    const struct stage *stage = &job->spec->stage;
+    struct survey survey = {job, table, stage_reshape(stage, table), {stage}, out};
+    const struct table *staged = stage_table(stage, table),
                        *target = job->to ? target_to_be(job, table, staged) : NULL;
     if (target) { /* If it does not bind, another check has said why. */
         struct binding_rules rules = job_binding_rules(job, name_of(table));
@@ -318,6 +333,8 @@ static bool check_table(struct job *job, const struct table *table, struct findi
     bool ok =
         (!survey.binding || check_against_target(&survey, err)) && check_orphans(&survey, err);
     binding_free(survey.binding);
+    stage_pass_free(&survey.pass);
+    table_unref(survey.table);
     table_unref(target);
     table_unref(staged);
     buf_free(&survey.packed);

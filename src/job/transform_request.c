@@ -45,7 +45,8 @@ static bool add_script(struct spec *spec, struct script_source source, const cha
     if (source.is_body)
         buf_str(&code, value);
     bool ok = source.is_body || read_file(value, &code, err) || error_wrap(err, "--lua");
-    source.name = source.is_body ? "--lua-code" : value;
+    const char *slash = strrchr(value, '/');
+    source.name = source.is_body ? "--lua-code" : slash ? slash + 1 : value;
     source.text = buf_text(&code);
     source.len = code.len;
     void *script = ok ? script_new(&source, err) : NULL;
@@ -90,6 +91,8 @@ static bool check_company(const struct spec *spec, const struct settings *settin
                         : settings_text(settings, OPTION_UNDO) && !only_filters
                             ? "--undo, whose script is for the source"
                             : NULL;
+    if (stage_may_merge(&spec->stage, &spec->stage.selection.parked))
+        return error_set(err, ERROR_USAGE, "--park cannot set a table aside that --merge names");
     return !other || !stage_transforms(&spec->stage) ||
            error_set(err, ERROR_USAGE, "filters and transforms do not go with %s", other);
 }

@@ -4,6 +4,7 @@
 #include "engine/apply/conflict.h"
 #include "engine/apply/expected.h"
 #include "engine/apply/merge.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/parallel/claims.h"
 #include "model/value.h"
@@ -250,6 +251,7 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
             err,
             "nothing of this transaction was applied. Correct the row on the target and run "
             "the same command again, or have migrate copy the table again with --recopy TABLE");
+    merged_advise(applier->job, route->binding->source, err);
     struct buf key = {0};
     value_describe_key(&key, table, change->before ? change->before : change->after);
     error_prefix(err, "%s%s%s %s.%s, row %s", change->txn ? change->txn->pos : "",

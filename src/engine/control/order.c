@@ -1,6 +1,7 @@
 #include "engine/control/order.h"
 
 #include "engine/control/skips.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/translated.h"
 #include "engine/publish/publish.h"
@@ -32,8 +33,7 @@ static bool recopy(struct job *job, const char *list, struct buf *said, struct e
         for (size_t at = 0; at < job->progress.tables.count; at++) {
             struct job_table *table = job->progress.tables.entries[at].value;
             if ((table->state != TABLE_FOLLOWED && !job_table_is_copied(table)) ||
-                !pattern_matches(pattern, table->source.db, table->source.name,
-                                 spec->stage.selection.fold))
+                !merged_matches(job, table, &(struct patterns){patterns.items + i, 1}))
                 continue;
             matches++;
             if (!table->dirty)
@@ -71,6 +71,9 @@ char *order_widen(const struct job *job, const char *list, struct error *err)
                      patterns.items[i].db, patterns.items[i].name, spec->name);
         ok = error_hint(err, "name its database, or start another job for it");
     }
+    if (ok && stage_may_merge(&spec->stage, &patterns))
+        ok = error_set(err, ERROR_USAGE, "job %s cannot add a table that its --merge names",
+                       spec->name);
     struct buf text = {0};
     if (ok)
         patterns_put(&text, &patterns);

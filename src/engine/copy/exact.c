@@ -5,6 +5,7 @@
 #include "engine/control/control.h"
 #include "engine/copy/order.h"
 #include "engine/copy/pace.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/pump.h"
 #include "engine/status.h"
@@ -58,7 +59,8 @@ static bool load_table(struct job *job, const struct table_info *info, struct pu
         struct batch *batch = control_check(job, err) ? pump_wait(pump, err) : NULL;
         if (!batch)
             return false;
-        ended = batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
+        ended =
+            batch->change_count && batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
         bytes += batch_bytes(batch);
         bool ok =
             applier_write(applier, &(struct span){batch->changes, batch->change_count}, 1, err);
@@ -77,6 +79,19 @@ static bool load_table(struct job *job, const struct table_info *info, struct pu
     return true;
 }
 
+/* A table that shards share is whole only after the last of them. */
+static void find_last_shards(struct copy *copy)
+{
+    struct map seen = {0};
+    for (size_t i = copy->count; i--;) {
+        struct name target = job_target_name(copy->job, name_of(copy->items[i].info->table));
+        void **slot = map_slot_named(&seen, target.db, target.name);
+        copy->items[i].ends_table = !*slot;
+        *slot = copy;
+    }
+    map_free(&seen);
+}
+
 static bool load_tables(struct copy *copy, struct error *err)
 {
     struct job *job = copy->job;
@@ -90,7 +105,10 @@ static bool load_tables(struct copy *copy, struct error *err)
         const struct table_info *info = copy->items[i].info;
         log_info("copying %s.%s", info->table->db, info->table->name);
         ok = load_table(job, info, pump, &applier, err);
-        ok = ok && (!job_translates(job) || translated_complete(job, info->table, err));
+        ok = ok && (!job_translates(job) || !copy->items[i].ends_table ||
+                    translated_complete(job, info->table, err));
+        if (!ok)
+            merged_advise(job, name_of(info->table), err);
 
         if (!ok || !copy->items[i].ends_group)
             continue;
@@ -98,7 +116,8 @@ static bool load_tables(struct copy *copy, struct error *err)
             struct job_table *record =
                 job_find_table(job, name_of(copy->items[group_start].info->table));
             mem_replace(&record->read_at, copy->items[group_start].read_at);
-            progress_set_state(&job->progress, record, TABLE_FOLLOWED);
+            if (copy->items[group_start].ends_table)
+                progress_set_state(&job->progress, record, TABLE_FOLLOWED);
         }
         ok = progress_commit(&job->progress, NULL, err);
         if (ok)
@@ -117,6 +136,7 @@ bool exact_copy(struct job *job, void *reader, const struct table_info *const *t
     for (size_t i = 0; i < count; i++)
         copy.items[i].info = tables[i];
     copy_order(copy.items, count);
+    find_last_shards(&copy);
     bool ok = !count || load_tables(&copy, err);
     for (size_t i = 0; i < count; i++)
         free(copy.items[i].read_at);

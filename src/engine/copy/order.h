@@ -8,6 +8,7 @@ struct copy_item {
     char *read_at;
     /* Tables that cascades tie together count as copied only when the last of them is. */
     bool ends_group;
+    bool ends_table; /* No later one goes to the same table. */
     size_t group;
     uint64_t group_bytes;
 };

@@ -1,6 +1,6 @@
 #include "engine/copy/tables.h"
 
-#include "engine/ddl/barrier.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/loop/tag.h"
 
@@ -133,6 +133,26 @@ static struct name rename_mention(void *job, const struct mention *mention)
     return job_target_name(job, (struct name){mention->db, mention->name});
 }
 
+static bool put_definition(struct job *job, const struct table *table,
+                           const struct statement *definition, struct buf *script,
+                           struct error *err)
+{
+    const struct stage *stage = &job->spec->stage;
+    const struct table *whole = merged_table(stage, &job->inventory.catalog, table, err);
+    if (!whole)
+        return false;
+    struct statement *own = whole == table ? NULL : stage_define(stage, definition, NULL, whole);
+    bool ok = whole == table || own ||
+              error_set(err, ERROR_UNSUPPORTED, "%s.%s cannot be defined with other columns",
+                        table->db, table->name);
+    if (ok)
+        job->to->dialect->put_ddl(job->target, script, own ? own : definition,
+                                  &(struct renamer){rename_mention, job, &job->spec->types});
+    statement_free(own);
+    table_unref(whole);
+    return ok;
+}
+
 bool tables_create(struct job *job, const struct table *table, struct error *err)
 {
     struct name target = job_target_name(job, name_of(table));
@@ -142,10 +162,8 @@ bool tables_create(struct job *job, const struct table *table, struct error *err
     struct buf script = {0};
     const char *collation = catalog_database_collation(&job->inventory.catalog, table->db);
     bool ok = tables_check_unchanged(job->from, job->source, table, collation, &definition, err);
+    ok = ok && (job_translates(job) || put_definition(job, table, definition, &script, err));
     if (ok) {
-        if (!job_translates(job))
-            job->to->dialect->put_ddl(job->target, &script, definition,
-                                      &(struct renamer){rename_mention, job, &job->spec->types});
         tag_put(job, &script, name_of(table), NULL);
         ok = job_ensure_database(job, target.db, collation, err) &&
              ((job_translates(job) ? translated_create(job, table, err)
@@ -163,7 +181,9 @@ bool tables_claim(struct job *job, const struct table *table, struct error *err)
     struct name target = job_target_name(job, name_of(table));
     struct job_table *record = progress_find(&job->progress, target);
     bool exists = job_target_table(job, target) != NULL, has_rows = false;
-    if (record && exists && !is_named(record->source, table->db, table->name))
+    bool shares = record && stage_merges(&job->spec->stage, table) &&
+                  stage_merges_name(&job->spec->stage, record->source);
+    if (record && exists && !shares && !is_named(record->source, table->db, table->name))
         return error_set(err, ERROR_CONFIG, "%s.%s and %s.%s would both be %s.%s on the target",
                          record->source.db, record->source.name, table->db, table->name, target.db,
                          target.name);

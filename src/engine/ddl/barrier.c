@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "engine/control/skips.h"
 #include "engine/copy/tables.h"
+#include "engine/ddl/merged.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/shadow.h"
 #include "engine/loop/tag.h"
@@ -53,6 +54,16 @@ static struct job_table **list_affected(struct job *job, const struct statement 
         const struct mention *mention = &statement->mentions[i];
         struct job_table *table =
             mention_is_changed(mention) ? job_find_table(job, mention_name(mention)) : NULL;
+        if (is_followed(table))
+            *ARRAY_PUSH(tables, *count) = table;
+    }
+    /* The record of a merged table names only one of its shards. */
+    for (size_t i = 0; statement->kind == STATEMENT_DROP_DATABASE && i < statement->change_count;
+         i++) {
+        const struct table *shard = statement->changes[i].before;
+        struct job_table *table = shard && stage_merges(&job->spec->stage, shard)
+                                      ? job_find_table(job, name_of(shard))
+                                      : NULL;
         if (is_followed(table))
             *ARRAY_PUSH(tables, *count) = table;
     }
@@ -170,6 +181,8 @@ static bool on_create(struct barrier *barrier, struct error *err)
         strcasestr(statement->sql, "IF NOT EXISTS"))
         return true;
     if (!barrier->skips) {
+        if (statement->fill == FILL_ARBITRARY)
+            return barrier_recopy(barrier, "makes a table that the rules cannot define", err);
         if (model && !is_followed(job_find_table(job, mention_name(model))))
             return barrier_recopy(
                 barrier, "takes its definition from a table that the target does not have", err);
@@ -299,6 +312,8 @@ static bool on_database(struct barrier *barrier, struct error *err)
 static bool carry_out(struct barrier *barrier, struct error *err)
 {
     const struct statement *statement = barrier->statement;
+    if (statement->kind != STATEMENT_DML && merged_is_hit(barrier->job, statement))
+        return merged_cross(barrier, err);
     if (statement->kind <= STATEMENT_DROP_DATABASE)
         return on_database(barrier, err);
     if (statement->kind == STATEMENT_DML || !statement->mention_count ||
@@ -308,6 +323,9 @@ static bool carry_out(struct barrier *barrier, struct error *err)
         return on_create(barrier, err);
     if (statement->kind == STATEMENT_DROP_TABLE)
         return drop_tables(barrier, err);
+    if (statement->kind == STATEMENT_RENAME_TABLE && statement->fill == FILL_ARBITRARY &&
+        !barrier->skips)
+        return barrier_recopy(barrier, "brings a table under other rules", err);
     if (statement->kind == STATEMENT_RENAME_TABLE)
         return rename_tables(barrier, false, err);
     /* What was not understood may have made a table. */

@@ -87,8 +87,8 @@ void shadow_note(struct barrier *barrier, struct job_table *table)
         statement->kind == STATEMENT_TRUNCATE)
         return;
     /* The tool gives each row its own time, or its own random value. */
-    table->holds =
-        model && statement->fill == FILL_CONSTANT && statement->kind != STATEMENT_UNKNOWN;
+    table->holds = model && !stage_merges_name(&job->spec->stage, model->source) &&
+                   statement->fill == FILL_CONSTANT && statement->kind != STATEMENT_UNKNOWN;
     if (model && table->holds) {
         struct buf script = {0};
         table->holds = !barrier_render(barrier, model->target, &script);

@@ -1,6 +1,7 @@
 #include "engine/ddl/translated.h"
 
 #include "base/log.h"
+#include "engine/ddl/merged.h"
 #include "engine/schema.h"
 
 struct nulls_context {
@@ -26,16 +27,33 @@ static struct convert_target target_of(struct job *job, const struct catalog *pa
                                    .gains_nulls = gains_nulls, .context = context};
 }
 
-bool translated_convert(struct job *job, const struct table *table, const struct catalog *parents,
-                        struct conversion *out, struct error *err)
+/* Takes the reference to a table that has been reshaped. */
+static bool convert_reshaped(struct job *job, const struct table *table,
+                             const struct catalog *parents, struct conversion *out,
+                             struct error *err)
 {
     struct convert_target target =
         target_of(job, parents, &(struct nulls_context){&job->spec->stage.lossy, name_of(table)});
-    const struct table *staged = stage_table(&job->spec->stage, table);
+    const struct table *staged = stage_rename_table(&job->spec->stage, table);
     bool ok = job->to->convert->table(&target, staged, out, err) ||
               error_wrap(err, "%s.%s", table->db, table->name);
     table_unref(staged);
+    table_unref(table);
     return ok;
+}
+
+bool translated_convert(struct job *job, const struct table *table, const struct catalog *parents,
+                        struct conversion *out, struct error *err)
+{
+    return convert_reshaped(job, stage_reshape(&job->spec->stage, table), parents, out, err);
+}
+
+/* For a copy, which makes one table for all of some shards. */
+static bool convert_whole(struct job *job, const struct table *table, struct conversion *out,
+                          struct error *err)
+{
+    table = merged_table(&job->spec->stage, &job->inventory.catalog, table, err);
+    return table && convert_reshaped(job, table, NULL, out, err);
 }
 
 static bool run_step(struct job *job, const struct ddl_step *step, const char *sql,
@@ -62,7 +80,7 @@ bool translated_create(struct job *job, const struct table *table, struct error 
 {
     struct conversion conversion = {0};
     progress_begin(&job->progress); /* A table with partitions takes several statements. */
-    bool ok = translated_convert(job, table, NULL, &conversion, err) &&
+    bool ok = convert_whole(job, table, &conversion, err) &&
               run_phases(job, &conversion, STEP_TABLE, STEP_TABLE, err) &&
               progress_commit(&job->progress, NULL, err);
     arena_free(&conversion.arena);
@@ -84,7 +102,7 @@ bool translated_completion(struct job *job, const struct table *table, struct bu
 {
     const struct job_table *record = job_find_table(job, name_of(table));
     struct conversion conversion = {0};
-    bool ok = !record->created || translated_convert(job, table, NULL, &conversion, err);
+    bool ok = !record->created || convert_whole(job, table, &conversion, err);
     for (enum step_phase phase = STEP_KEY; phase <= STEP_COUNTER; phase++) {
         struct buf *script = phase == STEP_KEY ? key : rest;
         for (size_t i = 0; i < conversion.step_count; i++) {
@@ -209,9 +227,12 @@ bool translated_release(struct job *job, const struct table *table, struct name 
         writer_add(&job->writer, "ALTER TABLE %t DROP CONSTRAINT IF EXISTS %t", name,
                    (struct name){.name = job->to->convert->column_name(table->foreign_keys[i].name,
                                                                        &job->arena)});
-    return (!job->writer.count ||
-            (writer_flush(&job->writer, err) && job_reread_target(job, name, err))) &&
-           allow_nulls(job, table, name, err);
+    table = stage_reshape(&job->spec->stage, table);
+    bool ok = (!job->writer.count ||
+               (writer_flush(&job->writer, err) && job_reread_target(job, name, err))) &&
+              allow_nulls(job, table, name, err);
+    table_unref(table);
+    return ok;
 }
 
 bool translated_open(struct job *job, struct error *err)

@@ -89,12 +89,21 @@ static bool carry_out(struct journal *journal, struct order order, struct buf *s
                                      spec->name, order.tables));
 }
 
+/* An order comes without the job's filters and transforms. */
+static bool check_names(struct journal *journal, struct error *err)
+{
+    const char *mapping = journal->job->progress.mapping, *names = strstr(mapping, "\n--tables");
+    return (names && strncmp(mapping, journal->identity, (size_t)(names - mapping)) == 0 &&
+            stage_has_names_of(&journal->job->spec->stage, names + 1)) ||
+           journal_check_identity(journal, err);
+}
+
 bool publish_order(struct spec *spec, struct order order, struct buf *said, struct error *err)
 {
     struct job job = {spec, spec->source.driver};
     struct journal journal = {&job};
     bool ok = journal_prepare(&journal, err) && journal_open(&journal, err) &&
-              (!job.progress.exists || journal_check_identity(&journal, err)) &&
+              (!job.progress.exists || check_names(&journal, err)) &&
               carry_out(&journal, order, said, err) && journal_commit(&journal, NULL, err);
     journal_close(&journal);
     job_close(&job);

@@ -48,6 +48,19 @@ static bool reaches_past_selection(const struct stage *stage, const struct state
     return false;
 }
 
+/* The rows of other shards would go too, or old rows would get what the rules have not seen. */
+static bool defies_rules(const struct stage *stage, const struct statement *statement)
+{
+    for (size_t i = 0; i < statement->change_count; i++) {
+        const struct table_change *change = &statement->changes[i];
+        const struct table *table = change->before ? change->before : change->after;
+        if (table && stage_has_rules(stage, (struct name){table->db, table->name}) &&
+            (statement->fill == FILL_ARBITRARY || stage_merges(stage, table)))
+            return true;
+    }
+    return false;
+}
+
 static void drop_if_selected(struct replay *self, struct name name, struct buf *out)
 {
     if (!selection_has_table(&self->stage->selection, name.db, name.name))
@@ -95,11 +108,13 @@ static bool put_statement(struct replay *self, const struct change *change, stru
     }
     bool too_wide = reaches_past_selection(self->stage, statement);
     bool drops = kind == STATEMENT_DROP_TABLE || kind == STATEMENT_DROP_DATABASE;
-    if (kind >= STATEMENT_DML || (too_wide && !drops)) {
+    bool defies = defies_rules(self->stage, statement);
+    if (kind >= STATEMENT_DML || (too_wide && !drops) || defies) {
         script_refuse(change,
                       kind == STATEMENT_DML ? "a change logged as text might not repeat exactly"
-                      : kind == STATEMENT_UNKNOWN
-                          ? "this statement is not understood"
+                      : kind == STATEMENT_UNKNOWN ? "this statement is not understood"
+                      : defies
+                          ? "no statement has this effect on a table that is merged or transformed"
                           : "this statement also changes a table that is not selected",
                       err);
         return error_hint(err, "do what it did by hand, then carry on --from %s",
