@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
+#include <pthread.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -25,6 +26,13 @@ struct input {
     ZSTD_DStream *zstd;
     bool in_frame; /* A compressed frame has begun and not ended. */
 };
+
+/* The input of the last glance, if opening it again would not give the same bytes. */
+static struct {
+    pthread_mutex_t lock;
+    char *path;
+    struct input *input;
+} glanced = {PTHREAD_MUTEX_INITIALIZER};
 
 static bool readable(int fd, int timeout_ms)
 {
@@ -148,8 +156,39 @@ static bool detect_compression(struct input *input, struct error *err)
     return true;
 }
 
+void input_glance(const char *path, size_t len, struct buf *out)
+{
+    struct error err;
+    struct cursor bytes;
+    struct input *input = input_open(path, &err);
+    if (input && input_peek(input, len, &bytes, &err))
+        buf_add(out, bytes.at, size_min(len, cursor_left(&bytes)));
+    if (input && (input->is_pipe || strcmp(path, "-") == 0)) {
+        pthread_mutex_lock(&glanced.lock);
+        struct input *last = glanced.input;
+        glanced.input = input;
+        mem_replace(&glanced.path, path);
+        pthread_mutex_unlock(&glanced.lock);
+        input = last;
+    }
+    input_close(input);
+}
+
+static struct input *take_glanced(const char *path)
+{
+    pthread_mutex_lock(&glanced.lock);
+    struct input *input = glanced.input && strcmp(glanced.path, path) == 0 ? glanced.input : NULL;
+    if (input)
+        glanced.input = NULL;
+    pthread_mutex_unlock(&glanced.lock);
+    return input;
+}
+
 struct input *input_open(const char *path, struct error *err)
 {
+    struct input *kept = take_glanced(path);
+    if (kept)
+        return kept;
     bool standard = strcmp(path, "-") == 0;
     int fd = standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {

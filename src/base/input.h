@@ -1,6 +1,7 @@
 /* Reads a file or standard input ("-"), unpacking gzip and zstd, which it tells by content. */
 #pragma once
 
+#include "base/buf.h"
 #include "base/cursor.h"
 #include "base/error.h"
 
@@ -8,6 +9,11 @@ struct input;
 
 struct input *input_open(const char *path, struct error *err);
 void input_close(struct input *input); /* Accepts NULL. */
+/*
+ * Appends up to `len` first bytes. A pipe cannot be opened again, so it is kept for the next
+ * input_open of that path. Appends nothing after a failure, which that call will then report.
+ */
+void input_glance(const char *path, size_t len, struct buf *out);
 
 /*
  * Shows at least `len` unread bytes, or all that are left if there are fewer. They stay valid

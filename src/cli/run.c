@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/display.h"
 #include "cli/jobs.h"
+#include "cli/logproxy.h"
 #include "cli/report.h"
 #include "cli/schema.h"
 #include "cli/store.h"
@@ -59,6 +60,15 @@ static bool run_migrate(struct run *run, struct error *err)
         return two_way_run(&run->spec, &hooks, &run->refused, err);
     return (run->spec.target.store ? record_run : migrate_run)(&run->spec, &hooks, &run->refused,
                                                                err);
+}
+
+static bool run_sync(struct run *run, struct error *err)
+{
+    struct proxy_server *server;
+    bool ok =
+        logproxy_start_beside(run->settings, &run->spec, &server, err) && run_migrate(run, err);
+    proxy_server_stop(server);
+    return ok;
 }
 
 static bool run_verify(struct run *run, struct error *err)
@@ -198,7 +208,7 @@ bool run_go(struct run *run, bool alone, bool *refused, struct error *err)
 {
     static bool (*const runners[COMMAND_COUNT])(struct run * run, struct error * err) = {
         [COMMAND_MIGRATE] = run_migrate, [COMMAND_COPY] = run_migrate,
-        [COMMAND_SYNC] = run_migrate,    [COMMAND_VERIFY] = run_verify,
+        [COMMAND_SYNC] = run_sync,       [COMMAND_VERIFY] = run_verify,
         [COMMAND_CHECK] = run_check,     [COMMAND_TAIL] = run_tail,
         [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
         [COMMAND_STATUS] = run_status,   [COMMAND_JOB] = run_job,

@@ -1,6 +1,7 @@
 #include "cli/store.h"
 
 #include "base/log.h"
+#include "cli/logproxy.h"
 #include "engine/store/driver.h"
 #include "format/json_value.h"
 #include "job/registry.h"
@@ -174,14 +175,15 @@ bool store_command_run(const struct settings *settings, bool json, struct buf *o
     enum {
         INFO,
         VERIFY,
-        TRIM
+        TRIM,
+        SERVE
     };
     const struct texts *words = &settings->arguments;
-    int action = words->count == 2
-                     ? choice_find("info|verify|trim", words->items[0], strlen(words->items[0]))
-                     : -1;
+    int action = words->count == 2 ? choice_find("info|verify|trim|serve", words->items[0],
+                                                 strlen(words->items[0]))
+                                   : -1;
     if (action < 0) {
-        error_format(err, ERROR_USAGE, "store needs info, verify or trim, and then a DIR");
+        error_format(err, ERROR_USAGE, "store needs info, verify, trim or serve, and then a DIR");
         return error_hint(err, "dbweir store --help has examples");
     }
     static const enum option_id of_trim[] = {OPTION_STORE_LIMIT, OPTION_STORE_KEEP, OPTION_FORGET};
@@ -191,6 +193,10 @@ bool store_command_run(const struct settings *settings, bool json, struct buf *o
     }
     const char *dir = registry_store_dir(words->items[1]);
     struct report report = {out, json, dir ? dir : words->items[1]};
+    if (action == SERVE)
+        return logproxy_serve(settings, report.dir, err);
+    if (!logproxy_refuse(settings, err))
+        return false;
     buf_str(out, json ? "{" : "");
     bool ok = action == INFO     ? run_info(&report, err)
               : action == VERIFY ? run_verify(&report, refused, err)

@@ -123,7 +123,7 @@ void inventory_free(struct inventory *inventory);
 struct check_request {
     const struct selection *selection;
     const struct inventory *inventory;
-    bool copies;
+    bool copies, streams;
     const char *checkpoint, *from, *until;
     uint32_t reader_id;
     bool needs_marks; /* The source's log must have the progress database too. */
@@ -372,6 +372,11 @@ struct driver {
     bool has_schemas; /* The URL's database holds them, and a source's database becomes one. */
     /* Whether its URLs may have this parameter, as a property of the endpoint. May be NULL. */
     bool (*takes_property)(const char *key);
+    /*
+     * Has the last word on a URL: it may take a path that is more than a database out of `db`, or
+     * choose another driver. May be NULL.
+     */
+    bool (*read_path)(struct endpoint *endpoint, struct error *err);
     const struct capture_ops *capture;
     const struct describe_ops *describe;
     const struct scan_ops *scan;

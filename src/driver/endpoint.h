@@ -22,6 +22,7 @@ struct endpoint {
     const char *display; /* As given, but without the password: the only form to show. */
     const char *user, *password, *host, *socket, *db;
     const char *tenant, *cluster; /* OceanBase's. */
+    const char *tables;           /* What --tables is unless it is given. */
     unsigned port;                /* 0 means the driver's usual one. */
     enum tls_mode tls;
     const char *tls_ca, *tls_cert, *tls_key;

@@ -264,6 +264,7 @@ bool check_job(struct job *job, struct findings *out, struct error *err)
         .inventory = inventory,
         .copies = spec->copies &&
                   (!job->progress.checkpoint || job->progress.must_copy || spec->recopy.count),
+        .streams = spec->streams,
         .checkpoint = needs_old_log(job) && (spec->streams || job->progress.must_copy)
                           ? job->progress.checkpoint
                           : NULL,

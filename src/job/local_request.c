@@ -107,7 +107,7 @@ bool local_request_endpoint(struct endpoint *endpoint, const struct settings *se
     }
     struct driver driver = is_source ? driver_for_plugin_source : driver_for_plugin_sink;
     if (is_source) /* Its types are those of the model, which this dialect has too. */
-        driver.dialect = registry_file_driver()->dialect;
+        driver.dialect = registry_file_driver(NULL, 0)->dialect;
     endpoint->driver = arena_copy(&endpoint->arena, &driver, sizeof driver);
     return read_plugin(endpoint, settings, text + strlen(plugin_scheme), &(struct plugin){0}, err);
 }

@@ -91,11 +91,12 @@ const struct command commands[COMMAND_COUNT] = {
          "info shows what a store holds and how far each consumer has read. verify reads every "
          "byte, builds lost indexes again, and exits with 1 if anything is damaged. trim removes "
          "old segments that every consumer has read: all of them, or as --store-keep and "
-         "--store-limit say.",
+         "--store-limit say. serve offers it to LogProxy clients until it is stopped.",
          "dbweir store info /var/lib/changes\n"
          "dbweir store verify /var/lib/changes --format json\n"
-         "dbweir store trim /var/lib/changes --store-keep 7d --forget old-report\n",
-         "info|verify|trim DIR"},
+         "dbweir store trim /var/lib/changes --store-keep 7d --forget old-report\n"
+         "dbweir store serve /var/lib/changes --logproxy-listen 127.0.0.1:2983\n",
+         "info|verify|trim|serve DIR"},
 };
 
 enum {
@@ -292,6 +293,21 @@ const struct option options[OPTION_COUNT] = {
                          "Keep no store in the job's directory: the source must then keep its log"},
     [OPTION_FORGET] = {"forget", "CONSUMER", STORE, "Stop keeping changes for this consumer",
                        .repeats = true},
+    [OPTION_LOGPROXY_LISTEN] = {"logproxy-listen", "HOST:PORT", SYNC | STORE,
+                                "Serve the store to clients of OceanBase's LogProxy"},
+    [OPTION_LOGPROXY_USERS] = {"logproxy-users", "FILE", SYNC | STORE,
+                               "Who may subscribe: lines of USER:PASSWORD. Without it anyone may, "
+                               "and only loopback is served"},
+    [OPTION_LOGPROXY_CERT] = {"logproxy-cert", "FILE", SYNC | STORE,
+                              "Serve with TLS, under this certificate"},
+    [OPTION_LOGPROXY_KEY] = {"logproxy-key", "FILE", SYNC | STORE,
+                             "The certificate's key, if that is not in the same file"},
+    [OPTION_LOGPROXY_CA] = {"logproxy-ca", "FILE", SYNC | STORE,
+                            "Ask each client for a certificate from this authority"},
+    [OPTION_RECORDS_ZONE] = {"records-zone", "OFFSET", SYNC | TAIL,
+                             "The zone of TIMESTAMP values in files of oblogmsg records, such as "
+                             "+08:00; by default UTC",
+                             .for_source = true},
     [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL, "Ceiling for buffered rows",
                        "256MiB"},
     [OPTION_CHUNK_SIZE] = {"chunk-size", "SIZE", COPIERS | VERIFY,

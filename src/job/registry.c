@@ -1,14 +1,18 @@
 #include "job/registry.h"
 
+#include "base/input.h"
 #include "engine/script/flink.h"
 #include "engine/script/replay.h"
 #include "format/csv.h"
 #include "format/dbweir/wire.h"
 #include "format/keyed/formats.h"
+#include "format/oblogmsg/encode.h"
 #include "kafka/driver.h"
 #include "mysql/driver.h"
 #include "mysql/schema/convert.h"
 #include "oceanbase/driver.h"
+#include "oceanbase/proxy/driver.h"
+#include "oceanbase/records/files.h"
 #include "plugin/load.h"
 #include "postgres/ddl/script.h"
 #include "postgres/driver.h"
@@ -21,7 +25,7 @@ static const struct {
 } drivers[] = {
     {"mysql", &driver_for_mysql},         {"mariadb", &driver_for_mysql},
     {"oceanbase", &driver_for_oceanbase}, {"postgres", &driver_for_postgres},
-    {"postgresql", &driver_for_postgres},
+    {"postgresql", &driver_for_postgres}, {"logproxy", &driver_for_logproxy},
 #ifdef DBWEIR_KAFKA
     {"kafka", &driver_for_kafka},
 #endif
@@ -49,6 +53,15 @@ static const struct {
     {"oms-debezium-flatten", oms_open_debezium_flatten},
     {"oms-debezium-smt", oms_open_debezium_smt},
     {"dbweir", encoder_open_dbweir},
+    {"oblogmsg", encoder_open_oblogmsg},
+};
+
+/* Files that none of these recognises go to the MySQL driver, as binlogs or SQL. */
+static const struct {
+    bool (*recognises)(const void *first_bytes, size_t len);
+    const struct driver *driver;
+} file_kinds[] = {
+    {files_recognise, &driver_for_records},
 };
 
 const struct schema_dialect registry_dialects[] = {
@@ -101,9 +114,19 @@ const struct driver *registry_find_driver(const char *scheme, size_t len, struct
     return NULL;
 }
 
-const struct driver *registry_file_driver(void)
+const struct driver *registry_file_driver(const char *const *paths, size_t count)
 {
-    return &driver_for_mysql;
+    enum {
+        GLANCE_BYTES = 64
+    };
+    const struct driver *driver = &driver_for_mysql;
+    struct buf start = {0};
+    for (size_t i = 0; i < count && !start.len; i++)
+        input_glance(paths[i], GLANCE_BYTES, &start);
+    for (size_t i = 0; start.len && i < COUNT_OF(file_kinds); i++)
+        driver = file_kinds[i].recognises(start.data, start.len) ? file_kinds[i].driver : driver;
+    buf_free(&start);
+    return driver;
 }
 
 struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
@@ -129,6 +152,10 @@ const struct driver *registry_find_origin(const struct store_label *label, struc
 {
     if (strcmp(label->driver, driver_for_plugin_source.name) == 0)
         return &driver_for_plugin_source;
+    for (size_t i = 0; i < COUNT_OF(file_kinds); i++) {
+        if (strcmp(label->driver, file_kinds[i].driver->name) == 0)
+            return file_kinds[i].driver;
+    }
     const struct driver *driver = registry_find_driver(label->driver, strlen(label->driver), err);
     if (driver && driver->capture)
         return driver;

@@ -7,8 +7,8 @@
 
 /* For a URL's scheme, in any letter case. NULL, with an error that lists the others, if none. */
 const struct driver *registry_find_driver(const char *scheme, size_t len, struct error *err);
-/* The driver that reads files. */
-const struct driver *registry_file_driver(void);
+/* The driver that reads these files, by the content of the first that has any. */
+const struct driver *registry_file_driver(const char *const *paths, size_t count);
 /* NULL, with such an error, if there is no format of that name. */
 struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
                                       struct error *err);

@@ -95,7 +95,9 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
     for (size_t i = 0; i < count; i++)
         are_files &= is_path(arguments[i]) && !registry_store_dir(arguments[i]);
     if (are_files) {
-        spec->source.driver = registry_file_driver();
+        spec->source.driver = registry_file_driver(arguments, count);
+        if (settings->command == COMMAND_SCHEMA && !spec->source.driver->schema)
+            return error_set(err, ERROR_USAGE, "%s holds changes, and no schema", arguments[0]);
         spec->source.paths = arguments;
         spec->source.path_count = count;
         spec->source.display = arguments[0];
@@ -111,8 +113,11 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
                      settings_text(settings, OPTION_SOURCE_PASSWORD_FILE), "DBWEIR_SOURCE_PASSWORD",
                      err))
         return false;
-    if (!spec->source.driver->group || settings->command == COMMAND_SYNC ||
-        settings->command == COMMAND_TAIL || settings->command == COMMAND_CHECK)
+    const struct driver *driver = spec->source.driver;
+    enum command_id id = settings->command;
+    if (driver->scan || id == COMMAND_SYNC || id == COMMAND_TAIL ||
+        (id == COMMAND_EVENTS && !driver->group) ||
+        (id == COMMAND_CHECK && !settings_text(settings, OPTION_VALUES)))
         return true;
     error_format(err, ERROR_USAGE, "%s cannot read %s, which holds only changes", command->name,
                  spec->source.display);
@@ -170,7 +175,9 @@ static bool read_stage(struct spec *spec, const struct settings *settings, struc
             ? NULL
             : spec->target.db;
     spec->parked = settings_text(settings, OPTION_PARK);
-    bool ok = read_patterns(&selection->include, settings, OPTION_TABLES, db, err) &&
+    bool ok = (!spec->source.tables || settings->values[OPTION_TABLES].count ||
+               patterns_parse(&selection->include, spec->source.tables, db, err)) &&
+              read_patterns(&selection->include, settings, OPTION_TABLES, db, err) &&
               read_patterns(&selection->exclude, settings, OPTION_EXCLUDE, db, err) &&
               read_patterns(&selection->parked, settings, OPTION_PARK, db, err) &&
               read_patterns(&spec->reread, settings, OPTION_REREAD, db, err) &&

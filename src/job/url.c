@@ -141,5 +141,6 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
     if (ok && (endpoint->tenant || endpoint->cluster) &&
         strcmp(endpoint->driver->name, "oceanbase") != 0)
         ok = error_set(err, ERROR_USAGE, "only oceanbase:// has a tenant and a cluster");
+    ok = ok && (!endpoint->driver->read_path || endpoint->driver->read_path(endpoint, err));
     return ok || error_wrap(err, "the %s's URL", endpoint->role);
 }

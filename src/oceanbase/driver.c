@@ -5,6 +5,7 @@
 #include "mysql/server/conn.h"
 #include "mysql/server/scan.h"
 #include "mysql/server/session.h"
+#include "oceanbase/source.h"
 
 enum {
     USUAL_PORT = 2881
@@ -63,10 +64,7 @@ static void close_conn(void *conn)
 
 static void *open_conn(const struct endpoint *endpoint, struct error *err)
 {
-    if (strcmp(endpoint->role, "target") != 0) {
-        error_format(err, ERROR_UNSUPPORTED, "oceanbase:// can only be a target");
-        return NULL;
-    }
+
     const struct endpoint *own = with_tenant(endpoint);
     struct conn *conn = conn_open(own, 0, err);
     if (conn && is_usable(conn, err))
@@ -83,6 +81,9 @@ const struct driver driver_for_oceanbase = {
     .name = "oceanbase",
     .connect = open_conn,
     .disconnect = close_conn,
+    .takes_property = source_takes_property,
+    .read_path = source_choose_driver,
+    .capture = &source_capture,
     .describe = &driver_describes_mysql,
     .scan = &scan_tables,
     .dialect = &driver_speaks_mysql,

@@ -73,6 +73,7 @@ static void open_group(struct grouper *grouper, const struct event *event)
     group->body.undone_count = 0;
     group->body.has_rows = group->body.has_statements = false;
     group->gtid.kind = GTID_NONE;
+    group->is_oceanbase = false;
     group->start = event->offset;
     group->server_id = event->server_id;
     group->thread_id = 0;
@@ -331,6 +332,7 @@ static bool on_gtid(struct grouper *grouper, const struct event *event, struct e
         return error_set(err, ERROR_CORRUPT, "the transaction before this one never ends");
     open_group(grouper, event);
     grouper->group.gtid = opener.gtid;
+    grouper->group.is_oceanbase = opener.is_oceanbase;
     grouper->group.time_us = opener.commit_time_us;
     grouper->exact_time = opener.commit_time_us != 0;
     if (opener.gtid.kind == GTID_MARIADB) {

@@ -26,6 +26,7 @@ struct group {
     uint64_t xid;
     /* The events since its BEGIN, and the offset of the one that the grouper marks, or 0. */
     uint64_t event_count, marked_offset;
+    bool is_oceanbase; /* Its rows lack virtual columns, and its cascades are logged. */
     struct group_body body;
     /* Set if it commits an XA transaction whose PREPARE came before all that has been read. */
     char *missing_xid;

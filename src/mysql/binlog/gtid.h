@@ -30,6 +30,7 @@ struct gtid_event {
     uint64_t transaction_bytes;
     unsigned version, original_version;
     uint64_t commit_group; /* MySQL's ticket, or MariaDB's commit id. */
+    bool is_oceanbase;     /* Written by its binlog service. */
     struct cursor xa_id;   /* MariaDB's, as it lies in the event. */
 };
 

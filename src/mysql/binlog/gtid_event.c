@@ -19,6 +19,12 @@ static void read_classic(struct cursor *cur, struct gtid_event *out)
         return;
     out->last_committed = (int64_t)cursor_le(cur, 8);
     out->sequence = (int64_t)cursor_le(cur, 8);
+    /* OceanBase has the commit's seconds and microseconds there, which no logical clock could be.
+     */
+    out->is_oceanbase = out->last_committed > 1000000000 && out->last_committed <= UINT32_MAX &&
+                        out->sequence >= 0 && out->sequence < 1000000;
+    if (out->is_oceanbase)
+        out->commit_time_us = out->original_time_us = out->last_committed * 1000000 + out->sequence;
     if (cursor_left(cur) < 7)
         return;
     uint64_t time_us = cursor_le(cur, 7);

@@ -1,5 +1,7 @@
 #include "mysql/binlog/plan.h"
 
+#include "mysql/binlog/stored.h"
+
 static bool is_old_time(const struct mapped_column *mapped)
 {
     return mapped->wire_type == WIRE_OLD_TIME || mapped->wire_type == WIRE_OLD_DATETIME ||
@@ -206,13 +208,26 @@ static const struct table *complete(const struct table_map *map, const struct ta
 static enum field_op choose_op(const struct type *type, const struct mapped_column *mapped)
 {
     static const uint8_t by_kind[] = {
-        [TYPE_INT] = OP_SIGNED,     [TYPE_UINT] = OP_UNSIGNED,     [TYPE_FLOAT] = OP_FLOAT,
-        [TYPE_DOUBLE] = OP_DOUBLE,  [TYPE_BIT] = OP_BIT,           [TYPE_YEAR] = OP_YEAR,
-        [TYPE_DATE] = OP_DATE,      [TYPE_DATETIME] = OP_DATETIME, [TYPE_TIMESTAMP] = OP_TIMESTAMP,
-        [TYPE_TIME] = OP_TIME,      [TYPE_TEXT] = OP_BYTES,        [TYPE_BINARY] = OP_BYTES,
-        [TYPE_ENUM] = OP_LABEL,     [TYPE_SET] = OP_LABEL,         [TYPE_JSON] = OP_JSON,
-        [TYPE_GEOMETRY] = OP_BYTES, [TYPE_VECTOR] = OP_BYTES,      [TYPE_UUID] = OP_ADDRESS,
-        [TYPE_INET4] = OP_ADDRESS,  [TYPE_INET6] = OP_ADDRESS,
+        [TYPE_INT] = OP_SIGNED,
+        [TYPE_UINT] = OP_UNSIGNED,
+        [TYPE_FLOAT] = OP_FLOAT,
+        [TYPE_DOUBLE] = OP_DOUBLE,
+        [TYPE_BIT] = OP_BIT,
+        [TYPE_YEAR] = OP_YEAR,
+        [TYPE_DATE] = OP_DATE,
+        [TYPE_DATETIME] = OP_DATETIME,
+        [TYPE_TIMESTAMP] = OP_TIMESTAMP,
+        [TYPE_TIME] = OP_TIME,
+        [TYPE_TEXT] = OP_BYTES,
+        [TYPE_BINARY] = OP_BYTES,
+        [TYPE_ENUM] = OP_LABEL,
+        [TYPE_SET] = OP_LABEL,
+        [TYPE_JSON] = OP_JSON,
+        [TYPE_GEOMETRY] = OP_GEOMETRY,
+        [TYPE_VECTOR] = OP_BYTES,
+        [TYPE_UUID] = OP_ADDRESS,
+        [TYPE_INET4] = OP_ADDRESS,
+        [TYPE_INET6] = OP_ADDRESS,
     };
     if (type->kind == TYPE_DECIMAL)
         return type_holds_bytes(type) ? OP_WIDE_DECIMAL : OP_NARROW_DECIMAL;
@@ -230,7 +245,8 @@ static uint64_t largest_label(const struct type *type)
     return type->kind == TYPE_SET ? (1ULL << type->label_count) - 1 : type->label_count;
 }
 
-struct row_plan *plan_new(const struct table_map *map, const struct table *table, struct error *err)
+static struct row_plan *make_plan(const struct table_map *map, const struct table *table,
+                                  struct error *err)
 {
     if (table != map->table && !check_table(map, table, err))
         return NULL;
@@ -248,6 +264,15 @@ struct row_plan *plan_new(const struct table_map *map, const struct table *table
             largest_label(type)};
         plan->json_count += type->kind == TYPE_JSON;
     }
+    return plan;
+}
+
+struct row_plan *plan_new(const struct table_map *map, const struct table *table, struct error *err)
+{
+    bool lacks_some = map->may_lack_virtual && map->table->column_count < table->column_count;
+    table = lacks_some ? stored_columns_of(table) : table_ref(table);
+    struct row_plan *plan = make_plan(map, table, err);
+    table_unref(table);
     return plan;
 }
 

@@ -24,6 +24,7 @@ enum field_op {
     OP_PACKED_BYTES,
     OP_PADDED_BYTES,
     OP_ADDRESS,
+    OP_GEOMETRY,
     OP_JSON,
 };
 

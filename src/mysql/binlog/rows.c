@@ -7,6 +7,8 @@
  */
 #include "mysql/binlog/rows.h"
 
+#include "format/oblogmsg/wkt.h"
+
 #include "base/clock.h"
 #include "mysql/binlog/times.h"
 #include "mysql/value/address.h"
@@ -111,12 +113,29 @@ static bool read_json(struct decoding *decoding, size_t at, struct cursor value,
 }
 
 /* The values with a length before them that cannot be used as they lie. */
+/* OceanBase's binlog service may give text, whose fifth byte no binary form has. */
+static bool read_geometry(struct arena *arena, struct cursor value, struct cell *cell)
+{
+    size_t len = cursor_left(&value);
+    set_bytes(cell, value.at, value.end);
+    if (len < 5 || memcmp(value.at, "SRID=", 5) != 0)
+        return true;
+    struct buf binary = {0};
+    bool ok = wkt_parse(&binary, arena_copy(arena, value.at, len), len);
+    const char *kept = arena_copy(arena, binary.data, binary.len);
+    set_bytes(cell, kept, kept + binary.len);
+    buf_free(&binary);
+    return ok;
+}
+
 static bool read_converted(struct decoding *decoding, size_t at, struct cursor value,
                            struct cell *cell)
 {
     const struct field_plan *field = &decoding->plan->fields[at];
     if (field->op == OP_JSON)
         return read_json(decoding, at, value, cell);
+    if (field->op == OP_GEOMETRY)
+        return read_geometry(decoding->arena, value, cell);
     if (field->op == OP_PACKED_BYTES) {
         bool ok = unpack_column(&decoding->scratch->unpacker, &value, decoding->arena);
         set_bytes(cell, value.at, value.end);

@@ -53,6 +53,7 @@ struct table_map {
     const struct table *table;
     struct mapped_column *columns; /* In the table's arena. */
     bool has_names;
+    bool may_lack_virtual; /* For the caller to set: see stored.h. */
 };
 
 /* Reads only the start of the event. The names are not followed by a NUL. */

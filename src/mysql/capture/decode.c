@@ -94,6 +94,7 @@ static bool on_rows(struct run *run, const struct event *event, struct error *er
         decoder->mapping_count = 0;
     if (!plan || event->offset < decoder->sent_offset)
         return true;
+    rows.flags |= run->reader->grouper.group.is_oceanbase ? ROWS_CASCADES_LOGGED : 0;
     const struct txn *txn = enter(run);
     size_t first = run->out->change_count;
     if (!rows_decode(&rows, plan, txn, &decoder->scratch, run->out, err))

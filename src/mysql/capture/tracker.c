@@ -469,6 +469,7 @@ bool tracker_plan(struct tracker *tracker, const struct event *event, const stru
         if (!is_selected(tracker, db, name)) {
             found = &not_selected;
         } else if (table_map_parse(event, reader->feed->format.mariadb, &map, err)) {
+            map.may_lack_virtual = reader->grouper.group.is_oceanbase;
             found = find_plan(tracker, &map, reader, batch, err);
             table_unref(map.table);
         }

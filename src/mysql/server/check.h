@@ -5,5 +5,8 @@
 
 bool check_source(void *conn, const struct check_request *request, struct findings *out,
                   struct error *err);
+/* All of that but the binary log. */
+bool check_source_tables(void *conn, const struct check_request *request, struct findings *out,
+                         struct error *err);
 bool check_target(void *conn, const struct check_request *request, struct findings *out,
                   struct error *err);

@@ -206,8 +206,51 @@ static void check_start(struct checker *checker, bool may_list)
     place_free(&start.place);
 }
 
+static bool is_oceanbase(const struct checker *checker)
+{
+    return checker->conn->platform.flavour == FLAVOUR_OCEANBASE;
+}
+
+/* Its log lags behind the database by an unknown time, so it may repeat what a copy has. */
+static void check_binlog_service(struct checker *checker)
+{
+    const struct check_request *request = checker->request;
+    struct place end = {0};
+    bool is_served = log_find_end(checker->conn, &end, checker->err);
+    checker_answered(checker, is_served);
+    place_free(&end);
+    if (!is_served) {
+        findings_add(checker->out, "log-bin", FINDING_ERROR, "source",
+                     "no binlog service answers for this tenant of %s", checker->conn->product);
+        findings_fix(checker->out,
+                     "run CREATE BINLOG FOR TENANT, and connect through the OceanBase proxy (ODP); "
+                     "or write the address with oceanbase://");
+        return;
+    }
+    check_start(checker, true);
+    if (!request->copies)
+        return;
+    findings_add(checker->out, "binlog-service", FINDING_WARNING, "source",
+                 "the log lags behind the database, so a change that was copied may come again");
+    findings_fix(checker->out, "run with --on-drift overwrite, or through a LogProxy");
+    for (size_t i = 0; i < request->inventory->table_count; i++) {
+        const struct table *table = request->inventory->tables[i].table;
+        if (table->identity)
+            continue;
+        char *object = mem_printf("%s.%s", table->db, table->name);
+        findings_add(checker->out, "binlog-service", FINDING_ERROR, object,
+                     "the table has no key, so a change that comes again would not be noticed");
+        findings_fix(checker->out, "give it a primary key, or read through a LogProxy");
+        free(object);
+    }
+}
+
 static void check_log(struct checker *checker)
 {
+    if (is_oceanbase(checker)) {
+        check_binlog_service(checker);
+        return;
+    }
     if (!check_log_bin(checker))
         return;
     check_format(checker);
@@ -315,8 +358,9 @@ static void check_privileges(struct checker *checker)
     const struct check_request *request = checker->request;
     size_t before = checker->out->count;
     /* RDS grants RELOAD, but may refuse the global lock all the same. */
-    bool may_flush = !is_rds(checker) && checker_may(checker, "FLUSH LOCAL TABLES %t",
-                                                     (struct name){OWN_PREFIX, CHECKER_NO_TABLE});
+    bool may_flush = is_oceanbase(checker) || /* It needs no lock. */
+                     (!is_rds(checker) && checker_may(checker, "FLUSH LOCAL TABLES %t",
+                                                      (struct name){OWN_PREFIX, CHECKER_NO_TABLE}));
     const struct map *databases = &request->inventory->catalog.databases;
     for (size_t i = 0; i < databases->count; i++)
         check_database(checker, databases->entries[i].key, may_flush);
@@ -410,19 +454,15 @@ static void list_objects(struct checker *checker)
     }
 }
 
-bool check_source(void *conn, const struct check_request *request, struct findings *out,
-                  struct error *err)
+static bool run_checks(struct conn *conn, const struct check_request *request, bool with_log,
+                       struct findings *out, struct error *err)
 {
-    struct bound until; /* Or a slip in it would show only after the copy. */
-    bool understood = bound_parse(&until, request->until, err);
-    place_free(&until.place);
-    if (!understood)
-        return false;
     struct checker checker = {conn, request, out, .err = err};
     checker_start(&checker, NULL);
     if (!checker.lost) {
         checker_check_tls(&checker);
-        check_log(&checker);
+        if (with_log)
+            check_log(&checker);
         check_privileges(&checker);
     }
     for (size_t i = 0;
@@ -433,4 +473,19 @@ bool check_source(void *conn, const struct check_request *request, struct findin
     if (request->copies)
         list_objects(&checker);
     return checker_finish(&checker);
+}
+
+bool check_source(void *conn, const struct check_request *request, struct findings *out,
+                  struct error *err)
+{
+    struct bound until; /* Or a slip in it would show only after the copy. */
+    bool understood = bound_parse(&until, request->until, err);
+    place_free(&until.place);
+    return understood && run_checks(conn, request, true, out, err);
+}
+
+bool check_source_tables(void *conn, const struct check_request *request, struct findings *out,
+                         struct error *err)
+{
+    return run_checks(conn, request, false, out, err);
 }

@@ -276,7 +276,7 @@ static void read_profile(struct conn *conn, const struct result *variables)
     conn->profile =
         (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
                                 strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
-    conn->profile.logs_cascades = !conn->mariadb && conn->version >= 90600;
+    conn->profile.logs_cascades = own || (!conn->mariadb && conn->version >= 90600);
     conn->profile.dialect = own ? "oceanbase" : conn->mariadb ? "mariadb" : "mysql";
     conn->profile.version = conn->platform.version;
 }
@@ -317,6 +317,12 @@ static bool set_up(struct conn *conn, struct error *err)
                           "sql_auto_is_null=0, completion_type=0, group_concat_max_len=4294967295",
                           buf_text(&names), conn_settings);
     buf_free(&names);
+    if (ok && !variables.column_count) {
+        error_format(err, ERROR_CONFIG, "%s %s answers no queries, like OceanBase's binlog service",
+                     conn->endpoint->role, conn->endpoint->display);
+        ok =
+            error_hint(err, "reach that through the OceanBase proxy (ODP), as user@tenant#cluster");
+    }
     if (ok)
         read_profile(conn, &variables);
     for (size_t i = 0; ok && i < COUNT_OF(where_needed); i++) {

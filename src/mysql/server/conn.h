@@ -24,6 +24,7 @@ struct conn {
     struct cursor infile; /* and this is what server/infile.c has yet to send. */
     unsigned lower_case_names;
     uint32_t server_id;
+    uint64_t as_of_scn; /* See flashback.h; 0 for none. */
     struct platform platform;
     struct map collations; /* Only where the version does not tell. */
     struct scan *scan;     /* Belongs to server/scan.c. */

@@ -5,6 +5,8 @@
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/range.h"
 #include "mysql/dialect/search.h"
+#include "mysql/server/flashback.h"
+#include "mysql/server/log.h"
 #include "mysql/server/snapshot.h"
 #include "mysql/server/visible.h"
 #include "mysql/value/json.h"
@@ -62,6 +64,10 @@ static char *scan_snapshot(void *conn, const struct table_info *tables, size_t c
 {
     struct scan *scan = scan_of(conn);
     struct place place = {0};
+    /* Nothing ties its binlog to a read, but the log is never ahead. See check_source.c. */
+    if (scan->conn->platform.flavour == FLAVOUR_OCEANBASE)
+        return checkpoint_of(&place, log_find_end(conn, &place, err) &&
+                                         flashback_pin(conn, &(int64_t){0}, err));
     scan->in_snapshot =
         snapshot_take(conn, tables, count, lock_timeout_s, &place, &scan->holder, err);
     return checkpoint_of(&place, scan->in_snapshot);
@@ -102,7 +108,7 @@ static bool fail(const struct scan *scan, struct error *err)
     conn_report(scan->conn, err);
     bool altered = err->code == ER_TABLE_DEF_CHANGED || err->code == ER_NO_SUCH_TABLE ||
                    err->code == ER_BAD_FIELD_ERROR || err->code == ER_BAD_DB_ERROR;
-    if (altered && scan->in_snapshot)
+    if (altered && (scan->in_snapshot || scan->conn->as_of_scn))
         err->kind = ERROR_RETRY;
     return error_wrap(err, "read %s.%s", scan->table->db, scan->table->name);
 }
@@ -134,6 +140,8 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
     put_select(conn, &sql, table);
     if (search)
         search_put(&sql, search);
+    else if (conn->as_of_scn && !range)
+        buf_printf(&sql, " AS OF SNAPSHOT %llu", (unsigned long long)conn->as_of_scn);
     else
         range_put(&sql, table, range);
     if (mysql_real_query(conn->handle, sql.data, sql.len) == 0)

@@ -128,9 +128,10 @@ static bool await_mariadb(struct conn *conn, const struct log_pos *at, struct er
 bool visible_find(struct conn *conn, struct place *place, struct error *err)
 {
     return log_find_end(conn, place, err) &&
-           (conn->mariadb     ? await_mariadb(conn, &place->at, err)
-            : conn->has_gtids ? await_owners(conn, place, INT64_MAX, err)
-                              : await_anonymous(conn, &place->at, err));
+           (conn->platform.flavour == FLAVOUR_OCEANBASE || /* It logs only what has committed. */
+            (conn->mariadb     ? await_mariadb(conn, &place->at, err)
+             : conn->has_gtids ? await_owners(conn, place, INT64_MAX, err)
+                               : await_anonymous(conn, &place->at, err)));
 }
 
 bool visible_find_end(struct conn *conn, struct place *place, struct error *err)
