@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from debezium_samples import PLAIN
 from harness import FAILED, UNTIL_CAUGHT_UP
 from judge import assert_same
 from kafka_judge import ONE_KIND
 from test_types import LENIENT, TYPES, table_of
+from testbed.debezium import Debezium, connector
 
 pytestmark = ONE_KIND
 
@@ -124,8 +126,8 @@ def test_what_cannot_be_read_is_named(dbweir, kind, kafka, prefix, value, compla
 
 
 def surviving_types():
-    """Debezium has no zero or impossible dates, and spells two values of an ENUM alike."""
-    lost = ("0000-00-00", "-00-00", "-00 ", "02-31", "no such label")
+    """Debezium loses zero and impossible dates, the error value of an ENUM, and some latin1."""
+    lost = ("0000-00-00", "-00-00", "-00 ", "02-31", "no such label", "80819DFF")
     return {
         name: [value for value in values if not any(text in str(value) for text in lost)]
         for name, values in TYPES.items()
@@ -147,4 +149,36 @@ def test_every_type_comes_back_from_our_own_messages(dbweir, source, target, kaf
     large = kafka.url(prefix) + "?message.max.bytes=9000000"
     dbweir("sync", source.url("shop"), large, "--format", name, "--from", start, *UNTIL_CAUGHT_UP)
     dbweir("sync", kafka.url(prefix), target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "shop")
+
+
+@pytest.mark.peers
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"time.precision.mode": "isostring", "bigint.unsigned.handling.mode": "precise"},
+        PLAIN,
+        {**PLAIN, "decimal.handling.mode": "string"},
+    ],
+    ids=["usual", "iso", "no-schema", "no-schema-strings"],
+)
+def test_every_type_comes_back_from_the_real_debezium(
+    dbweir, source, target, kafka, prefix, tmp_path, settings
+):
+    types = surviving_types()
+    if "time.precision.mode" in settings:  # It has only times of day.
+        types = {name: ["'14:05:07.25'"] if "TIME(" in name[:5] else types[name] for name in types}
+    changes = write_all_types(source, target, types)
+    (text,) = (name for name, *_ in source.query("DESCRIBE shop.t") if name.endswith(" TINYTEXT"))
+    source.query(f"INSERT INTO shop.t (id, `{text}`) VALUES (998, 'the first row')")
+    config = connector(source, prefix, tmp_path / "peer") | settings
+    config |= {"database.include.list": "shop", "enable.time.adjuster": "false"}
+    with Debezium(tmp_path / "peer.log") as peer:
+        peer.run(config, kafka=kafka.address, until="the first row")
+        source.script(changes, "shop")
+        source.query(f"INSERT INTO shop.t (id, `{text}`) VALUES (999, 'the last row')")
+        peer.run(config, kafka=kafka.address, until="the last row")
+    url = kafka.url(prefix) + ("?decimals=string" if "decimal.handling.mode" in settings else "")
+    dbweir("sync", url, target.url(), *UNTIL_CAUGHT_UP)
     assert_same(source, target, "shop")

@@ -41,6 +41,7 @@ static bool open_copy(struct barrier *barrier, struct error *err)
     if (has_rows && spec->existing == EXISTING_REFUSE)
         return refuse_rows(target, err);
     progress_put(&job->progress, target, source, TABLE_FOLLOWED)->created = makes;
+    job->target_version++; /* Its rows may have been passed over until now. */
     altered_forget(job, target);
     if (!progress_commit(&job->progress, NULL, err))
         return false;
@@ -84,6 +85,8 @@ static bool adopt(struct job *job, const struct batch *batch, struct error *err)
 static bool carry_out(struct member *member, struct batch *batch, struct error *err)
 {
     struct job *job = &member->job;
+    if (!stage_run(&member->pass, batch, err))
+        return false;
     for (size_t i = 0; i < batch->edit_count; i++) { /* A new database takes its default from it. */
         if (!batch->edits[i].name)
             catalog_set_database(&job->progress.catalog, batch->edits[i].db,

@@ -154,6 +154,10 @@ static bool write_round(struct run *run, struct batch **batches, size_t count, s
         return true;
     const struct batch *last = count ? batches[count - 1] : NULL;
     int64_t time_us = last ? last->changes[last->change_count - 1].txn->time_us : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!stage_run(&member->pass, batches[i], err))
+            return false;
+    }
     if (!member_write(member, batches, count, err) || !seats_commit(member, err))
         return false;
     status_add_rows(member->applier.rows);

@@ -54,7 +54,7 @@ void seats_cross(struct member *member, const char *barrier);
 
 /* Reads the tables again if they may have changed. */
 bool member_refresh(struct member *member, struct error *err);
-/* Passes batches through the stage and writes their rows, in the open transaction. */
+/* Writes the rows of batches that have passed the stage, in the open transaction. */
 bool member_write(struct member *member, struct batch *const *batches, size_t count,
                   struct error *err);
 

@@ -115,8 +115,7 @@ bool member_write(struct member *member, struct batch *const *batches, size_t co
     struct round round = {member};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        struct batch *batch = batches[i];
-        ok = stage_run(&member->pass, batch, err);
+        const struct batch *batch = batches[i];
         for (size_t at = 0; ok && at < batch->change_count; at++)
             ok = !change_is_row(&batch->changes[at]) || add(&round, batch->changes[at], err);
     }
