@@ -208,6 +208,7 @@ static bool steer(const struct settings *settings, const char *dir, struct order
     struct buf said = {0};
     const char *file = settings_text(settings, OPTION_TARGET_PASSWORD_FILE);
     char *password_file = file ? realpath(file, NULL) : NULL;
+    job.settings.values[OPTION_PLUGIN_SECRET] = settings->values[OPTION_PLUGIN_SECRET];
     bool ok = settings_add(&job.settings, OPTION_STATE, dir, err) &&
               (!file || settings_add(&job.settings, OPTION_TARGET_PASSWORD_FILE,
                                      password_file ? password_file : file, err)) &&

@@ -227,7 +227,7 @@ const struct option options[OPTION_COUNT] = {
                              "For file:DIR: finish a file once it is this old; 0 for never", "1h"},
     [OPTION_COMPRESS] = {"compress", "none|gzip|zstd", WRITERS | CHECK,
                          "For file:DIR: how to compress the files", "none"},
-    [OPTION_PLUGIN_SECRET] = {"plugin-secret", "KEY=VALUE", ALL,
+    [OPTION_PLUGIN_SECRET] = {"plugin-secret", "KEY=VALUE", ALL | JOB,
                               "An option for plug-ins that is never shown or stored",
                               .repeats = true, .is_secret = true},
     [OPTION_DRY_RUN] = {"dry-run", NULL, WRITERS,

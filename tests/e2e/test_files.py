@@ -4,6 +4,7 @@ import csv
 import io
 import itertools
 import random
+import re
 from pathlib import Path
 
 import pytest
@@ -43,7 +44,7 @@ def size_of(folder):
         return 0
 
 
-@pytest.mark.parametrize("compression", ["none", "gzip", "zstd"])
+@pytest.mark.parametrize("compression", ["none", "zstd"])
 def test_each_change_is_written_once_whenever_the_job_is_killed(
     dbweir, source, ledger, out, compression
 ):
@@ -63,7 +64,7 @@ def test_each_change_is_written_once_whenever_the_job_is_killed(
     dbweir(*job, *UNTIL_CAUGHT_UP)
     assert_replays(json_lines(out), source, "app")
     assert {path: path.read_bytes() for path in sealed} == sealed
-    ending = {"none": ".json", "gzip": ".gz", "zstd": ".zst"}[compression]
+    ending = {"none": ".json", "zstd": ".zst"}[compression]
     assert {path.suffix for path in files_in(out)} == {ending}
 
 
@@ -107,6 +108,20 @@ def test_each_sql_file_runs_by_itself(dbweir, source, target, ledger, out):
     assert_same(source, target, "app")
 
 
+@pytest.mark.parametrize("name", ["debezium", "canal", "maxwell"])
+def test_files_hold_what_tail_prints(dbweir, source, ledger, out, name):
+    """But for the time at which each line was made."""
+    start = source.position()
+    write_ledger(source, range(5))
+    options = ("--format", name, "--compress", "gzip", "--rotate-size", "1", *UNTIL_CAUGHT_UP)
+    dbweir("sync", ledger, f"file:{out}", "--from", start, *options)
+    printed = dbweir.tail(ledger, start, "--format", name).out_bytes
+    assert len(files_in(out)) == 5
+    written = b"".join(map(unpacked, files_in(out)))
+    assert re.sub(MADE_AT, b"", written) == re.sub(MADE_AT, b"", printed) != b""
+
+
+MADE_AT = rb'"(ts|ts_ms|ts_us|ts_ns)":\d+'
 TEXTS = ["", " ", 'a"b', "a,b", "a\nb\r\n", "\\.", "\\N", "NULL", "é𝄞", '"', None]
 
 

@@ -216,6 +216,8 @@ ESCAPES = [
     "target: postgres://db.invalid/dw?ssl-key=%2e%2e/outside",
     "target: postgres://%2Fnowhere/dw",
     "source: OUTSIDE",
+    "source: other:db.invalid?driver=outside",
+    "from: debezium:../outside",
     'source: "-"',
 ]
 

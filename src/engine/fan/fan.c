@@ -260,31 +260,46 @@ static bool save_places(struct fan *fan, struct error *err)
     return ok;
 }
 
-/* A full store would pause the capture, and so every job. The last one may, as it harms no other.
- */
+/* The job that is furthest behind; NULL unless some other is ahead of it. */
+static struct branch *find_laggard(struct fan *fan, const struct consumers *known)
+{
+    store_contains *contains = fan->trunk.origin->capture->contains;
+    const struct consumer *last = known->items;
+    bool differ = false;
+    for (size_t i = 1; i < known->count; i++) {
+        const struct consumer *other = &known->items[i];
+        bool is_behind = !contains(other->checkpoint, last->checkpoint);
+        differ |= is_behind || !contains(last->checkpoint, other->checkpoint);
+        last = is_behind ? other : last;
+    }
+    for (size_t i = 0; differ && i < fan->count; i++) {
+        if (strcmp(fan->branches[i].consumer, last->name) == 0)
+            return &fan->branches[i];
+    }
+    return NULL;
+}
+
+/* A full store would pause the capture, and so hold up every job for the sake of the slowest. */
 static bool make_room(struct fan *fan, struct error *err)
 {
+    const char *dir = fan->trunk.dir;
     uint64_t crowded = fan->spec.store_limit_bytes / 4 * 3;
-    if (store_measure(fan->trunk.dir) < crowded)
+    if (store_measure(dir) < crowded)
         return true;
     struct store_retention rules = {-1, crowded, false, fan->trunk.origin->capture->contains};
     struct store_trimmed trimmed;
-    bool ok = store_trim(fan->trunk.dir, &rules, &trimmed, err);
-    struct branch *laggard = NULL;
-    size_t kept = 0;
-    for (size_t i = 0; ok && trimmed.holder && i < fan->count; i++) {
-        kept += !fan->branches[i].is_dropped;
-        if (strcmp(fan->branches[i].consumer, trimmed.holder) == 0)
-            laggard = &fan->branches[i];
-    }
+    struct consumers known = {0};
+    bool ok = store_trim(dir, &rules, &trimmed, err) && consumers_list(dir, &known, err);
+    struct branch *laggard = ok && trimmed.holder ? find_laggard(fan, &known) : NULL;
     free(trimmed.holder);
-    if (!laggard || kept < 2)
+    arena_free(&known.arena);
+    if (!laggard)
         return ok;
     log_warn("the shared store is nearly full, so it keeps no more for %s, which is furthest "
              "behind; that will need the source's own log",
              laggard->spec->target.display);
     laggard->is_dropped = true;
-    return consumer_forget(fan->trunk.dir, laggard->consumer, err) && make_room(fan, err);
+    return consumer_forget(dir, laggard->consumer, err) && make_room(fan, err);
 }
 
 void fan_tend(struct fan *fan)

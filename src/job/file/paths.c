@@ -29,7 +29,7 @@ const char *paths_find(const struct entry *entry)
             if (after_scheme(entry->value, schemes[i]))
                 return after_scheme(entry->value, schemes[i]);
         }
-        return url_is_url(entry->value) ? NULL : entry->value;
+        return entry->value[strcspn(entry->value, ":/")] == ':' ? NULL : entry->value;
     }
     if (entry->id == OPTION_FROM || entry->id == OPTION_BACK_FROM)
         return after_scheme(entry->value, "debezium:");
@@ -73,6 +73,8 @@ bool paths_check(const struct job_draft *draft, const char *path, struct error *
 static bool check_url(const struct job_draft *draft, const struct entry *entry, struct error *err)
 {
     static const char harmless[] = "logproxy|pdb";
+    if (!url_is_url(entry->value))
+        return error_set(err, ERROR_USAGE, "a confined job must write a server as SCHEME://HOST");
     struct endpoint endpoint = {.role = entry->id == OPTION_SOURCE ? "source" : "target"};
     bool ok = url_parse(&endpoint, entry->value, err);
     const char *paths[] = {endpoint.tls_ca, endpoint.tls_cert, endpoint.tls_key, endpoint.socket};
