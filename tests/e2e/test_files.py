@@ -110,7 +110,7 @@ def test_each_sql_file_runs_by_itself(dbweir, source, target, ledger, out):
 
 @pytest.mark.parametrize("name", ["debezium", "canal", "maxwell"])
 def test_files_hold_what_tail_prints(dbweir, source, ledger, out, name):
-    """But for the time at which each line was made."""
+    """But for the time at which each line was made, and the number of Canal's batch."""
     start = source.position()
     write_ledger(source, range(5))
     options = ("--format", name, "--compress", "gzip", "--rotate-size", "1", *UNTIL_CAUGHT_UP)
@@ -121,7 +121,7 @@ def test_files_hold_what_tail_prints(dbweir, source, ledger, out, name):
     assert re.sub(MADE_AT, b"", written) == re.sub(MADE_AT, b"", printed) != b""
 
 
-MADE_AT = rb'"(ts|ts_ms|ts_us|ts_ns)":\d+'
+MADE_AT = rb'"(ts|ts_ms|ts_us|ts_ns)":\d+|"id":\d+,"isDdl"'
 TEXTS = ["", " ", 'a"b', "a,b", "a\nb\r\n", "\\.", "\\N", "NULL", "é𝄞", '"', None]
 
 
