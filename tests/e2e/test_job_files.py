@@ -243,8 +243,8 @@ def test_a_job_runs_with_secrets_and_is_verified_by_the_same_file(
     account(target, "writer", password=password)
     (tmp_path / "secret").write_text(password + "\n")
     (path := tmp_path / "job.yaml").write_text(f"""
-        source: mysql://reader:${{PASSWORD}}@127.0.0.1:{source.port}/app?ssl-mode=disable
-        target: mysql://writer:${{file:secret}}@127.0.0.1:{target.port}?ssl-mode=disable
+        source: mysql://reader:${{PASSWORD}}@127.0.0.1:{source.port}/app
+        target: mysql://writer:${{file:secret}}@127.0.0.1:{target.port}
         state: own
         until: caught-up
     """)
@@ -264,7 +264,7 @@ def test_a_confined_job_has_only_its_own_folder(dbweir, tmp_path, source, app, a
     (dbweir.home / ".my.cnf").write_text("[client]\npassword=hunter2\n")
     (folder := tmp_path / "own").mkdir()
     (path := folder / "job.yaml").write_text(
-        f"command: tail\nuntil: caught-up\nsource: {source.url('app', 'reader')}?ssl-mode=disable\n"
+        f"command: tail\nuntil: caught-up\nsource: {source.url('app', 'reader')}\n"
     )
     env = {"DBWEIR_SOURCE_PASSWORD": "hunter2"}
     assert "denied" in dbweir("run", path, "--confine", folder, env=env, status=3).error

@@ -1,5 +1,8 @@
 """Passwords: where they come from, and where they must never show."""
 
+import select
+import socket
+import threading
 from pathlib import Path
 from urllib.parse import quote
 
@@ -84,3 +87,29 @@ def test_caching_sha2_password_with_a_cold_and_a_warm_cache(dbweir, kind, new_se
     source.query("DELETE FROM app.item WHERE id = 1")
     for _ in ("cold", "warm"):
         assert len(dbweir("tail", url, "--from", start, *UNTIL_CAUGHT_UP).rows) == 1
+
+
+@pytest.mark.parametrize(("mode", "status"), [("prefer", 0), ("require", FAILED)])
+def test_a_server_without_tls_never_gets_the_bare_password(
+    dbweir, source, app, mover, mode, status
+):
+    heard = bytearray()
+
+    def relay(listener):
+        while True:
+            try:
+                client, _ = listener.accept()
+            except OSError:
+                return
+            with client, socket.create_connection(("127.0.0.1", source.port)) as server:
+                while data := (ready := select.select([client, server], [], [])[0][0]).recv(65536):
+                    heard.extend(data)
+                    (server if ready is client else client).sendall(data)
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=relay, args=[listener], daemon=True).start()
+        url = f"mysql://mover@127.0.0.1:{listener.getsockname()[1]}/app?ssl-mode={mode}"
+        env = {"DBWEIR_SOURCE_PASSWORD": PASSWORD}
+        dbweir("schema", url, "--to", "mysql", env=env, status=status)
+    assert heard
+    assert LETTERS.encode() not in heard

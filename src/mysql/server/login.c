@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <signal.h>
 #include <strings.h>
+#include <xxhash.h>
 
 enum {
     CONNECT_TIMEOUT_S = 10
@@ -80,7 +81,8 @@ static void fill_from_option_file(const char **user, const char **password, stru
     free(path);
 }
 
-static void set_options(MYSQL *handle, const struct endpoint *endpoint, unsigned read_timeout_s)
+static void set_options(MYSQL *handle, const struct endpoint *endpoint, bool uses_tls,
+                        unsigned read_timeout_s)
 {
     mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){CONNECT_TIMEOUT_S});
     mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &read_timeout_s);
@@ -91,7 +93,7 @@ static void set_options(MYSQL *handle, const struct endpoint *endpoint, unsigned
     mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "dbweir");
     mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
                   &(my_bool){(my_bool)(endpoint->tls == TLS_VERIFY_FULL)});
-    if (endpoint->tls != TLS_DISABLE) {
+    if (uses_tls) {
         mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &(my_bool){1});
         mysql_options(handle, MYSQL_OPT_SSL_CA, endpoint->tls_ca);
         mysql_options(handle, MYSQL_OPT_SSL_CERT, endpoint->tls_cert);
@@ -133,6 +135,43 @@ static void start_library(void)
     atexit(mysql_server_end);
 }
 
+/* Reads the greeting and hangs up, having allowed no way to log in. With no greeting, says yes. */
+static bool greets_with_tls(const struct endpoint *endpoint)
+{
+    MYSQL *probe = mysql_init(NULL);
+    if (!probe)
+        abort();
+    mysql_options(probe, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){CONNECT_TIMEOUT_S});
+    mysql_options(probe, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
+#if MARIADB_PACKAGE_VERSION_ID >= 30300
+    mysql_options(probe, MARIADB_OPT_RESTRICTED_AUTH, "none");
+#endif
+    mysql_real_connect(probe, endpoint->host, OWN_PREFIX, "", NULL, endpoint->port, NULL, 0);
+    bool offers = !probe->server_capabilities || probe->server_capabilities & CLIENT_SSL;
+    mysql_close(probe);
+    return offers;
+}
+
+/*
+ * Told to use TLS where the server has none, the library goes on in plain text, yet sends the bare
+ * password as if it were safe. So the server is asked first; a yes holds until a login fails.
+ */
+static bool offers_tls(const struct endpoint *endpoint, bool forgets)
+{
+    static _Atomic uint64_t known[8];
+    uint64_t server = XXH3_64bits_withSeed(endpoint->host, strlen(endpoint->host), endpoint->port);
+    _Atomic uint64_t *slot = &known[server % COUNT_OF(known)];
+    bool offers = !forgets && (*slot == server || greets_with_tls(endpoint));
+    *slot = offers ? server : 0;
+    return offers;
+}
+
+static bool lacks_tls(const struct endpoint *endpoint, struct error *err)
+{
+    error_format(err, ERROR_CONFIG, "%s %s does not offer TLS", endpoint->role, endpoint->display);
+    return error_hint(err, "turn TLS on there, or accept plain text with ssl-mode=prefer");
+}
+
 bool login(struct conn *conn, unsigned read_timeout_s, struct error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
@@ -141,28 +180,31 @@ bool login(struct conn *conn, unsigned read_timeout_s, struct error *err)
     conn->handle = mysql_init(NULL);
     if (!conn->handle)
         abort();
-    set_options(conn->handle, endpoint, read_timeout_s);
-    conn->loads = strcmp(endpoint->role, "target") == 0;
-    if (conn->loads)
-        infile_offer(conn);
 
     struct arena arena = {0};
     const char *user = endpoint->user, *password = endpoint->password;
     fill_from_option_file(&user, &password, &arena);
+    bool has_secret = password && *password && !endpoint->socket;
+    bool uses_tls = endpoint->tls != TLS_DISABLE && (!has_secret || offers_tls(endpoint, false));
+    if (!uses_tls && endpoint->tls >= TLS_REQUIRE) {
+        arena_free(&arena);
+        return lacks_tls(endpoint, err);
+    }
+    set_options(conn->handle, endpoint, uses_tls, read_timeout_s);
+    conn->loads = strcmp(endpoint->role, "target") == 0;
+    if (conn->loads)
+        infile_offer(conn);
     bool ok =
         mysql_real_connect(conn->handle, endpoint->socket ? NULL : endpoint->host, user,
                            password ? password : "", NULL, endpoint->port, endpoint->socket,
                            CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS | CLIENT_REMEMBER_OPTIONS);
     arena_free(&arena);
     if (!ok) {
+        if (has_secret)
+            offers_tls(endpoint, true);
         explain(conn, err);
         return false;
     }
-    /* The library falls back to plain text without a word. */
-    if (endpoint->tls >= TLS_REQUIRE && !mysql_get_ssl_cipher(conn->handle)) {
-        error_format(err, ERROR_CONFIG, "%s %s does not offer TLS", endpoint->role,
-                     endpoint->display);
-        return error_hint(err, "turn TLS on there, or accept plain text with ssl-mode=prefer");
-    }
-    return true;
+    return endpoint->tls < TLS_REQUIRE || mysql_get_ssl_cipher(conn->handle) ||
+           lacks_tls(endpoint, err);
 }
