@@ -1,10 +1,10 @@
 #include "job/registry.h"
 
 #include "base/input.h"
+#include "engine/group/encoder.h"
 #include "engine/script/flink.h"
 #include "engine/script/replay.h"
 #include "format/csv.h"
-#include "format/dbweir/wire.h"
 #include "format/keyed/formats.h"
 #include "format/oblogmsg/encode.h"
 #include "kafka/driver.h"

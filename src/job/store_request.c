@@ -81,6 +81,9 @@ bool store_request_options(struct spec *spec, struct settings *settings, struct 
                                !refuse(settings, OPTION_ON_DDL, whole, err) ||
                                !refuse(settings, OPTION_NO_STORE, "a store as the target", err)))
         return false;
+    if (spec->target.store && spec->source.driver->group)
+        return error_set(err, ERROR_USAGE, "a store needs one log, and %s has partitions",
+                         spec->source.display);
     if (!spec->source.store)
         return true;
     name_consumer(spec, settings);

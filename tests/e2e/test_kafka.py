@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+import logproxy
 from harness import FAILED, FOLLOWING, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from kafka_judge import LEDGER, ONE_KIND, Ledger, count, deliver_through_kills, history_in
 from testbed.kafka import Kafka
@@ -40,6 +41,20 @@ def test_each_change_arrives_once_and_in_order_through_kills(
     messages = kafka.read(topic)
     assert history_in(messages) == ledger.history
     assert len({message.partition for message in messages}) == 4
+
+
+@pytest.mark.peers
+def test_the_same_from_a_logproxy(dbweir, source, kafka, prefix, tmp_path):
+    """No real LogProxy could be had, so dbweir's own server stands in for one."""
+    source.script(LEDGER)
+    server = logproxy.serve(dbweir, "sync", source.url(), f"store:{tmp_path / 'store'}")
+    command = ("sync", logproxy.url(server.port, "t1.bank.*"), kafka.url(prefix))
+    command += ("--from", "earliest", "--topic", prefix, "--partitions", 4)
+    with Ledger(source) as ledger:
+        run = deliver_through_kills(dbweir, kafka, command, prefix, 4, 3)
+    changes = sum(map(len, ledger.history.values()))
+    run.until(lambda: count(kafka, prefix) >= changes, "every change").stop()
+    assert history_in(kafka.read(prefix)) == ledger.history
 
 
 def test_at_least_once_loses_nothing_and_uses_no_transaction(dbweir, source, bank, kafka, prefix):

@@ -1,4 +1,4 @@
-"""Kafka as a source of Debezium's and Canal's messages. Those written out here are model-written."""
+"""Kafka as a source of Debezium's and Canal's messages. Those below are model-written."""
 
 import json
 

@@ -55,7 +55,7 @@ def test_three_consumers_end_equal_through_kills_and_an_alter(
             source.query(f"ALTER TABLE {db}.sbtest2 ADD extra{turn} INT NOT NULL DEFAULT {turn}")
             source.query(f"UPDATE {db}.sbtest2 SET extra{turn} = id WHERE id % 7 = 0")
             producer.until(lambda before=before: applied() > before, "more to be applied")
-            # The leader has the first partition; every other turn it is the one to go.
+            # Only the leader applies DDL; every other turn such a one is killed.
             members.sort(key=lambda run: 'applying "' not in run.err)
             members.pop(-(turn % 2)).kill()
             members.append(dbweir.start(*consume))
@@ -156,6 +156,7 @@ def test_tail_gives_back_what_was_written(dbweir, source, kafka, prefix):
     )
 
 
+@pytest.mark.peers
 def test_a_stalled_member_cannot_write_after_losing_its_partitions(
     dbweir, source, postgres, kafka, prefix
 ):

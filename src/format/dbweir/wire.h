@@ -16,7 +16,8 @@
  */
 #pragma once
 
-#include "format/encoder.h"
+#include "base/error.h"
+#include "model/batch.h"
 
 #define DBWEIR_DEFINITIONS_TOPIC "_dbweir.definitions.%s"
 
@@ -33,8 +34,6 @@ enum wire_kind {
     WIRE_CHANGE = 'C',
     WIRE_BARRIER = 'B',
 };
-
-struct encoder *encoder_open_dbweir(const struct encoder_options *options);
 
 /* The definitions that have been read. Zeroed, it is ready. */
 struct wire_reader {

@@ -166,8 +166,13 @@ static bool pack_fields(int64_t us, uint64_t *packed)
     struct tm tm;
     if (!gmtime_r(&(time_t){(us - micro) / US_PER_SECOND}, &tm))
         return false;
-    struct datetime at = {(unsigned)(tm.tm_year + 1900), (unsigned)tm.tm_mon + 1, (unsigned)tm.tm_mday,
-                          (unsigned)tm.tm_hour, (unsigned)tm.tm_min, (unsigned)tm.tm_sec, (unsigned)micro};
+    struct datetime at = {(unsigned)(tm.tm_year + 1900),
+                          (unsigned)tm.tm_mon + 1,
+                          (unsigned)tm.tm_mday,
+                          (unsigned)tm.tm_hour,
+                          (unsigned)tm.tm_min,
+                          (unsigned)tm.tm_sec,
+                          (unsigned)micro};
     *packed = datetime_pack(at);
     return datetime_is_in_range(at);
 }

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define QUEUE_BYTES (4 * MIB)
+#define QUEUE_BYTES (8 * MIB)
 
 enum {
     STEP_MS = 1000, /* Of a long wait, between looks at the clock and at a request to stop. */

@@ -1,3 +1,4 @@
+#include "engine/group/encoder.h"
 #include "format/dbweir/wire.h"
 #include "tables.h"
 

@@ -1,7 +1,8 @@
-#include "format/dbweir/wire.h"
+#include "engine/group/encoder.h"
 
 #include "base/clock.h"
 #include "format/dbweir/lanes.h"
+#include "format/dbweir/wire.h"
 #include "store/codec.h"
 #include "store/frame.h"
 #include "transform/stage.h"
