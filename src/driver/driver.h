@@ -101,7 +101,8 @@ struct server_profile {
     bool folds_names;     /* It ignores the letter case of table names. */
     size_t max_statement_bytes;
     bool logs_cascades;
-    const char *dialect; /* With `version`, as for a convert_target. */
+    bool rounds_quotients; /* Its = and < take a decimal with the digits that SELECT shows. */
+    const char *dialect;   /* With `version`, as for a convert_target. */
     unsigned version;
 };
 

@@ -23,6 +23,8 @@ bool job_open(struct job *job, struct spec *spec, struct error *err)
             return false;
         settle_flag(&spec->stage.selection.fold,
                     job->from->describe->profile(job->source)->folds_names);
+        settle_flag(&spec->stage.rules.rounds_quotients,
+                    job->from->describe->profile(job->source)->rounds_quotients);
     }
     return !job->to || job_open_target(job, err);
 }

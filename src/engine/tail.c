@@ -184,8 +184,10 @@ static bool ask_server(struct tail *tail, struct error *err)
     const struct driver *driver = spec->source.driver;
     void *conn = driver->connect(&spec->source, err);
     bool ok = conn != NULL;
-    if (ok)
+    if (ok) {
         spec->stage.selection.fold = driver->describe->profile(conn)->folds_names;
+        spec->stage.rules.rounds_quotients = driver->describe->profile(conn)->rounds_quotients;
+    }
     ok = ok && (!spec->stage.rules.count || check_rules(spec, conn, err));
     if (ok && spec_ends_when_caught_up(spec)) {
         tail->until_checkpoint = tail->capture->log_end(conn, err);

@@ -56,6 +56,7 @@ struct rules {
     size_t count;
     const char *key; /* For hashes. */
     size_t key_len;
+    bool rounds_quotients; /* As in the source's profile. */
     bool needs_keys;       /* The target is a database, which finds rows by their key. */
     bool repeats_cascades; /* It must also do what foreign keys did and the log omits. */
     bool only_compares;    /* Columns that come from the change are left out. */

@@ -217,6 +217,7 @@ class ConditionGenerator:
                     f"{self._pick(list(self.columns))} IS {self._pick(['', 'NOT '])}NULL",
                     f"{self._pick(['i', 'd', 'dd', 'dt', 'en'])} LIKE '{self._pick('12z')}%'",
                     f"en {self._pick('=<>')} 2",
+                    f"j / 3 {self._pick('=<>')} {self._pick(['0.3333', '0.6667', 'e'])}",
                     self._pick("jdg"),
                 ]
             )

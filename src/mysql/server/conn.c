@@ -277,6 +277,7 @@ static void read_profile(struct conn *conn, const struct result *variables)
         (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
                                 strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
     conn->profile.logs_cascades = own || (!conn->mariadb && conn->version >= 90600);
+    conn->profile.rounds_quotients = conn->mariadb;
     conn->profile.dialect = own ? "oceanbase" : conn->mariadb ? "mariadb" : "mysql";
     conn->profile.version = conn->platform.version;
 }

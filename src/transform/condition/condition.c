@@ -169,12 +169,13 @@ static struct term *compile(struct condition *self, const struct node *node)
     }
 }
 
-struct condition *condition_new(const struct node *node, const struct table *table, bool *reads,
-                                struct error *err)
+struct condition *condition_new(const struct node *node, const struct table *table, bool rounds,
+                                bool *reads, struct error *err)
 {
     struct condition *self = mem_alloc(1, sizeof *self);
     self->table = table;
     self->reads = reads;
+    self->rounds = rounds;
     self->root = term_as_number(self, compile(self, node));
     if (!self->failure.kind)
         return self;

@@ -78,6 +78,14 @@ static bool compare_with_each(const struct term *term, struct condition *self, u
     return known && term_give_integer(out, !is_list);
 }
 
+static bool round_as_shown(const struct term *term, struct condition *self, union datum *out)
+{
+    if (!term_value(term->args[0], self, out))
+        return false;
+    exact_round(&out->exact, term->args[0]->scale);
+    return true;
+}
+
 static void prepare_comparison(struct condition *self, struct term *term, evaluator evaluate)
 {
     for (size_t i = 0; i < term->count; i++) {
@@ -85,6 +93,11 @@ static void prepare_comparison(struct condition *self, struct term *term, evalua
             term_fail(self, "a UUID can only be compared with = and <>");
     }
     term_unify(self, term, evaluate == compare_with_each && term->code == SAME);
+    for (size_t i = 0; self->rounds && term->count == 2 && i < term->count; i++) {
+        struct term *arg = term->args[i];
+        if (arg->sort == SORT_EXACT && arg->scale && arg->count && !arg->is_constant)
+            term->args[i] = term_new(self, round_as_shown, SORT_EXACT, arg);
+    }
     term->evaluate = evaluate;
 }
 

@@ -36,7 +36,7 @@ struct condition {
     const struct table *table;
     const struct term *root;
     struct arena arena;
-    bool *reads;
+    bool *reads, rounds;
     const struct cell *row;
     struct arena values; /* Of one row. */
     struct buf scratch;

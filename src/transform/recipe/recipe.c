@@ -71,7 +71,8 @@ static void add_condition(struct recipe *recipe, const struct rule *rule)
 {
     struct error problem;
     struct condition *condition =
-        condition_new(rule->condition, recipe->source, recipe->tested, &problem);
+        condition_new(rule->condition, recipe->source, recipe->stage->rules.rounds_quotients,
+                      recipe->tested, &problem);
     if (condition)
         *ARENA_PUSH(&recipe->arena, recipe->conditions, recipe->condition_count) = condition;
     else
