@@ -111,6 +111,12 @@ static bool bind(struct survey *survey, struct pairing *pairing, enum hashing ha
         verdict->problem = arena_strdup(&verdict->arena, problem.message);
         return false;
     }
+    pairing->operations = STAGE_ALL_OPERATIONS;
+    for (size_t i = 0; i < pairing->source_count; i++)
+        pairing->operations &= stage_operations(&job->spec->stage, pairing->sources[i]->table);
+    if (pairing->operations != STAGE_ALL_OPERATIONS)
+        verdict_remark(verdict, &verdict->notes,
+                       "rows that --operations leaves missing, extra or stale are not counted");
     pairing->is_aligned = is_aligned(job, pairing);
     pairing->hashes = can_hash(job, pairing, hashing);
     /* Later rounds look only at the keys that are in doubt. Without a key, at all. */

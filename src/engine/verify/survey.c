@@ -81,6 +81,11 @@ static bool note_suspect(void *context, const struct difference *difference, str
     struct survey *survey = self->survey;
     struct pairing *pairing = self->pairing;
     struct buf record = {0}, head = {0};
+    enum change_kind cure = !difference->target       ? CHANGE_INSERT
+                            : difference->source.held ? CHANGE_UPDATE
+                                                      : CHANGE_DELETE;
+    if (!(pairing->operations >> cure & 1))
+        return true;
     if (pairing->only_doubts)
         compare_pack_key(&head, pairing->tables.binding->table, difference_row(difference));
     bool ok = true,

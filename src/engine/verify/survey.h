@@ -18,9 +18,10 @@ struct pairing {
     size_t source_count;
     struct verdict *verdict;
     struct part part;
-    bool is_aligned;  /* A range of the source's key is the same range on the target. */
-    bool hashes;      /* And the servers can compare it. */
-    bool only_doubts; /* All other keys were decided in an earlier round. */
+    bool is_aligned;     /* A range of the source's key is the same range on the target. */
+    bool hashes;         /* And the servers can compare it. */
+    unsigned operations; /* As stage_operations. What the others would change is no difference. */
+    bool only_doubts;    /* All other keys were decided in an earlier round. */
     struct map doubts;
 };
 
