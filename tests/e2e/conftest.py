@@ -14,7 +14,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness", "judge")
 
-from harness import BINARY, Dbweir  # noqa: E402
+from harness import BINARY, Dbweir, only_if  # noqa: E402
 from samples import APP  # noqa: E402
 from testbed import OceanBase, Postgres, Server, ident, selected_kinds  # noqa: E402
 from testbed.kafka import Kafka  # noqa: E402
@@ -119,6 +119,18 @@ def postgres(shared_postgres):
     """A PostgreSQL server with an empty database, whose owner is no superuser."""
     shared_postgres.reset()
     return shared_postgres
+
+
+@pytest.fixture
+def one_flavour(kind):
+    only_if(kind.name == selected_kinds()[0].name, "the flavour does not matter")
+
+
+@pytest.fixture(params=["target", "postgres"])
+def either_target(request, kind):
+    """One of the source's family, or PostgreSQL."""
+    only_if(request.param == "target" or kind.name == selected_kinds()[0].name, "once is enough")
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")
