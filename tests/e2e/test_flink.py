@@ -86,7 +86,11 @@ def test_flinks_three_readers_get_the_right_values(dbweir, source, tmp_path):
             f"CREATE TABLE {name} ({declared}) WITH ('connector' = 'filesystem',"
             f" 'path' = 'file://{path}', 'format' = '{reader}');\nSELECT * FROM {name};\n"
         )
-        columns = [(column, expression_for(column, kind), kind) for column, kind in fields]
+        # Into a STRING, Flink respells the bare numbers of Maxwell's widest decimals.
+        columns = [
+            (column, expression_for(column, kind), "DECIMAL" if " DECIMAL" in column else kind)
+            for column, kind in fields
+        ]
         expected.append((name, columns, rows_of(source, f"{db}.t", columns)))
 
     for got, (name, columns, rows) in zip(run_flink(script), expected, strict=True):

@@ -1,4 +1,4 @@
-"""Pins the messages of each format for Kafka. test_debezium.py and test_flink.py use the real ones."""
+"""Pins the messages of each format for Kafka. test_debezium.py and test_flink.py use the peers."""
 
 import json
 import re
@@ -49,9 +49,10 @@ LIGHT_TYPES = (
     '"packed":{"schemaType":"DATETIME"}}}'
 )
 OMS_EVENT = (
-    '{"op":"u","before":%s,"source":{"connector":"MYSQL","pos":"~","name":"OMS","version":"",'
-    '"ts_ms":#,"db":"depot","table":"parcel"},"after":%s,"ts_ms":#}'
-) % (*OMS_DEBEZIUM_ROWS,)
+    f'{{"op":"u","before":{OMS_DEBEZIUM_ROWS[0]},"source":{{"connector":"MYSQL","pos":"~",'
+    '"name":"OMS","version":"","ts_ms":#,"db":"depot","table":"parcel"},'
+    f'"after":{OMS_DEBEZIUM_ROWS[1]},"ts_ms":#}}'
+)
 UPDATES = {
     "debezium": ENVELOPE % (*DEBEZIUM_ROWS,),
     "flink": ENVELOPE % (*FLINK_ROWS,),
@@ -242,6 +243,13 @@ def test_rows_are_numbered_across_batches(log_of, tail):
     assert [line.get("commit") for line in lines[-2:]] == [None, True]
     lines = tail(log, "debezium", "include.schema.changes=false").lines
     assert len({(line["source"]["pos"], line["source"]["row"]) for line in lines}) == count
+
+
+def test_an_unwrapped_row_may_have_no_columns_left(log_of, tail):
+    unwrap = ["transforms=u", "transforms.u.type=io.debezium.transforms.ExtractNewRecordState"]
+    unwrap += ["transforms.u.add.fields=op", "column.include.list=none", "schemas.enable=true"]
+    lines = tail(log_of(PARCEL), "debezium", "include.schema.changes=false", *unwrap).lines
+    assert [line["payload"] for line in lines] == [{"__op": "c"}, {"__op": "u"}, None]
 
 
 def test_maxwell_sends_ddl_on_request(log_of, tail):

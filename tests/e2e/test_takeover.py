@@ -1,5 +1,6 @@
-"""A Debezium connector's configuration, offset and history, all model-written after the real ones."""
+"""A Debezium connector's configuration, offset and history, model-written after real ones."""
 
+import itertools
 import json
 import shlex
 
@@ -41,7 +42,7 @@ def printed(dbweir):
 
 
 def values_of(words, option):
-    pairs = zip(words, words[1:], strict=False)
+    pairs = itertools.pairwise(words)
     joined = [word.removeprefix(f"{option}=") for word in words if word.startswith(f"{option}=")]
     return joined + [value for name, value in pairs if name == option]
 
@@ -85,7 +86,7 @@ def test_properties_and_their_secrets_are_read(printed, tmp_path):
         (r"shop.order_.*,^a\.b$", *["shop.order_*,a.b"] * 2),
         (r"shop_\d{1,2}\.items?", "shop_*.item*", None),
         (r"shop.*", "shop*.*", None),
-        (r"(a.b)+", "*.*", None),
+        (r"(a.b)+,^", "*.*,*.*", None),
     ],
 )
 def test_patterns_select_no_less_and_exclude_no_more(printed, connector, regexes, tables, excluded):
@@ -228,3 +229,25 @@ def test_check_compares_keys_and_partitions_with_the_topic(dbweir, source, kafka
     assert "is in partition 3 of checked.d.moved, and this job would put it in 8" in run.out
     assert 'checked.d.renamed has keys such as {"ID":41}' in run.out
     assert "checked.d.wrapped has values of another form" in run.out
+
+
+def test_copied_rows_are_marked_as_each_format_marks_them(dbweir, source, tmp_path):
+    only_if(source.kind.is_mysql(), "the messages do not depend on the server")
+    source.script(
+        "CREATE DATABASE d; CREATE TABLE d.t (id INT PRIMARY KEY); INSERT d.t VALUES (1);"
+    )
+
+    def copied(name, *options):
+        folder = tmp_path / name
+        dbweir("copy", source.url("d"), f"file:{folder}", "--format", name, *options)
+        files = sorted(path for path in folder.rglob("[!._]*") if path.is_file())
+        return [json.loads(line) for path in files for line in path.read_text().splitlines()]
+
+    (row,) = copied("flink")
+    assert (row["op"], row["source"]["snapshot"], row["after"]) == ("r", "true", {"id": 1})
+    assert [(line["type"], line["data"]) for line in copied("maxwell")] == [
+        ("bootstrap-start", {}),
+        ("bootstrap-insert", {"id": 1}),
+        ("bootstrap-complete", {}),
+    ]
+    assert [line["data"] for line in copied("canal") if line["type"] == "INSERT"] == [[{"id": "1"}]]

@@ -59,7 +59,8 @@ static void put_unwrapped(const struct unwrap *unwrap, const struct layout *layo
                           const struct event *event, const struct event_source *source,
                           struct buf *out)
 {
-    buf_char(out, '{');
+    size_t start = out->len;
+    buf_str(out, layout->columns.count ? "{" : "");
     slots_put(out, &layout->columns, event->after ? event->after : event->before, NULL);
     if (unwrap->deletes == DELETES_REWRITTEN)
         buf_str(out, event->after ? ",\"__deleted\":\"false\"" : ",\"__deleted\":\"true\"");
@@ -68,7 +69,8 @@ static void put_unwrapped(const struct unwrap *unwrap, const struct layout *layo
         buf_char(out, ':');
         source_put_value(out, source, unwrap->fields[i].member);
     }
-    buf_char(out, '}');
+    buf_str(out, out->len > start ? "}" : "{}");
+    out->data[start] = '{'; /* It is a comma if every column is excluded. */
 }
 
 static struct message_part put_value(struct debezium *self, const struct layout *layout,

@@ -162,7 +162,7 @@ static void plan_value(struct debezium *self, struct layout *layout, const char 
         put_envelope_fields(text, columns, stem, arena);
     const char *fields = keyed_keep(arena, text);
     buf_str(text, "{\"schema\":");
-    put_struct(text, fields, false, stem, unwraps ? "Value" : "Envelope", arena);
+    put_struct(text, fields + (*fields == ','), false, stem, unwraps ? "Value" : "Envelope", arena);
     buf_str(text, unwraps ? "},\"payload\":" : ",\"version\":2},\"payload\":");
     plan->value_head_len = text->len;
     plan->value_head = keyed_keep(arena, text);

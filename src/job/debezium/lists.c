@@ -61,7 +61,7 @@ static void put_pattern(struct widening *self, const char *regex)
     const char *name = !dot || dot == end ? end : dot + 1 + (*dot == '\\');
     bool is_exact = false;
     buf_str(out, start ? "," : "");
-    if (strpbrk(regex, "|()") || dot == regex) {
+    if (strpbrk(regex, "|()") || dot == regex || strchr("$", *regex)) {
         buf_str(out, "*.*");
     } else if (!dot) {
         if (put_name(out, regex, regex + strcspn(regex, "$")) && out->data[out->len - 1] != '*')
