@@ -151,7 +151,8 @@ static bool take(struct folder *self, const struct change *change, const char *l
     }
     struct lane *lane = find_lane(self, change);
     if (lane->part && is_full(self, lane->part) &&
-        (change->kind == CHANGE_READ || !last_pos || strcmp(last_pos, change->txn->pos) != 0))
+        (change->kind == CHANGE_READ || !change->txn || !last_pos ||
+         strcmp(last_pos, change->txn->pos) != 0))
         retire(self, lane);
     if (!lane->part)
         begin_part(self, lane, change);
@@ -176,11 +177,11 @@ static bool folder_write(void *handle, const struct batch *batch, struct error *
     const char *last_pos = self->last_pos;
     for (const struct change *change = batch->changes;
          change < batch->changes + batch->change_count; change++) {
-        if (change->kind == CHANGE_COPIED)
+        if (change->kind == CHANGE_COPIED && !self->encoder->frames_copies)
             continue;
         if (!take(self, change, last_pos, err))
             return false;
-        last_pos = change->txn->pos;
+        last_pos = change->txn ? change->txn->pos : last_pos;
     }
     mem_replace(&self->last_pos, last_pos);
     return true;

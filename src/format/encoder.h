@@ -39,7 +39,8 @@ struct encoder {
     bool (*configure)(struct encoder *self, const char *key, const char *value, struct error *err);
     /* Comes after the last setting, even if there was none. May be NULL. */
     bool (*settle)(struct encoder *self, struct error *err);
-    bool is_binary; /* What `encode` gives is no line of text. */
+    bool frames_copies; /* `encode` takes CHANGE_COPIED too. */
+    bool is_binary;     /* What `encode` gives is no line of text. */
     /*
      * For a format that carries schemas, else NULL: the source's catalogue has changed; `afresh` if
      * nothing that was emitted before counts.

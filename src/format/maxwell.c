@@ -40,6 +40,7 @@ struct maxwell {
     bool outputs[OUTPUT_COUNT];
     unsigned partitioning, key_is_array;
     uint64_t keyless_rows;
+    struct map copying; /* The tables whose copy has started and is not complete. */
     /* The row that waits: its key, then its value, in which "commit" would go at `gap`. */
     struct buf held;
     size_t key_len, gap;
@@ -71,35 +72,31 @@ static value_writer *choose(const struct keyed *keyed, const struct type *type)
                                                                  : write_plain;
 }
 
-struct plan {
-    const char **key_labels;
-    bool is_being_copied;
-};
+/* A layout's own are the names of its key's members. */
 
 static void plan(struct keyed *keyed, struct layout *layout)
 {
     struct arena *arena = &layout->arena;
-    struct plan *own = layout->own = arena_zalloc(arena, sizeof *own);
-    own->key_labels = arena_alloc(arena, layout->key.count * sizeof *own->key_labels);
+    const char **labels = layout->own = arena_alloc(arena, layout->key.count * sizeof *labels);
     for (size_t i = 0; i < layout->key.count; i++) {
         const char *name =
             name_lower(layout->table->columns[layout->key.items[i].column].name, arena);
         const char *stem = ((struct maxwell *)keyed)->key_is_array ? "" : "pk.";
-        own->key_labels[i] = keyed_quote(arena, name_join(stem, name, arena));
+        labels[i] = keyed_quote(arena, name_join(stem, name, arena));
     }
 }
 
 static void put_key(struct maxwell *self, const struct layout *layout, const struct cell *row,
                     struct buf *out)
 {
-    const struct plan *own = layout->own;
+    const char *const *labels = layout->own;
     bool array = self->key_is_array;
     size_t start = out->len;
     member_json(out, array ? "[" : "{\"database\":", layout->db);
     member_json(out, array ? "," : ",\"table\":", layout->name);
     buf_str(out, array ? ",[" : "");
     for (size_t i = 0; row && i < layout->key.count; i++) {
-        member_json(out, !array ? "," : i ? ",{" : "{", own->key_labels[i]);
+        member_json(out, !array ? "," : i ? ",{" : "{", labels[i]);
         buf_char(out, ':');
         slot_put(out, &layout->key.items[i], row);
         buf_str(out, array ? "}" : "");
@@ -184,10 +181,10 @@ static void release_alone(struct maxwell *self, struct messages *list)
 static void frame_copy(struct maxwell *self, const struct layout *layout, bool starts,
                        struct messages *list)
 {
-    struct plan *own = layout->own;
-    if (!self->outputs[OUTPUT_BOOTSTRAP] || own->is_being_copied == starts)
+    void **copying = map_slot_named(&self->copying, layout->table->db, layout->table->name);
+    if (!self->outputs[OUTPUT_BOOTSTRAP] || (*copying != NULL) == starts)
         return;
-    own->is_being_copied = starts;
+    *copying = starts ? self : NULL;
     hold(self, layout, starts ? "bootstrap-start" : "bootstrap-complete", NULL, NULL);
     buf_str(&self->held, ",\"data\":{}}");
     release_alone(self, list);
@@ -291,6 +288,7 @@ static void close_own(struct keyed *keyed)
     table_unref(self->table);
     table_unref(self->sent);
     buf_free(&self->held);
+    map_free(&self->copying);
 }
 
 struct encoder *maxwell_open(const struct encoder_options *options)
@@ -309,5 +307,6 @@ struct encoder *maxwell_open(const struct encoder_options *options)
         close_own};
     struct maxwell *self = (struct maxwell *)keyed_open(&format, options);
     self->outputs[OUTPUT_BOOTSTRAP] = self->keyed.base.needs_markers = true;
+    self->keyed.base.frames_copies = true;
     return &self->keyed.base;
 }

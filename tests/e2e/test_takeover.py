@@ -240,7 +240,7 @@ def test_copied_rows_are_marked_as_each_format_marks_them(dbweir, source, tmp_pa
     def copied(name, *options):
         folder = tmp_path / name
         dbweir("copy", source.url("d"), f"file:{folder}", "--format", name, *options)
-        files = sorted(path for path in folder.rglob("[!._]*") if path.is_file())
+        files = sorted(folder.glob(f"*.{name}"))
         return [json.loads(line) for path in files for line in path.read_text().splitlines()]
 
     (row,) = copied("flink")
