@@ -72,7 +72,7 @@ def test_log_is_purged_during_the_copy(dbweir, source, target, app, state, inter
         if interrupted:
             job.kill()
     if interrupted:
-        job = dbweir.start(*migrate).says("up to the new snapshot")
+        job = dbweir.start(*migrate).says("up to date")
     source.query("INSERT INTO app.item (id) VALUES (50)")
     wait_same(job, source, target, "app")
     job.stop()

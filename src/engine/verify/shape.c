@@ -107,7 +107,7 @@ static void compare_converted_keys(struct job *job, const struct pairing *pairin
     arena_free(&conversion.arena);
 }
 
-/* A counter that is merely behind the source's gives no number that is in use. */
+/* A counter that is merely behind the source's, or is used up, gives no number that is in use. */
 static bool compare_counter(struct job *job, const struct pairing *pairing, struct error *err)
 {
     const struct table *source = pairing->tables.staged, *target = pairing->tables.binding->table;
@@ -126,7 +126,8 @@ static bool compare_counter(struct job *job, const struct pairing *pairing, stru
         job->from->describe->counter(job->source, name_of(pairing->sources[0]->table), &ours, err);
     const char *text = ok && highest.row_count ? highest.fields->bytes : NULL;
     struct verdict *verdict = pairing->verdict;
-    if (text && *text != '-' && theirs && theirs <= strtoull(text, NULL, 10) && job_translates(job))
+    if (text && *text != '-' && theirs && theirs <= INT64_MAX &&
+        theirs <= strtoull(text, NULL, 10) && job_translates(job))
         verdict_remark(verdict, &verdict->schema,
                        "the target's next %s is %" PRIu64 ", but it has rows up to %s",
                        source->columns[at].name, theirs, text);
