@@ -101,9 +101,29 @@ static void prepare_comparison(struct condition *self, struct term *term, evalua
     term->evaluate = evaluate;
 }
 
+/* The commonest case: the term's own constant is in the units of the column's cells. */
+static bool compare_cell(const struct term *term, struct condition *self, union datum *out)
+{
+    const struct cell *cell = &self->row[term->args[0]->code];
+    if (cell->state != CELL_VALUE)
+        return compare(term, self, out);
+    __int128 other = term->constant.exact.units;
+    int order = cell->i < other ? BELOW : cell->i == other ? SAME : ABOVE;
+    return term_give_integer(out, (order & term->code) != 0);
+}
+
 static void build_comparison(struct condition *self, struct term *term)
 {
     prepare_comparison(self, term, compare);
+    const struct term *column = term->args[0], *other = term->args[1];
+    if (column->sort != SORT_EXACT || !column->type || type_holds_bytes(column->type) ||
+        (column->type->kind != TYPE_INT && column->type->kind != TYPE_DECIMAL) ||
+        other->sort != SORT_EXACT || !other->is_constant)
+        return;
+    term->constant = other->constant;
+    if (exact_calculate('+', &term->constant.exact, (struct exact){0, column->scale}) &&
+        term->constant.exact.scale == column->scale)
+        term->evaluate = compare_cell;
 }
 
 static void build_with_nulls(struct condition *self, struct term *term)
