@@ -90,3 +90,4 @@ void foreign_add_ddl(struct reading *reading, const char *db, const char *sql, s
 /* False unless the type holds exactly what the node means. */
 bool foreign_read_value(const struct sketch *sketch, const struct type *type,
                         const struct json_node *node, struct arena *arena, struct cell *cell);
+bool foreign_read_document(const struct json_node *node, struct arena *arena, struct cell *cell);

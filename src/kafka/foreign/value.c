@@ -320,6 +320,8 @@ bool foreign_read_value(const struct sketch *sketch, const struct type *type,
         return by_canal && read_exact(sketch, type, node, arena, cell)
                    ? type->kind == TYPE_SET || cell->u <= type->label_count
                    : read_labels(type, node, cell);
+    case TYPE_JSON:
+        return foreign_read_document(node, arena, cell);
     default:
         return read_bytes(sketch, type, node, arena, cell);
     }

@@ -85,7 +85,7 @@ static bool take_barrier(struct partition *first, size_t count, struct batch *ou
     }
     if (arrived < count)
         return true;
-    if (alike < count)
+    if (alike < count || !first->barrier)
         return share_refuse_barriers(first->topic, err);
     swap_batches(out, first->barrier);
     for (size_t i = 0; i < count; i++)

@@ -46,11 +46,13 @@ bool routing_read(struct routing *routing, const struct sink_request *request, s
 {
     const struct endpoint *target = request->target;
     const char *delivery = endpoint_property(target, "delivery");
+    if (!delivery)
+        delivery = "exactly-once";
     *routing = (struct routing){
         .prefix = client_prefix(target),
         .row_template = endpoint_property(target, "topic"),
         .ddl_template = endpoint_property(target, "ddl-topic"),
-        .exactly_once = !delivery || strcasecmp(delivery, "exactly-once") == 0,
+        .exactly_once = strcasecmp(delivery, "exactly-once") == 0,
         .has_barriers = request->encoder->follow != NULL,
     };
     routing->partitions = routing->has_barriers ? SHARED_PARTITIONS : -1;
