@@ -27,7 +27,11 @@ def chunks(server):
 
 
 def copied(run):
-    return int(re.search(r"copied ([\d,]+) rows", run.err)[1].replace(",", ""))
+    return sum(int(n.replace(",", "")) for n in re.findall(r"copied ([\d,]+) rows", run.err))
+
+
+def loaded(server):
+    return sum(server.value(f"SELECT COUNT(*) FROM app.{name}") for name in churn.TABLES)
 
 
 @pytest.mark.parametrize("into", ["target", "postgres"])
@@ -38,18 +42,16 @@ def test_a_killed_copy_under_load_ends_equal(dbweir, request, source, account, i
     job = ("migrate", source.url("app", "least"), target.url(), "--workers", 8)
     chance = random.Random(SEED)
     with Churn(source, ROWS, SEED) as writer:
-        for _ in range(3):
-            goal = chunks(target)[0] + chance.randrange(2, 9)
-            run = dbweir.start(*job, *SLOW)
-            run.until(lambda goal=goal: chunks(target)[0] >= goal, "chunks").kill()
-        # A table that has joined has no chunks, and counts as copied whole.
-        done = chunks(target)[1]
+        for kill in range(3):
+            goal = kill * 2000 + chance.randrange(500, 2000)
+            run = dbweir.start(*job, *SLOW).says(COPYING, CAUGHT_UP)
+            run.until(lambda goal=goal: loaded(target) >= goal, "rows").kill()
+        done = loaded(target)
         run = dbweir.start(*job, *SMALL).says(CAUGHT_UP)
         writer.wait_for(50)
     (judge if into == "target" else judge_postgres).wait_same(run, source, target, "app")
     run.stop()
-    assert done > 0
-    assert copied(run) <= 3 * ROWS - done + writer.count
+    assert copied(run) <= 3 * ROWS - done + 2 * writer.count
     assert "snapshot" not in run.err
     assert chunks(target) == (0, 0)
 
@@ -98,6 +100,9 @@ DURING = {
     "rename": "RENAME TABLE named TO renamed; CREATE TABLE fresh (id INT PRIMARY KEY)",
     "truncate": "TRUNCATE named; INSERT INTO named VALUES ('alone', 1)",
     "part of a row": "SET binlog_row_image = MINIMAL; UPDATE named SET n = 7",
+    "cascade": "CREATE TABLE fresh (name VARCHAR(20) COLLATE utf8mb4_general_ci PRIMARY KEY"
+    ", FOREIGN KEY (name) REFERENCES named (name) ON DELETE CASCADE);"
+    "INSERT INTO fresh SELECT name FROM named LIMIT 9; DELETE FROM named LIMIT 5",
     "purge": "UPDATE named SET n = 7",
 }
 

@@ -134,7 +134,10 @@ def test_large_tables_are_narrowed_down_or_matched_on_disk(dbweir, request, kind
     if way == "postgres":  # Puts its rows into an order of their own.
         target.script("CREATE INDEX mixed ON app.named (md5(name)); CLUSTER app.named USING mixed")
     verify = ("verify", source.url("app"), target.url(), *JSON, "--compare-on", "server")
+    sent = "SHOW GLOBAL STATUS LIKE 'Bytes_sent'"
+    before = int(source.query(sent)[0][1])
     report = dbweir(*verify, "--memory", "1MiB", status=NO).report
+    assert (int(source.query(sent)[0][1]) - before < 200_000) == (way == "server")
     counts = by_table(report, "rows", "missing", "extra", "changed")
     assert counts == dict.fromkeys(churn.TABLES, (9000, 0, 0, 1))
 
@@ -192,13 +195,30 @@ def test_a_paused_job_is_compared_where_it_stands(dbweir, source, target):
     wait_same(run, source, target, "app")
 
 
+def test_no_repair_is_made_behind_the_back_of_a_job(dbweir, source, target, account):
+    source.script(TABLES)
+    account(source, "reader", "SELECT, SHOW VIEW")
+    pair = (source.url("app"), target.url())
+    dbweir("copy", *pair, "--exclude", "keyless")
+    dbweir("copy", *pair, "--tables", "keyless", "--name", "two")
+    source.query("INSERT INTO app.keyless VALUES (2)")
+    blind = dbweir("verify", source.url("app", "reader"), target.url(), "--repair", status=FAILED)
+    assert "where the target's job is" in blind.error
+    report = by_table(dbweir("verify", *pair, *JSON, "--repair", status=NO).report, "result")
+    assert report == {"keyed": ("equal",), "named": ("equal",), "keyless": ("undecided",)}
+    dbweir("sync", *pair, "--tables", "keyless", "--name", "two", *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
 def test_a_stopped_job_carries_on_from_its_repair(dbweir, source, target):
     source.script(TABLES)
     pair = (source.url("app"), target.url())
     assert "equal" in dbweir("migrate", *pair, *UNTIL_CAUGHT_UP, "--verify").out
     source.script("INSERT INTO keyless VALUES (9); INSERT INTO named VALUES ('n', 9)", "app")
     assert "is not running" in dbweir("verify", *pair, status=NO).out
-    dbweir("verify", *pair, "--repair")
+    target.query("ALTER TABLE app.keyed DROP KEY u")
+    assert "unique key u" in dbweir("verify", *pair, "--repair", status=NO).out
+    target.query("ALTER TABLE app.keyed ADD UNIQUE (u)")
     source.query("INSERT INTO app.keyless VALUES (10)")
     dbweir("sync", *pair, *UNTIL_CAUGHT_UP)
     assert_same(source, target, "app")

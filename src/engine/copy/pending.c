@@ -5,9 +5,10 @@
 #include "engine/rows.h"
 
 #define PACKED_BYTES (128 * KIB)
+#define PAGE_BYTES (2 * MIB)
 
 enum {
-    PAGE_ROWS = 32,
+    PAGE_ROWS = 256,
     EPOCH_SHIFT = 40,
 };
 
@@ -129,6 +130,27 @@ static bool converge_page(struct applier *applier, const struct table *table, st
     return ok;
 }
 
+/* Moves `*done` to the end of the page that follows it. */
+static bool turn_page(const struct progress *progress, const struct table *table, uint64_t *done,
+                      uint64_t last, struct error *err)
+{
+    struct result sizes = {0};
+    writer_add(
+        progress->writer,
+        "SELECT seq, LENGTH(changes) FROM %t WHERE job = %q AND db = %q AND name = %q AND seq > %u "
+        "AND seq <= %u ORDER BY seq LIMIT %u",
+        pending_table(progress), progress->job, table->db, table->name, *done, last,
+        (uint64_t)PAGE_ROWS);
+    bool ok = writer_query(progress->writer, &sizes, err);
+    *done = last;
+    for (size_t row = 0, bytes = 0; row < sizes.row_count && bytes < PAGE_BYTES; row++) {
+        *done = strtoull(result_row(&sizes, row)[0].bytes, NULL, 10);
+        bytes += strtoull(result_row(&sizes, row)[1].bytes, NULL, 10);
+    }
+    arena_free(&sizes.arena);
+    return ok;
+}
+
 static bool run_pass(struct applier *applier, const struct table *table, uint64_t last,
                      bool only_deletes, bool commits, struct error *err)
 {
@@ -137,17 +159,17 @@ static bool run_pass(struct applier *applier, const struct table *table, uint64_
     bool ok = true;
     for (uint64_t done = 0; ok && done < last;) {
         struct result page = {0};
-        writer_add(
-            writer,
-            "SELECT seq, changes FROM %t WHERE job = %q AND db = %q AND name = %q AND seq > %u "
-            "AND seq <= %u ORDER BY seq LIMIT %u",
-            pending_table(progress), progress->job, table->db, table->name, done, last,
-            (uint64_t)PAGE_ROWS);
+        uint64_t first = done;
+        if (!turn_page(progress, table, &done, last, err))
+            return false;
+        if (only_deletes && !first && done == last) /* One page converges all at once. */
+            return true;
+        writer_add(writer,
+                   "SELECT seq, changes FROM %t WHERE job = %q AND db = %q AND name = %q AND seq > "
+                   "%u AND seq <= %u ORDER BY seq",
+                   pending_table(progress), progress->job, table->db, table->name, first, done);
         ok = writer_query(writer, &page, err) &&
              converge_page(applier, table, &page, only_deletes, err);
-        uint64_t first = done;
-        done = page.row_count ? strtoull(result_row(&page, page.row_count - 1)->bytes, NULL, 10)
-                              : last;
         arena_free(&page.arena);
         if (ok && !only_deletes)
             writer_add(writer,
@@ -170,17 +192,15 @@ bool pending_fold(struct applier *applier, const struct table *table, bool commi
     struct result extent = {0};
     if (!writer_flush(progress->writer, err))
         return false;
-    writer_add(
-        progress->writer,
-        "SELECT COUNT(*), COALESCE(MAX(seq), 0) FROM %t WHERE job = %q AND db = %q AND name = %q",
-        pending_table(progress), progress->job, table->db, table->name);
+    writer_add(progress->writer,
+               "SELECT COALESCE(MAX(seq), 0) FROM %t WHERE job = %q AND db = %q AND name = %q",
+               pending_table(progress), progress->job, table->db, table->name);
     bool ok = writer_query(progress->writer, &extent, err);
-    uint64_t count = extent.row_count ? strtoull(extent.fields[0].bytes, NULL, 10) : 0,
-             last = extent.row_count ? strtoull(extent.fields[1].bytes, NULL, 10) : 0;
+    uint64_t last = extent.row_count ? strtoull(extent.fields->bytes, NULL, 10) : 0;
     arena_free(&extent.arena);
     const struct table *target = job_target_table(applier->job, name_of(table));
     return ok &&
-           (!commits || count <= PAGE_ROWS || !target || !table_has_other_unique_key(target) ||
+           (!commits || !target || !table_has_other_unique_key(target) ||
             run_pass(applier, table, last, true, commits, err)) &&
            run_pass(applier, table, last, false, commits, err);
 }

@@ -87,6 +87,22 @@ static bool is_named(struct name table, const char *db, const char *name)
     return db && strcmp(db, table.db) == 0 && (!name || strcmp(name, table.name) == 0);
 }
 
+/* A cascade from a table is right only if its changes are applied, not set aside. */
+static bool gains_a_cascade(const struct statement *statement, struct name table)
+{
+    bool is_parent = false, acts = false;
+    for (size_t i = 0; i < statement->mention_count; i++) {
+        const struct mention *mention = &statement->mentions[i];
+        is_parent |= mention->role == MENTION_PARENT && is_named(table, mention->db, mention->name);
+    }
+    for (size_t i = 0; is_parent && i < statement->change_count; i++) {
+        const struct table *child = statement->changes[i].after;
+        for (size_t at = 0; child && at < child->foreign_key_count; at++)
+            acts |= foreign_key_acts(&child->foreign_keys[at]);
+    }
+    return acts;
+}
+
 bool tables_is_hit(const struct statement *statement, struct name table)
 {
     enum statement_kind kind = statement->kind;
@@ -98,7 +114,7 @@ bool tables_is_hit(const struct statement *statement, struct name table)
     if (kind == STATEMENT_CREATE_TABLE && !statement->change_count &&
         strcasestr(statement->sql, "IF NOT EXISTS"))
         return false;
-    bool hit = statement->writes_unknown ||
+    bool hit = statement->writes_unknown || gains_a_cascade(statement, table) ||
                (kind == STATEMENT_UNKNOWN && strcasestr(statement->sql, table.name));
     for (size_t i = 0; i < statement->mention_count; i++) {
         const struct mention *mention = &statement->mentions[i];

@@ -35,6 +35,20 @@ void windows_free(struct windows *windows)
     free(windows->open);
 }
 
+static void note_key(struct windows *windows, struct held_chunk *window, const struct buf *key)
+{
+    struct map *changed = &window->changed;
+    if (window->is_void)
+        return;
+    *map_slot(changed, key->data, key->len) = windows;
+    window->is_void =
+        changed->keys.used + changed->count * 2 * sizeof *changed->entries > window->most_key_bytes;
+    if (!window->is_void)
+        return;
+    map_free(changed);
+    pthread_cond_broadcast(&windows->changed);
+}
+
 void windows_note(struct windows *windows, const struct part *part, const struct change *change)
 {
     const struct cell *images[] = {change->before, change->after};
@@ -45,7 +59,7 @@ void windows_note(struct windows *windows, const struct part *part, const struct
             value_pack_key(&key, change->table, images[i]);
         for (size_t at = 0; images[i] && at < windows->count; at++) {
             if (windows->open[at]->part == part)
-                *map_slot(&windows->open[at]->changed, key.data, key.len) = windows;
+                note_key(windows, windows->open[at], &key);
         }
     }
     pthread_mutex_unlock(&windows->lock);
@@ -59,7 +73,8 @@ struct held_chunk *windows_take(struct windows *windows, const struct capture_op
     pthread_mutex_lock(&windows->lock);
     for (size_t i = 0; !found && i < windows->count; i++) {
         struct held_chunk *window = windows->open[i];
-        if (window->high_mark && !window->is_out && log->contains(reached, window->high_mark))
+        if (window->high_mark && !window->is_out && !window->is_void &&
+            log->contains(reached, window->high_mark))
             found = window;
     }
     pthread_mutex_unlock(&windows->lock);
@@ -118,30 +133,42 @@ static char *fill(struct hand *hand, struct held_chunk *window, struct error *er
     return ok ? scan->visible(hand->source, err) : NULL;
 }
 
-static bool hold_chunk(struct hand *hand, struct part *part, const struct chunk *chunk,
-                       struct error *err)
+static bool try_chunk(struct hand *hand, struct part *part, const struct chunk *chunk, bool *is_out,
+                      struct error *err)
 {
     struct windows *windows = hand->context;
-    struct held_chunk window = {part, chunk, *(const struct table **)part->owner};
+    struct held_chunk window = {part, chunk, *(const struct table **)part->owner,
+                                .most_key_bytes =
+                                    hand->spec->memory_bytes / 4 / hand->spec->workers};
     pthread_mutex_lock(&windows->lock);
     *ARRAY_PUSH(windows->open, windows->count) = &window;
     pthread_mutex_unlock(&windows->lock);
     char *high_mark = fill(hand, &window, err);
     pthread_mutex_lock(&windows->lock);
     window.high_mark = high_mark;
-    while (high_mark && !window.is_out && !windows->closing)
+    while (high_mark && !window.is_out && !window.is_void && !windows->closing)
         pthread_cond_wait(&windows->changed, &windows->lock);
     size_t at = 0;
     while (windows->open[at] != &window)
         at++;
     windows->open[at] = windows->open[--windows->count];
     pthread_mutex_unlock(&windows->lock);
-    if (high_mark && !window.is_out)
-        error_format(err, ERROR_STOPPED, "interrupted");
+    bool ok = high_mark &&
+              (window.is_out || window.is_void || error_set(err, ERROR_STOPPED, "interrupted"));
+    *is_out = window.is_out;
     map_free(&window.changed);
     spill_free(&window.rows);
     free(high_mark);
-    return window.is_out;
+    return ok;
+}
+
+static bool hold_chunk(struct hand *hand, struct part *part, const struct chunk *chunk,
+                       struct error *err)
+{
+    bool ok = true;
+    for (bool is_out = false; ok && !is_out;)
+        ok = try_chunk(hand, part, chunk, &is_out, err);
+    return ok;
 }
 
 const struct team_ops window_ops = {"copying", hold_chunk};

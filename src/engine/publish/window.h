@@ -13,6 +13,8 @@ struct held_chunk {
     struct map changed;         /* Keys. */
     struct spill rows;          /* Pieces of size:4 and stored rows. */
     char *high_mark;            /* Set once it has been read. */
+    size_t most_key_bytes;
+    bool is_void; /* More keys have changed than that: it is read again. */
     bool is_out;
 };
 

@@ -67,9 +67,16 @@ static bool has_same_columns(const struct table *a, const struct table *b)
 }
 
 /* Why the running job does not yet have the table as the source has it now; or NULL. */
-static const char *find_obstacle(const struct job *job, const struct pairing *pairing)
+static const char *find_obstacle(const struct survey *survey, const struct pairing *pairing)
 {
+    const struct job *job = survey->job;
     const struct progress *progress = &job->progress;
+    const char *owner =
+        map_get_named(&survey->owners, pairing->tables.staged->db, pairing->tables.staged->name);
+    if (owner && !progress_find(progress, name_of(pairing->tables.staged)))
+        return arena_printf(
+            &pairing->verdict->arena,
+            "it belongs to the job %s: verify it with that job's --name and --tables", owner);
     const struct job_table *record = progress_find(progress, name_of(pairing->tables.staged));
     if (record ? job_table_is_copied(record) : progress->must_copy)
         return "the job has not finished copying it";
@@ -92,7 +99,7 @@ static bool bind(struct survey *survey, struct pairing *pairing, enum hashing ha
     const struct table *staged = pairing->tables.staged,
                        *target = job_target_table(job, name_of(staged));
     struct error problem;
-    verdict->problem = survey->as_of_job ? find_obstacle(job, pairing) : NULL;
+    verdict->problem = survey->as_of_job ? find_obstacle(survey, pairing) : NULL;
     verdict->may_pass = verdict->problem != NULL;
     if (verdict->problem)
         return false;
@@ -111,6 +118,7 @@ static bool bind(struct survey *survey, struct pairing *pairing, enum hashing ha
         verdict->problem = arena_strdup(&verdict->arena, problem.message);
         return false;
     }
+    verdict->notes.count = 0;
     pairing->operations = STAGE_ALL_OPERATIONS;
     for (size_t i = 0; i < pairing->source_count; i++)
         pairing->operations &= stage_operations(&job->spec->stage, pairing->sources[i]->table);
@@ -188,6 +196,7 @@ void survey_plan(struct survey *survey, struct job *job, enum hashing hashing,
 
 void survey_free(struct survey *survey)
 {
+    map_free(&survey->owners);
     if (!survey->job)
         return;
     for (size_t i = 0; i < survey->pairing_count; i++)

@@ -160,7 +160,7 @@ bool shape_compare(struct survey *survey, struct error *err)
                            *target = job_target_table(job, name_of(pairing->tables.staged));
         const struct table *known = catalog_find(&job->progress.catalog, source->db, source->name);
         struct verdict *verdict = pairing->verdict;
-        verdict->schema.count = verdict->notes.count = 0;
+        verdict->schema.count = 0;
         if (is_behind && known &&
             (known->index_count != source->index_count ||
              known->foreign_key_count != source->foreign_key_count)) {

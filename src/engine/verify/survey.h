@@ -35,6 +35,7 @@ struct spot {
 struct survey {
     struct job *job;
     bool as_of_job;
+    struct map owners; /* For tables of the target, the name of a job that writes to each. */
     struct pairing *pairings;
     size_t pairing_count;
 

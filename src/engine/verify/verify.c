@@ -69,54 +69,86 @@ static bool check_scope(struct job *job, struct error *err)
 /* In one snapshot, so that the catalogue is that of the checkpoint. */
 static bool load_job(struct job *job, struct error *err)
 {
-    struct result jobs = {0};
-    writer_add(&job->writer, "SELECT job FROM %t",
-               (struct name){job->progress.db, OWN_PREFIX "_jobs"});
-    bool ok = writer_query(&job->writer, &jobs, err), has_any = jobs.row_count;
-    arena_free(&jobs.arena);
-    if (!ok || !has_any) /* An account that only compares need not see the progress. */
-        return ok || !error_is_passing(err);
     writer_add(&job->writer, "%s", job->to->dialect->begin_snapshot);
-    ok = writer_flush(&job->writer, err) && progress_load(&job->progress, err);
+    bool ok = writer_flush(&job->writer, err) && progress_load(&job->progress, err);
     writer_add(&job->writer, "COMMIT");
-    return ok && writer_flush(&job->writer, err) && job_select_added(job, err);
+    return ok && writer_flush(&job->writer, err) && job_select_added(job, err) &&
+           (!job->progress.added || job_read_inventory(job, err));
 }
 
-/* A job may have been given another name than the usual one. */
-static bool find_job_by_table(struct job *job, struct error *err)
+/* Fills `owners` with a job's name for each table of the target, the spec's own if it is one. */
+static bool list_owners(struct job *job, struct map *owners, struct error *err)
 {
-    const struct table *table = job->inventory.tables->table;
-    struct name target = job_target_name(job, name_of(table));
-    struct result owners = {0};
-    writer_add(&job->writer, "SELECT job FROM %t WHERE db = %q AND name = %q AND source_db = %q",
-               (struct name){job->progress.db, OWN_PREFIX "_tables"}, target.db, target.name,
-               table->db);
-    bool ok = writer_query(&job->writer, &owners, err) || !error_is_passing(err);
-    if (ok && owners.row_count == 1) {
-        job->progress.job = arena_strdup(&job->arena, owners.fields->bytes);
-        ok = load_job(job, err) && (!job->progress.added || job_read_inventory(job, err));
+    struct result rows = {0};
+    writer_add(&job->writer, "SELECT job, db, name FROM %t WHERE state IN (%u, %u, %u)",
+               (struct name){job->progress.db, OWN_PREFIX "_tables"}, (uint64_t)TABLE_COPYING,
+               (uint64_t)TABLE_FOLLOWED, (uint64_t)TABLE_LOADING);
+    bool ok = writer_query(&job->writer, &rows, err);
+    for (size_t i = 0; ok && i < rows.row_count; i++) {
+        const struct field *row = result_row(&rows, i);
+        void **slot = map_slot_named(owners, row[1].bytes, row[2].bytes);
+        if (!*slot || strcmp(row->bytes, job->spec->name) == 0)
+            *slot = arena_strdup(&job->arena, row->bytes);
     }
-    arena_free(&owners.arena);
+    arena_free(&rows.arena);
     return ok;
 }
 
-/* Forgets a job that has nothing to do with this source and these tables. */
-static bool open_job(struct job *job, struct spec *spec, struct error *err)
+/* The job of that name if it has any of the tables, and otherwise the first that has. */
+static const char *choose_job(struct job *job, const struct map *owners)
 {
-    if (!job_open(job, spec, err) || !load_job(job, err) || !job_read_inventory(job, err) ||
-        !check_scope(job, err) || (!job->progress.exists && !find_job_by_table(job, err)) ||
-        !job->from->describe->sizes(job->source, &job->inventory, err) ||
-        !job_read_target(job, err))
+    const char *chosen = NULL;
+    for (size_t i = 0; owners->count && i < job->inventory.table_count; i++) {
+        struct name target = job_target_name(job, name_of(job->inventory.tables[i].table));
+        const char *owner = map_get_named(owners, target.db, target.name);
+        if (owner && (!chosen || strcmp(owner, job->spec->name) == 0))
+            chosen = owner;
+    }
+    return chosen;
+}
+
+static bool find_job(struct verification *self, struct job *job, struct map *owners,
+                     bool *is_running, struct error *err)
+{
+    const struct progress *progress = &job->progress;
+    if (!list_owners(job, owners, err))
         return false;
-    bool is_ours = false;
-    for (size_t i = 0; job->progress.checkpoint && !is_ours && i < job->inventory.table_count; i++)
-        is_ours =
-            progress_find(&job->progress,
-                          job_target_name(job, name_of(job->inventory.tables[i].table))) != NULL;
-    if (is_ours && job->from->capture->can_resume(job->source, job->progress.checkpoint, err))
+    const char *name = choose_job(job, owners);
+    job->progress.job = name ? name : progress->job;
+    if (name && !load_job(job, err))
+        return false;
+    if (!progress->checkpoint)
         return true;
-    progress_free(&job->progress);
-    return !is_ours || !error_is_passing(err);
+    /* A paused job has no connection. */
+    if (!progress_is_owned(progress, is_running, err))
+        return false;
+    *is_running |= self->request->as_of_job || lock_is_held(self->spec->state_dir);
+    return job->from->capture->can_resume(job->source, progress->checkpoint, err);
+}
+
+/* A comparison can do without the job. A repair cannot, or the job would make its changes twice. */
+static bool open_job(struct verification *self, struct job *job, struct map *owners,
+                     bool *is_running, struct verdicts *verdicts, struct error *err)
+{
+    if (!job_open(job, self->spec, err) || !job_read_inventory(job, err) || !check_scope(job, err))
+        return false;
+    if (!find_job(self, job, owners, is_running, err)) {
+        bool has_another_source = job->progress.checkpoint && !err->code && !*is_running;
+        if (error_is_passing(err))
+            return false;
+        if (self->repairs && self->repair.script_fd < 0 && !has_another_source) {
+            error_prefix(err, "a repair must know where the target's job is");
+            return error_hint(err, "use the job's own accounts, or --repair-sql");
+        }
+        free(verdicts->note);
+        verdicts->note =
+            mem_printf("any job on these tables was left out of account: %s", err->message);
+        progress_free(&job->progress);
+        map_clear(owners);
+        *is_running = false;
+    }
+    return job->from->describe->sizes(job->source, &job->inventory, err) &&
+           job_read_target(job, err);
 }
 
 static bool conclude(struct verification *self, struct survey *survey, struct error *err)
@@ -170,50 +202,66 @@ static bool has_all_of_job(const struct job *job)
     return same && !job->progress.parked;
 }
 
-static bool run_round(struct verification *self, struct job *job, struct verdicts *verdicts,
-                      struct error *err)
+static bool run_round(struct verification *self, struct job *job, struct survey *survey,
+                      struct verdicts *verdicts, struct error *err)
 {
     const struct progress *progress = &job->progress;
     bool is_running = false, writes = self->repairs && self->repair.script_fd < 0;
-    if (!open_job(job, self->spec, err) ||
-        (progress->checkpoint && !progress_is_owned(progress, &is_running, err)))
+    if (!open_job(self, job, &survey->owners, &is_running, verdicts, err))
         return false;
-    /* A paused job has no connection. */
-    is_running |=
-        progress->checkpoint && (self->request->as_of_job || lock_is_held(self->spec->state_dir));
     bool is_behind = progress->checkpoint && job->inventory_at &&
                      !job->from->capture->contains(progress->checkpoint, job->inventory_at);
-    if (!is_running && is_behind && writes && has_all_of_job(job))
-        return heal_stopped_job(job, verdicts, err);
-    struct survey survey = {.as_of_job = (is_running || (progress->checkpoint && writes)) &&
-                                         job->from->scan->visible && job->from->capture->has_txn};
-    if (survey.as_of_job && !verdicts->by_target.count)
+    bool heals = !is_running && is_behind && writes && has_all_of_job(job);
+    survey->as_of_job = !heals && (is_running || (progress->checkpoint && writes)) &&
+                        job->from->scan->visible && job->from->capture->has_txn;
+    if (writes && is_running && !survey->as_of_job)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "this source cannot be repaired from while job %s runs; stop it first",
+                         progress->job);
+    if (survey->as_of_job && !verdicts->by_target.count)
         log_info("comparing each row as of the place of job %s in the log", progress->job);
-    free(verdicts->note);
-    verdicts->note =
-        is_behind && !survey.as_of_job
-            ? mem_printf("job %s is not running, and the source's log has gone on since",
-                         progress->job)
-            : NULL;
+    if (is_behind && !survey->as_of_job && !heals && !verdicts->note)
+        verdicts->note = mem_printf("job %s is not running, and the source's log has gone on since",
+                                    progress->job);
     self->repair.keys_are_off = is_running;
     self->repair.job = job;
-    survey_plan(&survey, job, self->request->hashing, verdicts, is_open);
-    bool ok =
-        shape_compare(&survey, err) && survey_run(&survey, err) && conclude(self, &survey, err);
-    survey_free(&survey);
-    return ok;
+    survey_plan(survey, job, self->request->hashing, verdicts, is_open);
+    if (!shape_compare(survey, err))
+        return false;
+    if (heals)
+        return heal_stopped_job(job, verdicts, err);
+    if (survey_run(survey, err) && conclude(self, survey, err))
+        return true;
+    return err->kind == ERROR_PURGED &&
+           error_hint(
+               err,
+               "the job's place is older than the source's log: let it catch up, and verify again");
+}
+
+/* After a table has been altered under the comparison. */
+static bool start_over(struct repair *repair, struct verdicts *verdicts, struct error *err)
+{
+    verdicts_free(verdicts);
+    repair->script.len = 0;
+    repair->is_begun = false;
+    return repair->script_fd < 0 ||
+           (lseek(repair->script_fd, 0, SEEK_SET) == 0 && ftruncate(repair->script_fd, 0) == 0) ||
+           error_errno(err, errno, "--repair-sql %s", repair->script_path);
 }
 
 static bool run_rounds(struct verification *self, struct verdicts *verdicts, struct error *err)
 {
     for (int round = 1;; round++) {
         struct job job;
-        bool ok = run_round(self, &job, verdicts, err),
+        struct survey survey = {0};
+        bool ok = run_round(self, &job, &survey, verdicts, err),
              has_doubts = !ok && err->kind == ERROR_RETRY;
+        survey_free(&survey);
         job_close(&job);
-        if (has_doubts) /* A table was altered under it. */
-            verdicts_free(verdicts);
-        for (size_t i = 0; ok && i < verdicts->by_target.count; i++)
+        if (has_doubts && !start_over(&self->repair, verdicts, err))
+            return false;
+        /* A script gets one round, or it would have the rows of a table without a key twice. */
+        for (size_t i = 0; ok && self->repair.script_fd < 0 && i < verdicts->by_target.count; i++)
             has_doubts |= is_open(verdicts_at(verdicts, i));
         if (!has_doubts || round == MOST_ROUNDS)
             return ok;
@@ -244,6 +292,8 @@ static bool check_repairs(struct verification *self, struct verdicts *verdicts, 
         first->is_mended =
             first->repaired && second && !second->problem && !verdict_differences(second);
         first->undecided += first->is_mended ? second->undecided : 0;
+        if (first->is_mended && !second->schema.count)
+            first->schema.count = 0;
     }
     verdicts_free(&again);
     return ok;

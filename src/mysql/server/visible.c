@@ -1,12 +1,14 @@
 #include "mysql/server/visible.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "mysql/server/log.h"
 
 #include <stdio.h>
 
 enum {
     BRIEF_WAIT_MS = 100,
+    PATIENCE_MS = 3000,
     POLL_MS = 1,
 };
 
@@ -35,11 +37,16 @@ static bool await_owners(struct conn *conn, struct place *place, int64_t deadlin
                          struct error *err)
 {
     struct result owned = {0}, now = {0};
+    int64_t began_ms = clock_steady_ms();
     bool ok = conn_select(conn, &owned, err, "SELECT @@global.gtid_owned");
     for (bool waits = ok && *result_text(&owned, 0, 0); waits; result_free(&now)) {
         ok = conn_select(conn, &now, err, "SELECT @@global.gtid_owned");
         waits = ok && shares_an_owner(result_text(&owned, 0, 0), result_text(&now, 0, 0)) &&
                 clock_steady_ms() < deadline_ms && (ok = pause_briefly(err));
+        if (waits && clock_steady_ms() - began_ms > PATIENCE_MS)
+            log_warn_once("waiting for the source to commit or give up %.200s, where each number "
+                          "after a # is a connection",
+                          result_text(&owned, 0, 0));
     }
     result_free(&owned);
     return ok && log_select_gtids(conn, "gtid_executed", place, err);
