@@ -78,7 +78,7 @@ def into_mysql(settings: Settings) -> None:
 
         print("\n  verify", flush=True)
         sides = [f"h={HOST},P={server.port},u=root,D={DB},t=orders" for server in (source, target)]
-        sync = ["pt-table-sync", "--print", "--no-version-check", *sides]
+        sync = ["pt-table-sync", "--print", "--no-version-check", "--no-check-slave", *sides]
         verify = [DBWEIR, "verify", source.url(DB), target.url()]
         peers = {"pt-table-sync": partial(time_command, sync)}
         compare(settings, rows, partial(time_command, verify), peers, 3, MEMORY_GOAL_MIB)

@@ -126,6 +126,10 @@ static bool read_endpoints(struct spec *spec, struct settings *settings, struct 
 
 static void hand_to_drivers(struct spec *spec, const struct settings *settings)
 {
+    /* Asking for the types inside a document takes most of a scan, and such a target drops them. */
+    if (spec->target.driver && spec->target.driver->convert &&
+        spec->target.driver->convert->statement)
+        endpoint_add_property(&spec->source, "json-as-text", "");
     for (enum option_id id = 0; id < OPTION_COUNT; id++) {
         const struct texts *values = &settings->values[id];
         for (size_t i = 0; i < values->count; i++) {

@@ -87,7 +87,10 @@ static void put_column(const struct conn *conn, struct buf *sql, const struct co
         buf_add(sql, name.data, name.len);
     if (kind == TYPE_JSON) {
         buf_char(sql, ',');
-        json_put_type_query(buf_text(&name), conn->version, sql);
+        if (endpoint_property(conn->endpoint, "json-as-text"))
+            buf_str(sql, "NULL");
+        else
+            json_put_type_query(buf_text(&name), conn->version, sql);
     }
     buf_free(&name);
 }
