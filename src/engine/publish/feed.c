@@ -10,7 +10,7 @@
 #define QUEUE_BYTES (4 * MIB)
 
 enum {
-    BUSY_COMMIT_MS = 250, /* While more is waiting. */
+    BUSY_COMMIT_MS = 1000, /* While more is waiting. */
     IDLE_COMMIT_MS = 2000,
     POLL_MS = 100,
     COPY_POLL_MS = 2,
