@@ -86,8 +86,10 @@ static bool set_from_file(rd_kafka_conf_t *conf, const char *path, struct error 
         if (!*line || *line == '#')
             continue;
         char *key = strsep(&line, "=");
-        ok = (line ? set(conf, trim(key), trim(line), err)
-                   : error_set(err, ERROR_USAGE, "it is not KEY=VALUE")) ||
+        key = trim(key);
+        bool is_key = line && !key[strspn(key, "abcdefghijklmnopqrstuvwxyz0123456789._")];
+        ok = (is_key ? set(conf, key, trim(line), err)
+                     : error_set(err, ERROR_USAGE, "it is not KEY=VALUE")) ||
              error_wrap(err, "%s, line %zu", path, number);
     }
     buf_free(&text);
@@ -140,7 +142,12 @@ static bool configure(rd_kafka_conf_t *conf, const struct endpoint *endpoint,
         if (!is_ours(property->key) && client_takes_property(property->key))
             ok = set(conf, property->key, property->value, err);
     }
-    return ok && set_all(conf, setup->fixed, err);
+    /* Without idempotence, a repeated request could overtake the next. */
+    char idempotence[8] = "";
+    rd_kafka_conf_get(conf, "enable.idempotence", idempotence, &(size_t){sizeof idempotence});
+    bool is_serial = setup->type == RD_KAFKA_PRODUCER && strcmp(idempotence, "true") != 0;
+    return ok && set_all(conf, setup->fixed, err) &&
+           set(conf, "max.in.flight", is_serial ? "1" : NULL, err);
 }
 
 static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)

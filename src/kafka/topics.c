@@ -242,7 +242,7 @@ bool topics_read_lines(const struct endpoint *cluster, const char *name, struct 
     uint32_t count = 0;
     bool ok = topics_open_reader(&client, cluster, true, err) &&
               topics_count(&client, name, &count, err) &&
-              (!count || topics_assign(&client, name, 1, RD_KAFKA_OFFSET_BEGINNING, err));
+              (!count || topics_assign(&client, name, 1, TOPICS_START, err));
     for (bool ended = !count; ok && !ended;) {
         rd_kafka_message_t *message = topics_next(&client, err);
         ok = message != NULL;

@@ -28,6 +28,10 @@ bool topics_read_number(const struct endpoint *endpoint, const char *key, int *n
 /* Opens a consumer that is told its partitions, and that reports their ends. */
 bool topics_open_reader(struct client *client, const struct endpoint *endpoint, bool committed,
                         struct error *err);
+enum {
+    TOPICS_START = 0 /* Or the first that is left. Asking for that one takes half a second. */
+};
+
 /* Has it read partitions 0 to `count` - 1, each from `offset`. */
 bool topics_assign(struct client *client, const char *name, uint32_t count, int64_t offset,
                    struct error *err);

@@ -142,6 +142,12 @@ def test_wrong_usage(dbweir, bank, kafka, prefix, ending, options, complaint):
     assert complaint in run.error and "hunter2" not in run.err
 
 
+def test_a_line_of_the_config_file_is_not_echoed(dbweir, bank, kafka, prefix, tmp_path):
+    (tmp_path / "config").write_text("sasl.password: hunter2==\n")
+    run = dbweir(*bank(f"{kafka.url(prefix)}?config={tmp_path / 'config'}"), status=USAGE)
+    assert "line 1" in run.error and "hunter2" not in run.err
+
+
 def test_progress_needs_a_compacted_topic(dbweir, bank, kafka, prefix):
     kafka.create(f"_dbweir.progress.{prefix}.bank")
     assert "cleanup.policy" in dbweir(*bank(kafka.url(prefix)), status=FAILED).error

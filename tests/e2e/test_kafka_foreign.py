@@ -82,6 +82,15 @@ def test_debezium_without_a_schema(dbweir, kind, postgres, kafka, prefix, tmp_pa
     assert "by hand" in dbweir(*consume, "--on-ddl", "truncate=skip").err
 
 
+def test_messages_with_another_key_are_refused(dbweir, kind, postgres, kafka, prefix):
+    postgres.script(ON_POSTGRES)
+    kafka.create(prefix)
+    _, value = canal("INSERT", [{"id": "1", "label": "a"}, {"id": "2", "label": "a"}])
+    kafka.write(prefix, [(b"", value.replace(b'["id"]', b'["label"]'))])
+    run = dbweir("sync", kafka.url(prefix), postgres.url(), *UNTIL_CAUGHT_UP, status=FAILED)
+    assert "another key" in run.error and parcels(postgres) == []
+
+
 def test_canal(dbweir, kind, postgres, kafka, prefix):
     postgres.script(ON_POSTGRES)
     kafka.create(prefix)

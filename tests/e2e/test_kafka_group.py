@@ -112,14 +112,13 @@ def test_order_that_matters_survives_the_partitions(dbweir, source, kafka, prefi
     for run in [dbweir.start(*consume) for _ in range(2)]:
         run.wait()
     assert_same(source, target, "shop")
-    if family == "postgres":
-        assert target.value("SELECT count(*) FROM pg_constraint WHERE contype = 'f'") == 1
-
     # A table that is copied again replaces the target's.
     target.query("INSERT INTO shop.heap VALUES (99)")
     dbweir(*publish, *UNTIL_CAUGHT_UP, "--recopy", "heap")
     dbweir(*consume)
     assert_same(source, target, "shop")
+    if family == "postgres":
+        assert target.value("SELECT count(*) FROM pg_constraint WHERE contype = 'f'") == 1
 
 
 def test_tail_gives_back_what_was_written(dbweir, source, kafka, prefix):

@@ -62,6 +62,26 @@ static bool is_loose(struct member *member, const struct change *change, bool *l
     return true;
 }
 
+/* Messages are put in order, and collapsed, by their own key; rows are replaced by the target's. */
+static bool check_key(struct member *member, const struct change *change, struct error *err)
+{
+    const struct binding *binding = NULL;
+    if (!applier_bind(&member->applier, change, &binding, err))
+        return false;
+    const struct table *table = change->table;
+    bool is_same = true;
+    for (size_t i = 0; binding && i < table->column_count; i++)
+        is_same &=
+            index_has_column(table->identity, i) == index_has_column(binding->table->identity, i);
+    if (is_same)
+        return true;
+    error_format(err, ERROR_CONFIG,
+                 "%s: the messages for %s.%s have another key than the target's table",
+                 change->txn->pos, table->db, table->name);
+    return error_hint(err, "both must have the source's primary key; a topic that was written with "
+                           "other key columns cannot be applied in order");
+}
+
 static bool check_cascades(const struct job *job, const struct change *change, struct error *err)
 {
     if (job->progress.checkpoint || !change->before || change->flags & CHANGE_NO_CASCADE ||
@@ -101,6 +121,8 @@ static bool add(struct round *round, struct change change, struct error *err)
             return false;
         pile = NULL;
     }
+    if (!pile && change.flags & CHANGE_LOOSE && !check_key(round->member, &change, err))
+        return false;
     if (!pile)
         pile = *map_slot_named(&round->piles, table->db, table->name) =
             arena_copy(&round->arena, &(struct pile){table, loose}, sizeof *pile);

@@ -26,7 +26,7 @@ static bool load_definitions(struct decoder *decoder, const char *topic, struct 
     bool ok =
         (client->handle || topics_open_reader(client, decoder->request->source, false, err)) &&
         topics_count(client, name, &count, err) &&
-        (!count || topics_assign(client, name, 1, RD_KAFKA_OFFSET_BEGINNING, err));
+        (!count || topics_assign(client, name, 1, TOPICS_START, err));
     for (bool ended = !count; ok && !ended;) {
         rd_kafka_message_t *message = topics_next(client, err);
         ok = message && (message->err ||

@@ -29,6 +29,7 @@ static void free_values(struct map *values)
 
 void logbook_close(struct logbook *logbook)
 {
+    client_close(&logbook->reader);
     free_values(&logbook->values);
     buf_free(&logbook->key);
 }
@@ -63,11 +64,11 @@ static bool has_key(const rd_kafka_message_t *message, const char *key)
 /* Reads up to our own mark, which proves that nothing committed is still to come. */
 static bool load(struct logbook *logbook, const char *mark, struct map *pending, struct error *err)
 {
-    struct client reader = {0};
-    bool ok = topics_open_reader(&reader, logbook->producer->client.endpoint, true, err) &&
-              topics_assign(&reader, logbook->topic->name, 1, RD_KAFKA_OFFSET_BEGINNING, err);
+    struct client *reader = &logbook->reader;
+    bool ok = topics_open_reader(reader, logbook->producer->client.endpoint, true, err) &&
+              topics_assign(reader, logbook->topic->name, 1, TOPICS_START, err);
     for (bool ended = false; ok && !ended;) {
-        rd_kafka_message_t *message = topics_next(&reader, err);
+        rd_kafka_message_t *message = topics_next(reader, err);
         ok = message != NULL;
         if (!ok)
             break;
@@ -86,7 +87,8 @@ static bool load(struct logbook *logbook, const char *mark, struct map *pending,
         }
         rd_kafka_message_destroy(message);
     }
-    client_close(&reader);
+    if (reader->handle)
+        rd_kafka_assign(reader->handle, NULL);
     return ok;
 }
 

@@ -15,6 +15,7 @@
 /* Zero all but `producer`. */
 struct logbook {
     struct producer *producer;
+    struct client reader; /* Left idle after use: closing it at once would take half a second. */
     const struct topic *topic;
     struct map values; /* By key; each a struct buf. */
     struct buf key;

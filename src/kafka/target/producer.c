@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-#define QUEUE_BYTES (8 * MIB)
+#define QUEUE_BYTES (16 * MIB)
 
 enum {
     STEP_MS = 1000, /* Of a long wait, between looks at the clock and at a request to stop. */
@@ -57,7 +57,6 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
                    bool compresses, struct error *err)
 {
     const char *largest = endpoint_property(endpoint, "message.max.bytes");
-    const char *idempotence = endpoint_property(endpoint, "enable.idempotence");
     uint64_t largest_bytes = 0;
     if (largest && !number_parse_u64(largest, strlen(largest), &largest_bytes))
         largest_bytes = 0;
@@ -67,8 +66,6 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
         {"transactional.id", id},
         {"transaction.timeout.ms", id ? "900000" : NULL},
         {"enable.idempotence", "true"},
-        /* Otherwise a repeated request could overtake the next. */
-        {"max.in.flight", idempotence && strcmp(idempotence, "true") != 0 ? "1" : NULL},
         {"compression.type", compresses ? "lz4" : NULL},
         {"retry.backoff.ms", "20"},
         {0},
