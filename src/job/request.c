@@ -247,8 +247,9 @@ static bool read_ddl_rule(struct spec *spec, const char *rule, size_t len, struc
 
 static bool read_ddl_rules(struct spec *spec, const struct settings *settings, struct error *err)
 {
+    /* A stream only tells of them, and its format refuses what it cannot tell. */
     spec->on_ddl[STATEMENT_DROP_DATABASE] = spec->on_ddl[STATEMENT_DML] =
-        spec->on_ddl[STATEMENT_UNKNOWN] = DDL_STOP;
+        spec->on_ddl[STATEMENT_UNKNOWN] = spec_publishes(spec) ? DDL_APPLY : DDL_STOP;
     const struct texts *lists = &settings->values[OPTION_ON_DDL];
     bool ok = true;
     for (int with_kind = 0; with_kind < 2; with_kind++) { /* Those win, in whatever order. */

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/control/control.h"
+#include "engine/ddl/barrier.h"
 #include "engine/pump.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
@@ -27,12 +28,38 @@ struct feed {
     bool idle, ended;
 };
 
+static enum ddl_policy policy_for(const struct spec *spec, const struct change *change)
+{
+    return change->kind == CHANGE_STATEMENT && stage_concerns(&spec->stage, change->statement)
+               ? spec->on_ddl[change->statement->kind]
+               : DDL_APPLY;
+}
+
+static bool check_stops(const struct spec *spec, const struct batch *batch, struct error *err)
+{
+    for (size_t i = 0; batch && batch->statement_count && i < batch->change_count; i++) {
+        const struct change *change = &batch->changes[i];
+        if (policy_for(spec, change) != DDL_STOP)
+            continue;
+        error_format(err, ERROR_CONFIG, "%s: stopped by --on-ddl at: %.*s", change->txn->pos,
+                     SHOWN_SQL_BYTES, change->statement->sql);
+        return error_hint(err, "run again without that rule to send it, or with skip for stop to "
+                               "leave it out");
+    }
+    return true;
+}
+
 static bool is_wanted(const struct journal *journal, const struct change *change)
 {
     const struct spec *spec = journal->job->spec;
     const struct encoder *encoder = journal->request.encoder;
     if (change_is_row(change))
         return true;
+    if (policy_for(spec, change) == DDL_SKIP) {
+        log_warn("%s: left out by --on-ddl, so readers do not learn of it: %.*s", change->txn->pos,
+                 SHOWN_SQL_BYTES, change->statement->sql);
+        return false;
+    }
     if (change->kind == CHANGE_STATEMENT)
         return stage_concerns(&spec->stage, change->statement);
     if (change->kind == CHANGE_HEARTBEAT)
@@ -106,7 +133,9 @@ static bool consume(struct feed *feed, struct pump *pump, struct error *err)
                          : feed->goal                                ? POLL_MS
                                                                      : COPY_POLL_MS;
         if (!stop_check(&failure) || !control_check(feed->journal->job, &failure) ||
-            !pump_next(pump, timeout_ms, &batch, &failure)) {
+            !pump_next(pump, timeout_ms, &batch, &failure) ||
+            !check_stops(feed->journal->job->spec, batch, &failure)) {
+            batch_unref(batch);
             if (!feed->reached || commit(feed, err))
                 *err = failure;
             return false;
