@@ -128,10 +128,13 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
 
 static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
 {
-    bool is_ddl = keyed_is_ddl(change);
-    if (is_ddl ? !((struct canal *)keyed)->sends_ddl
-               : change->kind != CHANGE_STATEMENT || change->statement->kind != STATEMENT_DML)
+    if (!keyed_is_ddl(change)) {
+        if (change->kind != CHANGE_STATEMENT || change->statement->kind != STATEMENT_DML)
+            return;
+    } else if (!((struct canal *)keyed)->sends_ddl) {
+        keyed_warn_of_truncate(keyed, change->statement);
         return;
+    }
     struct buf *out = &list->bytes;
     size_t start = out->len;
     struct message *message = keyed_add_ddl(keyed, change->statement, list);

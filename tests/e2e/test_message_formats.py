@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from harness import FAILED, USAGE, only_if
+from connectors import files_in
+from harness import FAILED, UNTIL_CAUGHT_UP, USAGE, only_if
 
 PARCEL = """
 CREATE DATABASE depot;
@@ -297,7 +298,12 @@ def test_what_a_format_cannot_carry_is_never_dropped_quietly(log_of, tail):
     run = tail(log, "flink", status=FAILED)
     assert "d.t was truncated" in run.err
     assert "logged as text" in run.error
-    assert [line["type"] for line in tail(log, "canal").lines[-2:]] == ["TRUNCATE", "QUERY"]
+    assert "d.t was truncated" in tail(log, "canal", "ddl=false").err
+
+    # Readers of Canal's messages pass over a QUERY that is not DDL.
+    log = log_of(table + "SET binlog_format = 'STATEMENT'; DELETE FROM t; REPLACE t SET id = 1;")
+    kinds = [(line["type"], line["isDdl"]) for line in tail(log, "canal").lines[-2:]]
+    assert kinds == [("DELETE", False), ("QUERY", True)]
 
     assert (
         "--define" in tail(log_of("INSERT INTO d.t (id) VALUES (2);"), "canal", status=FAILED).err
@@ -334,3 +340,27 @@ def test_flinks_tables_have_types_that_hold_the_values(dbweir, tmp_path):
         "  'topic' = 'wh.d.a_b',"
     ) in run.out
     assert "at most 38 digits" in run.err
+
+
+def test_a_job_stops_at_statements_or_passes_them_as_asked(dbweir, mysql, tmp_path):
+    mysql.script("CREATE DATABASE d; CREATE TABLE d.t (id INT PRIMARY KEY);")
+    start, out = mysql.position(), tmp_path / "out"
+    mysql.script(
+        "USE d; INSERT t VALUES (1); TRUNCATE t; INSERT t VALUES (2);"
+        "SET binlog_format = 'STATEMENT'; DELETE FROM t; SET binlog_format = 'ROW';"
+        "INSERT t VALUES (3); DROP DATABASE d;"
+    )
+    job = ("sync", mysql.url(), f"file:{out}", "--from", start, *UNTIL_CAUGHT_UP)
+    job += ("--format", "maxwell", "--format-option", "output_ddl=true")
+
+    def written():
+        lines = [
+            json.loads(line) for path in files_in(out) for line in path.read_text().split("\n")[:-1]
+        ]
+        return [line["data"]["id"] if "data" in line else line["type"] for line in lines]
+
+    assert "TRUNCATE t" in dbweir(*job, "--on-ddl", "truncate=stop", status=FAILED).error
+    assert written() == [1]
+    assert "--on-ddl dml=skip" in dbweir(*job, status=FAILED).err
+    assert "do not learn of it: DELETE FROM t" in dbweir(*job, "--on-ddl", "dml=skip").err
+    assert written() == [1, 2, 3, "database-drop"]

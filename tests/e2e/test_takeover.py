@@ -65,6 +65,17 @@ def test_a_connector_becomes_a_job(printed, connector, tmp_path):
     assert values_of(printed(connector(snapshot_mode="no_data")), "--from") == ["now"]
 
 
+def test_an_offset_that_cannot_be_read_is_not_taken_for_none(dbweir, connector, printed, tmp_path):
+    offsets = tmp_path / "offsets.dat"
+    path = connector(snapshot_mode="no_data", offset_storage_file_filename=str(offsets))
+    assert "taken to have no offset" in dbweir("run", path, "--print").err
+    offsets.write_text("{}")
+    assert values_of(printed(path), "--from") == [f"debezium:{offsets}"]
+    offsets.unlink()
+    offsets.mkdir()
+    assert "offsets.dat" in dbweir("run", path, "--print", status=USAGE).error
+
+
 def test_properties_and_their_secrets_are_read(printed, tmp_path):
     (tmp_path / "secrets.properties").write_text("other=1\nuser = reader\n")
     (tmp_path / "job.properties").write_text(

@@ -46,11 +46,13 @@ void canal_put_end(struct buf *out, const struct keyed *keyed, const struct layo
 void canal_put_statement(struct buf *out, const struct keyed *keyed,
                          const struct statement *statement)
 {
-    const char *table = encoder_subject(statement).table;
-    member_json(out, ",\"isDdl\":", statement->kind == STATEMENT_DML ? "false" : "true");
+    const char *table = encoder_subject(statement).table, *type = types_canal_statement(statement);
+    /* Readers drop a QUERY that is not DDL: from Canal that is only a note on the rows after it. */
+    bool is_ddl = statement->kind != STATEMENT_DML || strcmp(type, "QUERY") == 0;
+    member_json(out, ",\"isDdl\":", is_ddl ? "true" : "false");
     member_sql(out, ",\"mysqlType\":null,\"old\":null,\"pkNames\":null,\"sql\":", statement);
     member_text(out, ",\"sqlType\":null,\"table\":", table ? table : "");
     member_number(out, ",\"ts\":", keyed->now_us / 1000);
-    member_text(out, ",\"type\":", types_canal_statement(statement));
+    member_text(out, ",\"type\":", type);
     buf_char(out, '}');
 }

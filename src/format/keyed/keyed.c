@@ -85,7 +85,10 @@ static bool keyed_emit(struct encoder *encoder, const struct change *change, str
                      "at %s rows were changed by a statement that is logged as text, which the %s "
                      "format cannot carry",
                      change->txn->pos, format->name);
-        return error_hint(err, "the source, and each of its sessions, needs binlog_format=ROW");
+        return error_hint(
+            err,
+            "the source, and each of its sessions, needs binlog_format=ROW; migrate and sync pass "
+            "over such a change with --on-ddl dml=skip");
     }
     if (format->other)
         format->other(self, change, out);

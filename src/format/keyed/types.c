@@ -78,8 +78,13 @@ const char *types_canal_statement(const struct statement *statement)
         [STATEMENT_RENAME_TABLE] = "RENAME", [STATEMENT_DROP_TABLE] = "ERASE",
         [STATEMENT_TRUNCATE] = "TRUNCATE",
     };
-    if (statement->kind != STATEMENT_INDEX)
-        return words[statement->kind] ? words[statement->kind] : "QUERY";
+    static const char *const verbs[] = {"INSERT", "UPDATE", "DELETE"};
     struct lexer lexer = lexer_over(statement->sql, statement->sql_len, (struct lexer_rules){0});
-    return lexer_at(&lexer, "DROP") ? "DINDEX" : "CINDEX";
+    if (statement->kind == STATEMENT_INDEX)
+        return lexer_at(&lexer, "DROP") ? "DINDEX" : "CINDEX";
+    for (size_t i = 0; statement->kind == STATEMENT_DML && i < COUNT_OF(verbs); i++) {
+        if (lexer_at(&lexer, verbs[i]))
+            return verbs[i];
+    }
+    return words[statement->kind] ? words[statement->kind] : "QUERY";
 }

@@ -8,6 +8,7 @@
 #include "mysql/takeover/offset.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <fnmatch.h>
 
 static const char mysql_class[] = "io.debezium.connector.mysql.MySqlConnector";
@@ -212,6 +213,22 @@ static bool add_tables(struct connector *self)
     return true;
 }
 
+/* A file that cannot be read may hold an offset, and to start elsewhere would leave a gap. */
+static bool find_own_offset(struct connector *self, const char *path, const char **from)
+{
+    if (!draft_read_file(self->draft, path, &self->text, self->err)) {
+        if (self->err->kind != ERROR_SYSTEM || self->err->code != ENOENT)
+            return blame(self);
+        log_warn("there is no %s, so the connector is taken to have no offset; --from "
+                 "debezium:FILE gives one",
+                 path);
+    }
+    if (self->text.len)
+        *from = arena_printf(self->arena, "debezium:%s", path);
+    self->text.len = 0;
+    return true;
+}
+
 /* Debezium carries on from its offset if it has one, and only otherwise minds its snapshot.mode. */
 static bool add_start(struct connector *self)
 {
@@ -227,12 +244,11 @@ static bool add_start(struct connector *self)
         return blame(self);
     const char *from = settings_text(self->draft->given, OPTION_FROM), *own = NULL;
     const char *offsets = take(self, "offset.storage.file.filename", NULL);
-    if (!from && offsets && draft_read_file(self->draft, offsets, &self->text, self->err) &&
-        self->text.len)
-        from = own = arena_printf(self->arena, "debezium:%s", offsets);
-    else if (!from && mode >= MODE_NEVER)
-        from = own = mode == MODE_NEVER ? "earliest" : "now";
-    self->text.len = 0;
+    if (!from && offsets && !find_own_offset(self, offsets, &own))
+        return false;
+    if (!from && !own && mode >= MODE_NEVER)
+        own = mode == MODE_NEVER ? "earliest" : "now";
+    from = from ? from : own;
     draft_set_command(self->draft, from                        ? COMMAND_SYNC
                                    : mode == MODE_INITIAL_ONLY ? COMMAND_COPY
                                                                : COMMAND_MIGRATE);
