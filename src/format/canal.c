@@ -122,7 +122,7 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     canal_put_end(out, keyed, layout, change);
     struct message *message = keyed_add(keyed, MESSAGE_ROW, layout, list);
     message->value = messages_since(list, start);
-    message->hash = message_hash_magnitude(hash_of(self, layout, keyed_key_row(change)));
+    message->hash = message_hash_magnitude(hash_of(self, layout, keyed_row(change)));
     return true;
 }
 

@@ -206,7 +206,7 @@ static void put_extras(struct maxwell *self, const struct layout *layout,
         if (!self->outputs[i])
             continue;
         buf_str(out, i == OUTPUT_KEYS ? ",\"primary_key\":" : ",\"primary_key_columns\":");
-        slots_put_list(out, &layout->key, i == OUTPUT_KEYS ? keyed_key_row(change) : NULL);
+        slots_put_list(out, &layout->key, i == OUTPUT_KEYS ? keyed_row(change) : NULL);
     }
 }
 
@@ -224,7 +224,7 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     const char *type = !copied                           ? encoder_op_name(change)
                        : self->outputs[OUTPUT_BOOTSTRAP] ? "bootstrap-insert"
                                                          : "insert";
-    hold(self, layout, type, change->txn, keyed_key_row(change));
+    hold(self, layout, type, change->txn, keyed_row(change));
     put_extras(self, layout, change, out);
     buf_str(out, ",\"data\":{");
     slots_put(out, &layout->columns, keyed_row(change), NULL);

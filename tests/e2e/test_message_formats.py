@@ -288,7 +288,8 @@ def test_what_a_format_cannot_carry_is_never_dropped_quietly(log_of, tail):
     table += "CREATE TABLE t (id INT PRIMARY KEY, a INT, b TEXT); INSERT INTO t VALUES (1, 2, 'x');"
     log = log_of(table + "SET binlog_row_image = 'MINIMAL'; UPDATE t SET a = 3;")
     assert "binlog_row_image=FULL" in tail(log, "debezium", status=FAILED).err
-    assert tail(log, "maxwell").lines[-1]["data"] == {"a": 3}
+    assert tail(log, "maxwell").lines[-1]["data"] == {"id": 1, "a": 3}
+    assert tail(log, "canal").lines[-1]["data"] == [{"id": "1", "a": "3"}]
 
     log = log_of(table + "SET binlog_row_image = 'NOBLOB'; UPDATE t SET a = 3;")
     assert tail(log, "debezium").lines[-1]["after"]["b"] == "__debezium_unavailable_value"

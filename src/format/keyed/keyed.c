@@ -62,6 +62,18 @@ static bool refuse_nameless(const struct keyed *self, const struct change *chang
                            "schema history");
 }
 
+/* A minimal log has an update's key only in the old row, and readers look for it in the new. */
+static const struct cell *complete_new_row(struct keyed *self, const struct change *change)
+{
+    size_t count = change->table->column_count;
+    free(self->completed);
+    self->completed = mem_alloc(count, sizeof *self->completed);
+    for (size_t i = 0; i < count; i++)
+        self->completed[i] =
+            (change->after[i].state == CELL_ABSENT ? change->before : change->after)[i];
+    return self->completed;
+}
+
 static bool keyed_emit(struct encoder *encoder, const struct change *change, struct messages *out,
                        struct error *err)
 {
@@ -69,12 +81,11 @@ static bool keyed_emit(struct encoder *encoder, const struct change *change, str
     const struct keyed_format *format = self->format;
     if (change_is_row(change)) {
         struct txn none = {"", "", "", self->now_us};
-        struct change copied;
-        if (!change->txn) {
-            copied = *change;
-            copied.txn = &none;
-            change = &copied;
-        }
+        struct change copied = *change;
+        copied.txn = change->txn ? change->txn : &none;
+        if (change->flags & CHANGE_PARTIAL && change->before && change->after)
+            copied.after = complete_new_row(self, change);
+        change = &copied;
         if (change->table->guessed && change->table->columns->name[0] == '@')
             return refuse_nameless(self, change, err);
         return format->row(self, keyed_layout(self, change->table), change, out, err);
@@ -169,6 +180,7 @@ static void keyed_close(struct encoder *encoder)
     map_free(&self->layouts);
     messages_free(&self->lines);
     buf_free(&self->text);
+    free(self->completed);
     arena_free(&self->arena);
     free(self);
 }
@@ -202,13 +214,6 @@ struct message *keyed_add_ddl(const struct keyed *self, const struct statement *
     message->db = subject.db;
     message->table = subject.table;
     return message;
-}
-
-const struct cell *keyed_key_row(const struct change *change)
-{
-    bool lacks = change->flags & CHANGE_PARTIAL && change->before && change->after &&
-                 !table_row_has_key(change->table, change->after);
-    return lacks ? change->before : keyed_row(change);
 }
 
 bool keyed_require(const struct keyed *self, const struct change *change, bool whole,

@@ -51,6 +51,7 @@ struct keyed {
     struct buf text;  /* For any passing use. */
     struct map layouts;
     struct layout *last;
+    struct cell *completed; /* The last update's new row, if the old one filled its gaps. */
     struct messages lines;
     bool shows_keys; /* A stream gets all of each message, and not only its value. */
 };
@@ -87,8 +88,6 @@ static inline const struct cell *keyed_row(const struct change *change)
     return change->after ? change->after : change->before;
 }
 
-/* The image that has the key: an update's new one need not, if the log is minimal. */
-const struct cell *keyed_key_row(const struct change *change);
 /*
  * Fails if an image has only the edits of a JSON value, or with `whole` if it lacks a column. The
  * old row may lack large values all the same.

@@ -42,7 +42,7 @@ static void put_metadata(struct oms *self, const struct layout *layout, const st
     if (layout && layout->key.count) {
         oms_put_joined(text, layout, NULL);
         oms_put_taken(out, "\",\"record_primary_key\":", text);
-        oms_put_joined(text, layout, keyed_key_row(change));
+        oms_put_joined(text, layout, keyed_row(change));
         oms_put_taken(out, ",\"record_primary_value\":", text);
     } else {
         buf_str(out, "\",\"record_primary_key\":null,\"record_primary_value\":null");

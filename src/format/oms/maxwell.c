@@ -34,7 +34,7 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     put_head((struct subject){layout->table->db, layout->table->name},
              change->kind == CHANGE_READ ? "insert" : encoder_op_name(change), change, out);
     buf_str(out, "\",\"primary_key\":");
-    slots_put_list(out, &layout->key, keyed_key_row(change));
+    slots_put_list(out, &layout->key, keyed_row(change));
     buf_str(out, ",\"primary_key_columns\":");
     slots_put_list(out, &layout->key, NULL);
     buf_str(out, ",\"data\":");

@@ -28,7 +28,7 @@ static void put_meta(struct keyed *keyed, const struct layout *layout, const str
     member_text(out, "\",\"idx\":\"1/1\",\"seq\":1,\"table\":", buf_text(text));
     buf_char(text, '-');
     if (layout)
-        oms_put_joined(text, layout, keyed_key_row(change));
+        oms_put_joined(text, layout, keyed_row(change));
     oms_put_taken(out, ",\"rowid\":", text);
     member_text(out, ",\"trans\":", change->txn->id);
     member_number(out, ",\"scn\":\"", oms_next_sequence(keyed, change->txn));
