@@ -208,10 +208,16 @@ static bool run_with(const struct copy *self, sqlite3_stmt *statement, const dbw
     return run(self, statement, err);
 }
 
+/* CREATE OR REPLACE would take a table's rows away. */
+static bool only_creates(const char *sql)
+{
+    return sqlite3_strnicmp(sql, "CREATE ", 7) == 0 && sqlite3_strnicmp(sql, "CREATE OR ", 10) != 0;
+}
+
 static bool copy_write(void *handle, const dbweir_change *change, dbweir_error *err)
 {
     struct copy *self = handle;
-    if (change->sql && !self->skips_ddl && sqlite3_strnicmp(change->sql, "CREATE ", 7) != 0)
+    if (change->sql && !self->skips_ddl && !only_creates(change->sql))
         return dbweir_fail(err, DBWEIR_ERROR_FAILED, "do this by hand, then add ddl=skip: %.900s",
                            change->sql);
     if (!change->table)

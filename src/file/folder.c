@@ -44,9 +44,10 @@ struct folder {
     struct slot *slots; /* The parts that are not sealed, oldest first. */
     size_t slot_count;
     size_t waiting_bytes;
-    struct lane *lane; /* Of the last change, */
-    uint64_t serial;   /* whose table this was; 0 if it had none. */
-    char *last_pos;    /* Of the last transaction of the last batch. */
+    struct lane *lane;       /* Of the last change, */
+    uint64_t serial;         /* whose table this was; 0 if it had none. */
+    struct lane *statements; /* If its part has one, and no later part has begun. */
+    char *last_pos;          /* Of the last transaction of the last batch. */
 };
 
 /* Any name can be a table's, so all but letters and digits is escaped. */
@@ -154,6 +155,13 @@ static bool take(struct folder *self, const struct change *change, const char *l
         (change->kind == CHANGE_READ || !change->txn || !last_pos ||
          strcmp(last_pos, change->txn->pos) != 0))
         retire(self, lane);
+    /* Nor may a reader get later rows while the statement is still in an open file. */
+    if (self->statements && self->statements != lane) {
+        retire(self, self->statements);
+        self->statements = NULL;
+    }
+    if (divides)
+        self->statements = lane;
     if (!lane->part)
         begin_part(self, lane, change);
     struct buf *waiting = &lane->part->waiting;

@@ -192,6 +192,15 @@ def test_csv_files_are_numbered_round_each_statement(dbweir, source, ledger, out
     ]
 
 
+def test_no_csv_file_is_finished_ahead_of_an_earlier_statement(dbweir, source, ledger, out):
+    options = ("--format", "csv", "--rotate-size", "1k", "--from", source.position())
+    source.script("TRUNCATE app.journal; INSERT INTO app.journal VALUES (1, REPEAT('x', 2000))")
+    job = dbweir.start("sync", ledger, f"file:{out}", *options)
+    job.until(lambda: list(out.glob("app.journal/*.csv")), "a finished file")
+    assert [path.suffix for path in out.glob("_statements/*")] == [".csv"]
+    job.stop()
+
+
 def test_csv_refuses_a_row_that_the_log_has_only_in_part(dbweir, source, ledger):
     start = source.position()
     source.script("SET binlog_row_image = MINIMAL; UPDATE app.account SET balance = 7")
