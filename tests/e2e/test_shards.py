@@ -4,6 +4,7 @@ import random
 import threading
 from contextlib import contextmanager
 
+from connectors import json_lines
 from harness import CAUGHT_UP, COPYING, FAILED, NO, SCALE, SEED, UNTIL_CAUGHT_UP
 from transformed import KEY, KEYED, bag, hmac_sql, wait_for_rows
 
@@ -148,6 +149,18 @@ def test_shards_are_altered_one_by_one(dbweir, one_flavour, source, either_targe
         check("id, status, m")
     job.stop()
     dbweir("verify", *pair, env=KEYED)
+
+
+def test_a_shard_made_before_the_copy_ends_reaches_a_stream(dbweir, one_flavour, source, tmp_path):
+    create_shards(source, 200)
+    job = ("migrate", source.url(), f"file:{tmp_path / 'out'}", *MERGE)
+    dbweir.start(*job, "--rows-per-second", "1").says(f"{COPYING}shop_0").kill()
+    source.query(f"CREATE TABLE shop_1.orders_2 LIKE {SHARDS[0]}")
+    source.query("INSERT INTO shop_1.orders_2 (id) VALUES (800)")
+    for times, more in enumerate([(), ("--recopy", SHARDS[0])], 1):  # One shard brings them all.
+        dbweir(*job, *more, *UNTIL_CAUGHT_UP)
+        ids = [line["after"]["id"] for line in json_lines(tmp_path / "out") if "after" in line]
+        assert sorted(ids) == sorted([*range(801)] * times)
 
 
 def test_shards_that_share_a_key_stop_the_job(dbweir, one_flavour, source, either_target):

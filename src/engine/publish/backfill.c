@@ -38,6 +38,28 @@ static void start_again(struct backfill *self, struct name name, unsigned flags)
     self->is_spoiled = true;
 }
 
+/* The changes of a new shard are left out with those of the others, so it must be read with them.
+ */
+static bool meet_shards(struct backfill *self, const struct statement *statement)
+{
+    const struct stage *stage = &self->job->spec->stage;
+    bool is_unheard = false;
+    for (size_t i = 0; i < statement->change_count; i++) {
+        const struct table *shard = statement->changes[i].after;
+        if (!shard || !stage_merges(stage, shard) ||
+            !selection_has_table(&stage->selection, shard->db, shard->name) ||
+            map_get_named(&self->journal->unread, shard->db, shard->name))
+            continue;
+        struct name target = job_target_name(self->job, name_of(shard));
+        const struct item *other = map_get_named(&self->by_target, target.db, target.name);
+        if (!other)
+            continue;
+        is_unheard |= other->unread->flags & UNREAD_NEW && statement->change_count == 1;
+        start_again(self, name_of(shard), other->unread->flags);
+    }
+    return is_unheard;
+}
+
 /* Gives whether the statement is about a table that no consumer has heard of. */
 static bool meet_statement(struct backfill *self, const struct statement *statement)
 {
@@ -56,7 +78,7 @@ static bool meet_statement(struct backfill *self, const struct statement *statem
                 start_again(self, (struct name){mention->db, mention->name}, flags & UNREAD_EXACT);
         }
     }
-    return is_unheard;
+    return meet_shards(self, statement) || is_unheard;
 }
 
 static bool sift(void *context, struct batch *batch, struct error *err)

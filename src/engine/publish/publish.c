@@ -18,19 +18,31 @@ bool publish_check(struct journal *journal, struct findings *out, struct error *
     return ok;
 }
 
+/* A shard brings the others with it, whose changes may be left out while it is being read. */
 size_t publish_recopy(struct journal *journal, const struct patterns *patterns)
 {
     const struct selection *selection = &journal->job->spec->stage.selection;
     const struct catalog *catalog = &journal->job->progress.catalog;
     const struct table *table;
+    struct map targets = {0};
     size_t count = 0;
     for (size_t at = 0; (table = catalog_next(catalog, &at));) {
         if (!selection_has_table(selection, table->db, table->name) ||
             !patterns_match(patterns, table->db, table->name, selection->fold))
             continue;
+        struct name target = job_target_name(journal->job, name_of(table));
+        *map_slot_named(&targets, target.db, target.name) = journal;
+    }
+    for (size_t at = 0; targets.count && (table = catalog_next(catalog, &at));) {
+        if (!selection_has_table(selection, table->db, table->name))
+            continue;
+        struct name target = job_target_name(journal->job, name_of(table));
+        if (!map_get_named(&targets, target.db, target.name))
+            continue;
         journal_set_unread(journal, name_of(table), 0);
         count++;
     }
+    map_free(&targets);
     return count;
 }
 
