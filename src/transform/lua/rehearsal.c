@@ -141,7 +141,7 @@ static const char *pass_special(struct walk *walk, const char *at, const char **
     if (letter == '0' || letter - '0' > walk->group_count || walk->groups[letter - '1'].len == OPEN)
         return give_up(walk);
     struct group group = walk->groups[letter - '1'];
-    if (group.len < 0 || group.len > walk->text_end - at)
+    if (!group.start || group.len < 0 || group.len > walk->text_end - at)
         return NULL;
     spend(walk, (size_t)group.len);
     return memcmp(group.start, at, (size_t)group.len) == 0 ? at + group.len : NULL;
@@ -202,9 +202,17 @@ static const char *follow(struct walk *walk, const char *at, const char *pattern
     return at;
 }
 
-static bool is_harmless(size_t text_len, const char *pattern, size_t pattern_len)
+/* Each % of it is work at each match, even if it stands for nothing and so takes no memory. */
+static void pass_replacement(struct walk *walk, const char *at, size_t len)
 {
-    double steps = (double)(text_len + 1) * (double)pattern_len;
+    for (const char *end = at + len; (at = memchr(at, '%', (size_t)(end - at))); at++)
+        spend(walk, 1);
+}
+
+static bool is_harmless(size_t text_len, const char *pattern, size_t pattern_len,
+                        size_t replacement_len)
+{
+    double steps = (double)(text_len + 1) * (double)(pattern_len + replacement_len);
     for (size_t i = 0; steps < HARMLESS_STEPS && i < pattern_len; i++) {
         bool scans =
             i && pattern[i - 1] == '%' && (pattern[i] == 'b' || isdigit((uint8_t)pattern[i]));
@@ -235,13 +243,16 @@ static bool has_specials(const char *pattern, size_t len)
 
 void rehearse(lua_State *lua, lua_Integer start, enum search search)
 {
-    size_t len, pattern_len;
+    size_t len, pattern_len, replacement_len = 0;
     const char *text = luaL_checklstring(lua, 1, &len);
     const char *pattern = luaL_checklstring(lua, 2, &pattern_len);
+    const char *replacement = search == SEARCH_GSUB && lua_type(lua, 3) == LUA_TSTRING
+                                  ? lua_tolstring(lua, 3, &replacement_len)
+                                  : "";
     start = start > 0                             ? start - 1
             : start && start >= -(lua_Integer)len ? (lua_Integer)len + start
                                                   : 0;
-    if (start > (lua_Integer)len || is_harmless(len, pattern, pattern_len))
+    if (start > (lua_Integer)len || is_harmless(len, pattern, pattern_len, replacement_len))
         return;
     struct walk walk = {lua, text, text + len, pattern + pattern_len};
     if (search == SEARCH_PLAIN || (search == SEARCH_FIND && !has_specials(pattern, pattern_len))) {
@@ -254,6 +265,11 @@ void rehearse(lua_State *lua, lua_Integer start, enum search search)
         const char *end = follow(&walk, at, pattern + is_anchored);
         if (is_anchored || (end && search <= SEARCH_MATCH))
             return;
-        at = end &&end != last ? last = end : at + 1;
+        if (!end || end == last) {
+            at++;
+            continue;
+        }
+        pass_replacement(&walk, replacement, replacement_len);
+        at = last = end;
     }
 }

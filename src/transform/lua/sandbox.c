@@ -1,6 +1,6 @@
 /*
- * Time is checked between instructions and at large allocations. The few library functions that
- * could run for ever without either are guarded, or left out.
+ * Time is checked between instructions, at calls and at large allocations. The few library
+ * functions that could run for ever without any of those are guarded, or left out.
  */
 #include "transform/lua/sandbox.h"
 
@@ -14,8 +14,8 @@
 #define LARGE_BYTES (64 * KIB)
 
 enum {
-    INSTRUCTIONS_PER_CHECK = 1000,
-    BYTES_PER_ITEM = 16, /* Of an array. */
+    INSTRUCTIONS_PER_CHECK = 50, /* One may compare two huge strings. */
+    BYTES_PER_ITEM = 16,         /* Of an array. */
 };
 
 static bool is_late(struct sandbox *sandbox)
@@ -28,9 +28,16 @@ static bool is_late(struct sandbox *sandbox)
     return sandbox->is_late |= now_us > sandbox->deadline_us;
 }
 
-static void on_count(lua_State *lua, lua_Debug *place)
+/* The thread's clock costs a system call, so it is read only when a cheap one has ticked. */
+static void on_step(lua_State *lua, lua_Debug *place)
 {
     (void)place;
+    struct sandbox *sandbox = sandbox_of(lua);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (now.tv_nsec == sandbox->tick_ns && !sandbox->is_late)
+        return;
+    sandbox->tick_ns = now.tv_nsec;
     sandbox_check_time(lua);
 }
 
@@ -39,7 +46,7 @@ void sandbox_check_time(lua_State *lua)
 {
     if (!is_late(sandbox_of(lua)))
         return;
-    lua_sethook(lua, on_count, LUA_MASKCOUNT, 1);
+    lua_sethook(lua, on_step, LUA_MASKCOUNT | LUA_MASKCALL, 1);
     luaL_error(lua, "out of time");
 }
 
@@ -187,7 +194,7 @@ bool sandbox_open(struct sandbox *sandbox, struct error *err)
     if (!lua)
         return error_set(err, ERROR_CONFIG, "--lua-memory is too small");
     *(struct sandbox **)lua_getextraspace(lua) = sandbox;
-    lua_sethook(lua, on_count, LUA_MASKCOUNT, INSTRUCTIONS_PER_CHECK);
+    lua_sethook(lua, on_step, LUA_MASKCOUNT | LUA_MASKCALL, INSTRUCTIONS_PER_CHECK);
     lua_pushcfunction(lua, open_libraries);
     return sandbox_call(sandbox, 0, 0, err);
 }

@@ -12,6 +12,7 @@ struct sandbox {
     lua_State *lua;
     size_t used_bytes;
     int64_t deadline_us; /* 0 until the call has run for long enough to look at the clock. */
+    long tick_ns;
     bool is_late;
 };
 

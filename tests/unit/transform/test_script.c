@@ -115,6 +115,8 @@ static void endless_scripts_are_stopped(void **state)
         "for _ in ('a'):rep(1e5):gmatch('(.-)(.-)%2b') do end",
         "return ('a'):rep(2e6):find(('a'):rep(1e6) .. 'b', 1, true)",
         "local s = ('a'):rep(1e6); while true do s:upper() end",
+        "return ('a'):rep(3e4):gsub('', ('%0'):rep(3e4))",
+        "return ('a'):rep(3e4):gsub('.', ('a'):rep(300):gmatch('a*b'))",
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct arena arena = {0};
