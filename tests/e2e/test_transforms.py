@@ -208,13 +208,18 @@ def test_foreign_keys_stay_where_they_hold(dbweir, one_flavour, source, either_t
 
 
 def test_rules_in_doubt_are_refused_before_anything_is_written(dbweir, one_flavour, source, target):
-    source.script(USERS + "ALTER TABLE users ADD tail CHAR(9) AS (RIGHT(card, 9)) STORED;")
+    source.script(
+        USERS + "ALTER TABLE users ADD tail CHAR(9) AS (RIGHT(card, 9)) STORED,"
+        " ADD tip CHAR(8) AS (RIGHT(tail, 8)) STORED, ADD spare TEXT DEFAULT (LOWER(name));"
+    )
     for *rule, said in [
         ("--mask", "users:emial", "the table has no column emial"),
         ("--mask", "emial", "--mask applies to nothing"),
         ("--mask", "user:email", "no selected table app.user with a column email"),
         ("--mask", "email=stars", "stars is not a mask"),
         ("--mask", "card", "tail is computed from card"),
+        ("--mask", "card", "--drop-columns", "tail", "tip is computed from card"),
+        ("--mask", "name", "spare is computed from name"),
         ("--mask", "id,email", "would lose its key"),
         ("--hash", "email", "--hash needs a key"),
         ("--rename-column", "name=Age", "two columns"),

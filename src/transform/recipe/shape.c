@@ -15,7 +15,8 @@ enum {
 /* The columns that an expression uses. */
 struct uses {
     const struct recipe *recipe;
-    const char *masked; /* One that is masked or hashed. */
+    const char **origins; /* For each column: a masked one that it is computed from. May be NULL. */
+    const char *masked;   /* One that is masked or hashed, even if used through another. */
     bool has_hidden;
 };
 
@@ -27,7 +28,8 @@ static const char *visit(void *self, const char *name)
         return NULL;
     struct treatment treatment = uses->recipe->treatments[at];
     uses->has_hidden |= treatment_conceals(treatment);
-    uses->masked = treatment.fill ? name : uses->masked;
+    if (treatment.fill || (uses->origins && uses->origins[at]))
+        uses->masked = treatment.fill ? uses->recipe->source->columns[at].name : uses->origins[at];
     return treatment.name && !name_equal(treatment.name, name) ? treatment.name : NULL;
 }
 
@@ -73,14 +75,27 @@ static struct table *make_middle(struct recipe *recipe)
     return middle;
 }
 
-static void carry_expressions(struct recipe *recipe, struct column *column, struct arena *arena)
+/* A computed column can use only those computed columns that come before it. */
+static void refuse_giveaways(struct recipe *recipe)
 {
-    struct uses uses = {recipe};
-    expression_visit_columns(column->generation, visit, &uses, arena);
-    if (uses.masked)
-        recipe_refuse(recipe, "mask, hash or drop it too",
-                      "the column %s is computed from %s, and would give that away", column->name,
-                      uses.masked);
+    const struct table *middle = recipe->middle;
+    const char **origins = arena_zalloc(&recipe->arena, middle->column_count * sizeof *origins);
+    for (size_t i = 0; recipe->fills && i < middle->column_count; i++) {
+        const struct column *column = &middle->columns[i];
+        struct uses uses = {recipe, origins};
+        expression_visit_columns(column->generation, visit, &uses, &recipe->arena);
+        expression_visit_columns(column->default_value, visit, &uses, &recipe->arena);
+        origins[i] = uses.masked;
+        if (uses.masked && recipe->treatments[i].name)
+            recipe_refuse(recipe, "mask, hash or drop it too",
+                          "the column %s is computed from %s, and would give that away",
+                          column->name, uses.masked);
+    }
+}
+
+static void carry_expressions(const struct recipe *recipe, struct column *column,
+                              struct arena *arena)
+{
     column->default_value = carry(recipe, column->default_value, arena);
     /* A target that computed it might not get what the source did. */
     column->generation =
@@ -247,6 +262,7 @@ void recipe_shape(struct recipe *recipe)
         arena_alloc(&recipe->arena, recipe->middle->column_count * sizeof *recipe->places);
     recipe->reshapes = recipe->edits || recipe->merges;
     struct table *table = table_clone(recipe->middle);
+    refuse_giveaways(recipe);
     place_columns(recipe, table);
     carry_indexes(recipe, table);
     carry_checks(recipe, table);
