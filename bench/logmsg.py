@@ -13,7 +13,9 @@ ORIGINAL_NS = {"build": 360, "parse": 260}
 def run(settings: Settings) -> None:
     build = Path(DBWEIR).parent
     subprocess.run(
-        ["cmake", "--build", build, "--target", "logmsg_bench"], check=True, stdout=subprocess.DEVNULL
+        ["cmake", "--build", build, "--target", "logmsg_bench"],
+        check=True,
+        stdout=subprocess.DEVNULL,
     )
     runs = [subprocess.check_output(build / "logmsg_bench").split() for _ in range(settings.runs)]
     print(f"  a record of {int(runs[0][0])} bytes; parsing checks all of it and reads every value")

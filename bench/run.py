@@ -10,6 +10,7 @@ import growth
 import huge
 import kafka
 import latency
+import logmsg
 import postgres
 import start
 import store
@@ -31,6 +32,7 @@ PARTS = {
     "growth": growth,
     "kafka": kafka,
     "debezium": debezium,
+    "logmsg": logmsg,
     "transform": transform,
 }
 

@@ -45,12 +45,17 @@ static inline bool positions_are_sound(struct logmsg_array positions, const uint
     if (total > (size_t)(end - last) - 4)
         return false;
     /* A NULL ends where the value before it does, so the same test for a NUL serves both. */
-    uint32_t from = 0;
-    for (const uint8_t *at = positions.at + 4; at <= last; at += 4) {
-        uint32_t to = logmsg_load32(at);
-        if (to < from || to > total || (last[3 + (size_t)to] && to))
+    const uint8_t *before_data = last + 3;
+    for (uint32_t to = total;
+         to;) { /* Going down, one comparison keeps it both in order and inside. */
+        uint32_t from = logmsg_load32(last -= 4);
+        if (from > to || before_data[to])
             return false;
-        from = to;
+        to = from;
+    }
+    for (const uint8_t *at = positions.at + 4; at < last; at += 4) { /* NULLs at the start. */
+        if (logmsg_load32(at))
+            return false;
     }
     return true;
 }

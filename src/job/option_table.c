@@ -294,7 +294,8 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_FORGET] = {"forget", "CONSUMER", STORE, "Stop keeping changes for this consumer",
                        .repeats = true},
     [OPTION_LOGPROXY_LISTEN] = {"logproxy-listen", "HOST:PORT", SYNC | STORE,
-                                "Serve the store to clients of OceanBase's LogProxy"},
+                                "Serve the store to clients of OceanBase's LogProxy",
+                                .unconfined = true},
     [OPTION_LOGPROXY_USERS] = {"logproxy-users", "FILE", SYNC | STORE,
                                "Who may subscribe: lines of USER:PASSWORD. Without it anyone may, "
                                "and only loopback is served"},

@@ -61,6 +61,7 @@ static bool describe_subscription(struct subscription *out, const struct endpoin
                *at = strchr(user, '@');
     out->user = arena_strdup(&out->arena, user);
     out->tenant = at ? arena_copy(&out->arena, at + 1, strcspn(at + 1, "#")) : "sys";
+    out->assumes_tenant = !at;
     out->db = source->db && !strpbrk(source->db, "*?[\\") ? source->db : NULL;
     out->root_servers = find_root_servers(conn, &out->arena);
     return true;

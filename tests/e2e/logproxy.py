@@ -11,6 +11,7 @@ import socket
 import struct
 import threading
 from contextlib import suppress
+from itertools import pairwise
 from types import SimpleNamespace
 
 from harness import FOLLOWING, TIMEOUT_S
@@ -112,7 +113,7 @@ def parse(data):
         at = word(5 + field)
         count = word(at + 1)
         ends = [at + 9 + 4 * count + word(at + 5 + 4 * n) for n in range(count + 1)]
-        return [area[a : b - 1] if b > a else None for a, b in zip(ends, ends[1:], strict=False)]
+        return [area[a : b - 1] if b > a else None for a, b in pairwise(ends)]
 
     (seconds,), safe = struct.unpack_from("<q", area, 21), struct.unpack_from("<2Q", area, 61)
     return SimpleNamespace(

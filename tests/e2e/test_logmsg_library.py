@@ -7,7 +7,17 @@ from harness import BINARY
 from test_record_files import CASES, RECORDS
 from testbed import ROOT
 
-SCALARS = "type src_type src_category first_in_event id timestamp usec thread_id sql_no".split()
+SCALARS = [
+    "type",
+    "src_type",
+    "src_category",
+    "first_in_event",
+    "id",
+    "timestamp",
+    "usec",
+    "thread_id",
+    "sql_no",
+]
 
 
 def run(*command, **named):

@@ -48,8 +48,13 @@ SHUFFLED = (
     [WELCOME, data(*A, *B[:2]), data(*B[2:], *C[:2], compressed=False), HANG_UP],
     [WELCOME, data(*C, *B, *A, *heartbeat(10.3), *D[:2]), data(*D[2:])[:-3], HANG_UP],
     [WELCOME, frame(ERROR, {1: 1, 2: "Failed to create oblogreader"}), HANG_UP],
-    [WELCOME, *(bytes([byte]) for byte in data(*B, *D[:2])), frame(STATUS, {2: 1})]
-    + [data(*heartbeat(10.3), *D[2:], *A, *E, *D, *heartbeat(20), *E), END],
+    [
+        WELCOME,
+        *(bytes([byte]) for byte in data(*B, *D[:2])),
+        frame(STATUS, {2: 1}),
+        data(*heartbeat(10.3), *D[2:], *A, *E, *D, *heartbeat(20), *E),
+        END,
+    ],
 )
 
 

@@ -183,7 +183,7 @@ def test_logins(dbweir, store, tmp_path):
         ("", ""),
     ):
         for version in (0, 2):
-            with pytest.raises(Refused, match="^502 Failed to auth$"):
+            with pytest.raises(Refused, match=r"^502 Failed to auth$"):
                 Client(server.port, user, password, version, timezone="Mars")
     secret = {"DBWEIR_SOURCE_PASSWORD": "se:cret"}
     assert len(dbweir("tail", url(server.port), *EARLIEST, *UNTIL_CAUGHT_UP, env=secret).rows) == 6

@@ -12,8 +12,9 @@ KINDS = """
     CREATE TABLE app.kinds (id BIGINT UNSIGNED PRIMARY KEY, f DOUBLE, d DECIMAL(30,9), b BLOB,
         at TIMESTAMP(3) NULL, day DATE, e ENUM('a','b'), s SET('x','y'), j JSON, 名 CHAR(3))
         PARTITION BY HASH (id) PARTITIONS 2;
-    INSERT INTO app.kinds VALUES (18446744073709551615, 0.1, -1.5, x'00ff', '2026-01-31 08:00:00.123',
-        '2024-02-29', 'b', 'x,y', '{"a": [1, 2.5]}', '汉😀'), (1, NULL, NULL, '', NULL, NULL, NULL, '', NULL, '');
+    INSERT INTO app.kinds VALUES (18446744073709551615, 0.1, -1.5, x'00ff',
+        '2026-01-31 08:00:00.123', '2024-02-29', 'b', 'x,y', '{"a": [1, 2.5]}', '汉😀'),
+        (1, NULL, NULL, '', NULL, NULL, NULL, '', NULL, '');
 """
 
 
@@ -28,7 +29,7 @@ def test_a_copy_needs_no_logproxy(dbweir, oceanbase, postgres):
 
 
 def test_the_copy_and_the_log_join_exactly(dbweir, oceanbase, postgres):
-    """A row without a key would show if it came twice. The log has the engine's own commit times."""
+    """A keyless row would show if it came twice. The log has the engine's own commit times."""
     oceanbase.script(
         APP + "CREATE TABLE app.tally (n INT); CREATE TABLE app.keyed (id INT PRIMARY KEY)"
     )

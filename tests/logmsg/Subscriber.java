@@ -18,7 +18,7 @@ import java.util.StringJoiner;
  */
 public class Subscriber {
     static String quoted(Object text) {
-        return text == null ? "null" : "\"" + text + "\"";
+        return text == null ? "null" : "\"" + text.toString().replaceAll("[\"\n]", " ") + "\"";
     }
 
     static void print(LogMessage message) {

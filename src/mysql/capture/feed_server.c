@@ -11,6 +11,7 @@
 #include "mysql/server/conn.h"
 
 #include <inttypes.h>
+#include <libdeflate.h>
 #include <mysqld_error.h>
 #include <poll.h>
 #include <sys/random.h>
@@ -104,6 +105,22 @@ static bool track_position(struct feed *feed, struct event *event, struct error 
     return true;
 }
 
+/* OceanBase's binlog service may give even the first rotation a checksum, which was not asked for.
+ */
+static bool parse_packet(struct feed *feed, const uint8_t *bytes, size_t len, struct event *event,
+                         struct error *err)
+{
+    if (!event_parse(&feed->format, bytes, len, event, err))
+        return false;
+    if (event->type != EVENT_ROTATE || event->body.end != bytes + len ||
+        cursor_left(&event->body) < 4)
+        return true;
+    struct cursor last = cursor_over(bytes + len - 4, 4);
+    if (cursor_le(&last, 4) == libdeflate_crc32(0, bytes, len - 4))
+        event->body.end -= 4;
+    return true;
+}
+
 static bool server_next(struct feed *feed, struct event *event, enum feed_state *state,
                         struct error *err)
 {
@@ -119,8 +136,7 @@ static bool server_next(struct feed *feed, struct event *event, enum feed_state 
                error_set(err, ERROR_TRANSIENT, "source %s stopped sending its log",
                          self->conn->endpoint->display);
     }
-    if (!event_parse(&feed->format, packet + 1, len - 1, event, err) ||
-        !track_position(feed, event, err))
+    if (!parse_packet(feed, packet + 1, len - 1, event, err) || !track_position(feed, event, err))
         return feed_wrap(&feed->at, feed->at.offset, err);
     *state = event_is_heartbeat(event->type) ? FEED_IDLE : FEED_EVENT;
     return true;

@@ -176,19 +176,20 @@ struct record_log *live_subscribe(struct subscription *subscription,
                                   struct error *err)
 {
     struct live *self = mem_alloc(1, sizeof *self);
-    self->base = (struct record_log){live_next,
-                                     live_judge,
-                                     live_put_pos,
-                                     live_pass,
-                                     live_put_checkpoint,
-                                     live_has_ended,
-                                     live_locate,
-                                     live_interrupt,
-                                     live_close,
-                                     .is_live = true,
-                                     .tenant = subscription->tenant,
-                                     .db = subscription->db,
-                                     .table = subscription->table};
+    self->base =
+        (struct record_log){live_next,
+                            live_judge,
+                            live_put_pos,
+                            live_pass,
+                            live_put_checkpoint,
+                            live_has_ended,
+                            live_locate,
+                            live_interrupt,
+                            live_close,
+                            .is_live = true,
+                            .tenant = subscription->assumes_tenant ? NULL : subscription->tenant,
+                            .db = subscription->db,
+                            .table = subscription->table};
     self->arena = subscription->arena;
     self->client.channel.fd = -1;
     self->has_until = request->until || request->until_checkpoint;

@@ -13,6 +13,7 @@ struct subscription {
     const char *user;
     const char *tenant, *db, *table; /* Patterns. */
     const char *root_servers;        /* Unless the URL has its own. */
+    bool assumes_tenant;             /* It is asked for, but records may call it otherwise. */
     int timeout_ms;
 };
 
