@@ -28,13 +28,14 @@ bool logproxy_refuse(const struct settings *settings, struct error *err)
     return true;
 }
 
-bool logproxy_start_beside(const struct settings *settings, const struct spec *spec,
+bool logproxy_start_beside(const struct settings *settings, struct spec *spec,
                            struct proxy_server **server, struct error *err)
 {
     const char *dir = spec->target.store ? spec->target.store : spec->source.store;
     *server = NULL;
     if (!dir || !settings_text(settings, OPTION_LOGPROXY_LISTEN))
         return logproxy_refuse(settings, err);
+    spec->store_is_served = spec->target.store != NULL;
     bool is_captured = spec->target.store && !spec->source.store && !spec->source.path_count;
     return settings_text(settings, OPTION_DRY_RUN) ||
            (*server = start(settings, dir, is_captured, err));

@@ -6,7 +6,7 @@
 #include "oceanbase/server/server.h"
 
 /* Leaves `*server` NULL if none is asked for. */
-bool logproxy_start_beside(const struct settings *settings, const struct spec *spec,
+bool logproxy_start_beside(const struct settings *settings, struct spec *spec,
                            struct proxy_server **server, struct error *err);
 /* Runs until it is asked to stop. */
 bool logproxy_serve(const struct settings *settings, const char *dir, struct error *err);

@@ -64,6 +64,7 @@ struct spec {
     int64_t store_keep_s;     /* Negative if not given. */
     bool store_compresses, no_store;
     const char *shared_store; /* Which it reads instead of one of its own: see engine/fan/. */
+    bool store_is_served;     /* To readers that keep their own places, and so are no consumers. */
     bool outwaits_target;     /* While its own store captures, the job does not give up on it. */
     const struct store_label *source_label; /* If the source is a store, */
     const char *consumer;                   /* and as whom it is read; or NULL. */

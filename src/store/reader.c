@@ -143,3 +143,21 @@ bool store_read_catalog(const char *dir, const struct store_survey *survey, stru
     store_reader_close(&reader);
     return ok;
 }
+
+bool store_find_first_time(const char *dir, const struct store_survey *survey, int64_t *time_us,
+                           struct error *err)
+{
+    struct store_reader reader = {dir};
+    bool ok = store_enter(&reader, survey->first_segment, &survey->end, NULL, err);
+    *time_us = survey->end.born_us;
+    for (bool found = false; ok && !found && store_has_more(&reader, &survey->end);) {
+        struct batch *batch = batch_new();
+        ok = store_read(&reader, &survey->end, batch, err);
+        found = ok && batch->change_count;
+        if (found && batch->changes->txn->time_us < *time_us)
+            *time_us = batch->changes->txn->time_us;
+        batch_unref(batch);
+    }
+    store_reader_close(&reader);
+    return ok;
+}

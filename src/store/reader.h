@@ -47,3 +47,9 @@ void store_reader_close(struct store_reader *reader);
 /* Adds the source's schemas at the store's end to `catalog`. */
 bool store_read_catalog(const char *dir, const struct store_survey *survey, struct catalog *catalog,
                         struct error *err);
+/*
+ * A store that still has its first transaction does not know when the one before it was committed.
+ * It can vouch for the time since it was made, or since its first commit if that is earlier.
+ */
+bool store_find_first_time(const char *dir, const struct store_survey *survey, int64_t *time_us,
+                           struct error *err);

@@ -12,6 +12,7 @@ import struct
 import threading
 from contextlib import suppress
 from itertools import pairwise
+from time import monotonic
 from types import SimpleNamespace
 
 from harness import FOLLOWING, TIMEOUT_S
@@ -301,7 +302,8 @@ class Client:
 
     def until(self, condition):
         """The next records, up to the first for which it holds."""
-        got = [next(self._records)]
+        got, deadline = [next(self._records)], monotonic() + TIMEOUT_S
         while not condition(got[-1]):
+            assert monotonic() < deadline, "the record has not come"
             got.append(next(self._records))
         return got

@@ -234,6 +234,28 @@ def test_a_slow_client_holds_up_nobody(dbweir, source, app, capture):
         client.close()
 
 
+def test_a_start_that_has_been_trimmed_is_refused(dbweir, source, app, capture):
+    source.query("CREATE TABLE app.large (id INT PRIMARY KEY, body LONGBLOB)")
+    server = serve(dbweir, *capture, "--store-limit", "1MiB")
+    with Client(server.port) as client:
+        early = client.until(is_type(HEARTBEAT))[-1].safe_us
+        for n in range(20):
+            source.query(f"INSERT INTO app.large VALUES ({n}, REPEAT('x', 200000))")
+            last = client.until(is_type(COMMIT))[-1].safe_us
+
+    def is_refused():
+        try:
+            Client(server.port, first_start_timestamp_us=early).close()
+        except Refused as refusal:
+            return "older than the retained log" in str(refusal)
+        return False
+
+    server.until(is_refused, "the store to be trimmed")
+    source.query("INSERT INTO app.item (id) VALUES (9)")
+    with Client(server.port, first_start_timestamp_us=last + 1) as client:
+        assert rows_of(client.until(is_type(COMMIT))) == [("t1.app", "item", [b"9", None, None])]
+
+
 def test_what_is_no_handshake_gets_no_answer(dbweir, store):
     server = serve(dbweir, *store)
     for sent in (

@@ -307,7 +307,8 @@ struct recorder *recorder_open(const struct recorder_plan *plan, struct error *e
     *self = (struct recorder){*plan, spec->source.driver->capture};
     self->options = (struct store_options){
         .label = label_of(spec, &self->arena),
-        .retention = {plan->keep_s, spec->store_limit_bytes, false, self->ops->contains},
+        .retention = {plan->keep_s, spec->store_limit_bytes, spec->store_is_served,
+                      self->ops->contains},
         .compresses = spec->store_compresses,
         .afresh = plan->afresh,
         .wait = pause_for_room,

@@ -33,28 +33,6 @@ static bool has_passed(const void *context, const char *checkpoint, int64_t time
                           : place->origin->contains(place->mark, checkpoint);
 }
 
-/*
- * A store that still has its first transaction does not know when the one before it was committed.
- * It can vouch for the time since it was made, or since its first commit if that is earlier.
- */
-static bool find_first_time(const char *dir, const struct store_survey *survey, int64_t *time_us,
-                            struct error *err)
-{
-    struct store_reader reader = {dir};
-    bool ok = store_enter(&reader, survey->first_segment, &survey->end, NULL, err);
-    *time_us = survey->end.born_us;
-    for (bool found = false; ok && !found && store_has_more(&reader, &survey->end);) {
-        struct batch *batch = batch_new();
-        ok = store_read(&reader, &survey->end, batch, err);
-        found = ok && batch->change_count;
-        if (found && batch->changes->txn->time_us < *time_us)
-            *time_us = batch->changes->txn->time_us;
-        batch_unref(batch);
-    }
-    store_reader_close(&reader);
-    return ok;
-}
-
 bool seek_check(const char *dir, const struct store_survey *survey, const struct store_place *place,
                 struct error *err)
 {
@@ -62,7 +40,7 @@ bool seek_check(const char *dir, const struct store_survey *survey, const struct
     bool from_start = has_passed(place, survey->first, survey->first_us);
     if (place->by_time && !survey->first_us) {
         int64_t first_us;
-        if (!find_first_time(dir, survey, &first_us, err))
+        if (!store_find_first_time(dir, survey, &first_us, err))
             return false;
         from_start = place->time_us >= first_us;
     }

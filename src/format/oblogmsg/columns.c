@@ -162,8 +162,10 @@ struct logmsg_schema *columns_describe(const struct table *table)
 static bool read_labels(const char *origin, struct type *type, struct arena *arena)
 {
     const char *at = origin ? strchr(origin, '(') : NULL;
-    char *text = at ? arena_alloc(arena, strlen(at)) : NULL;
-    for (; at && (*at == '(' || *at == ',') && at[1] == '\''; at++) {
+    if (!at)
+        return false;
+    char *text = arena_alloc(arena, strlen(at));
+    for (; (*at == '(' || *at == ',') && at[1] == '\''; at++) {
         struct label *label = ARENA_PUSH(arena, type->labels, type->label_count);
         label->text = text;
         for (at += 2; *at && (*at != '\'' || at[1] == '\''); at++) {

@@ -100,7 +100,8 @@ static void add_name(struct buf *names, const struct logmsg_record *record, size
 {
     struct logmsg_bytes name = logmsg_string_at(record->names, column);
     buf_str(names, names->len ? "," : "");
-    buf_add(names, name.at, name.len);
+    if (name.at)
+        buf_add(names, name.at, name.len);
 }
 
 /* The keys as the original library puts them together again. */

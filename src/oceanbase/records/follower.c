@@ -85,7 +85,8 @@ static bool select_record(struct follower *self, const struct logmsg_record *rec
     struct record_home home = record_home(record);
     const char *db = home.db ? home.db : "", *table = record->table.at ? record->table.at : "";
     self->text.len = 0;
-    buf_add(&self->text, home.tenant.at, home.tenant.len);
+    if (home.tenant.at)
+        buf_add(&self->text, home.tenant.at, home.tenant.len);
     const char *tenant = buf_text(&self->text);
     *selected = (!*tenant || matches(log->tenant, tenant, true)) &&
                 (record_is_statement(record) || (matches(log->db, db, selection->fold) &&

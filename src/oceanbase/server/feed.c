@@ -14,32 +14,15 @@ static int64_t later(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-/* A store that is whole can vouch for the time since it was made, or since its first commit. */
-static bool find_first_time(const char *dir, const struct store_survey *survey, int64_t *time_us,
-                            struct error *err)
-{
-    struct store_reader reader = {dir};
-    bool ok = store_enter(&reader, survey->first_segment, &survey->end, NULL, err);
-    *time_us = survey->end.born_us;
-    for (bool found = false; ok && !found && store_has_more(&reader, &survey->end);) {
-        struct batch *batch = batch_new();
-        ok = store_read(&reader, &survey->end, batch, err);
-        found = ok && batch->change_count;
-        if (found && batch->changes->txn->time_us < *time_us)
-            *time_us = batch->changes->txn->time_us;
-        batch_unref(batch);
-    }
-    store_reader_close(&reader);
-    return ok;
-}
-
 static bool check_start(struct proxy_feed *feed, const struct store_survey *survey,
                         struct error *err)
 {
     int64_t first_us =
         later(survey->first_us, promises_before(feed->promises, survey->first_segment)) + 1;
+    if (!survey->first_us && feed->start_us == PROMISES_FIRST_US)
+        return true;
     if (!survey->first_us) {
-        if (!find_first_time(feed->reader.dir, survey, &first_us, err))
+        if (!store_find_first_time(feed->reader.dir, survey, &first_us, err))
             return false;
         first_us -= first_us % US_PER_SECOND; /* The makers' client resumes by whole seconds. */
     }

@@ -8,7 +8,6 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "oceanbase/proxy/wire.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -177,7 +176,7 @@ static bool promise(struct promises *self, bool closes, struct error *err)
         return false;
     /* So that it is later than all before it, even if those were raised to the last promise. */
     int64_t passed_us = survey.last_us > last.time_us ? survey.last_us : last.time_us;
-    time_us = time_us > passed_us ? time_us : passed_us ? passed_us + 1 : WIRE_EARLIEST_US;
+    time_us = time_us > passed_us ? time_us : passed_us ? passed_us + 1 : PROMISES_FIRST_US;
     self->count -= is_there;
     *ARRAY_PUSH(self->items, self->count) =
         (struct promise){end->segment, end->offset, survey.last_us, time_us};

@@ -9,6 +9,11 @@
 
 #include "store/reader.h"
 
+enum {
+    /* The safe point of an empty store. Unlike WIRE_EARLIEST_US, it is refused after a trim. */
+    PROMISES_FIRST_US = 2000000
+};
+
 struct promises;
 
 /* Only one process at a time may have those of a store. NULL on failure. */
