@@ -162,7 +162,7 @@ void input_glance(const char *path, size_t len, struct buf *out)
     struct cursor bytes;
     struct input *input = input_open(path, &err);
     if (input && input_peek(input, len, &bytes, &err))
-        buf_add(out, bytes.at, size_min(len, cursor_left(&bytes)));
+        buf_add(out, bytes.at, size_min(size_max(len, 64 * KIB), cursor_left(&bytes)));
     if (input && (input->is_pipe || strcmp(path, "-") == 0)) {
         pthread_mutex_lock(&glanced.lock);
         struct input *last = glanced.input;

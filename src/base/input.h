@@ -10,8 +10,9 @@ struct input;
 struct input *input_open(const char *path, struct error *err);
 void input_close(struct input *input); /* Accepts NULL. */
 /*
- * Appends up to `len` first bytes. A pipe cannot be opened again, so it is kept for the next
- * input_open of that path. Appends nothing after a failure, which that call will then report.
+ * Appends the first `len` bytes, and up to 64 KiB if they are at hand. A pipe cannot be opened
+ * again, so it is kept for the next input_open of that path. Appends nothing after a failure, which
+ * that call will then report.
  */
 void input_glance(const char *path, size_t len, struct buf *out);
 

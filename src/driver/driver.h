@@ -371,6 +371,7 @@ struct driver {
     void *(*connect)(const struct endpoint *endpoint, struct error *err);
     void (*disconnect)(void *conn);
     bool has_schemas; /* The URL's database holds them, and a source's database becomes one. */
+    const char *path_property; /* If its URL's path names no database: the property that it is. */
     /* Whether its URLs may have this parameter, as a property of the endpoint. May be NULL. */
     bool (*takes_property)(const char *key);
     /*

@@ -67,7 +67,9 @@ static void check_opaque_columns(const struct job *job, const struct table *tabl
         findings_add(out, "column-type", FINDING_ERROR, name,
                      "the values of the %s column %s cannot be read", column->type.shape,
                      column->name);
-        findings_fix(out, "leave the column out, or the table with --exclude '%s'", object);
+        findings_fix(out,
+                     "leave it out with --drop-columns '%s:%s', or the table with --exclude '%s'",
+                     object, column->name, object);
     }
     table_unref(staged);
 }
@@ -96,6 +98,8 @@ static void check_source_table(const struct job *job, const struct table_info *i
 static void check_parents(const struct job *job, const struct table *table, const char *object,
                           struct findings *out)
 {
+    if (job_translates(job) && job->from->describe->profile(job->source)->logs_cascades)
+        return;
     for (size_t i = 0; i < table->foreign_key_count; i++) {
         const struct foreign_key *key = &table->foreign_keys[i];
         if (!foreign_key_acts(key) ||

@@ -4,6 +4,7 @@
 #include "engine/group/encoder.h"
 #include "engine/script/flink.h"
 #include "engine/script/replay.h"
+#include "format/chunjun.h"
 #include "format/csv.h"
 #include "format/keyed/formats.h"
 #include "format/oblogmsg/encode.h"
@@ -13,6 +14,9 @@
 #include "oceanbase/driver.h"
 #include "oceanbase/proxy/driver.h"
 #include "oceanbase/records/files.h"
+#include "oracle/capture/dump.h"
+#include "oracle/driver.h"
+#include "oracle/schema/schema.h"
 #include "plugin/load.h"
 #include "postgres/ddl/script.h"
 #include "postgres/driver.h"
@@ -29,6 +33,9 @@ static const struct {
 #ifdef DBWEIR_KAFKA
     {"kafka", &driver_for_kafka},
 #endif
+#ifdef DBWEIR_ORACLE
+    {"oracle", &driver_for_oracle},
+#endif
 };
 
 static const struct {
@@ -43,6 +50,7 @@ static const struct {
     {"flink", flink_open},
     {"canal", canal_open},
     {"maxwell", maxwell_open},
+    {"chunjun", chunjun_open},
     {"oms-default", oms_open_default},
     {"oms-default-extend-column-type", oms_open_typed},
     {"oms-dataworks", oms_open_dataworks},
@@ -61,6 +69,10 @@ static const struct {
     bool (*recognises)(const void *first_bytes, size_t len);
     const struct driver *driver;
 } file_kinds[] = {
+#ifdef DBWEIR_ORACLE
+    {oracle_recognises_ddl, &driver_for_oracle},
+    {dump_recognises, &driver_for_oracle},
+#endif
     {files_recognise, &driver_for_records},
 };
 
@@ -70,6 +82,9 @@ const struct schema_dialect registry_dialects[] = {
     {"oceanbase", "OceanBase", 40000, 40305, &schema_of_mysql},
     {"postgres", "PostgreSQL", 130000, 150000, &schema_of_postgres, true},
     {"flink", "Flink", 11300, 12000, &schema_of_flink},
+#ifdef DBWEIR_ORACLE
+    {"oceanbase-oracle", "OceanBase in Oracle mode", 40000, 40305, &oracle_schemas},
+#endif
     {0},
 };
 

@@ -409,6 +409,13 @@ static bool read_encoding(struct spec *spec, const struct settings *settings, st
     return true;
 }
 
+static const char *default_name(const struct endpoint *source)
+{
+    const char *property = source->driver->path_property;
+    const char *name = property ? endpoint_property(source, property) : source->db;
+    return name ? name : "default";
+}
+
 bool request_build(struct spec *spec, struct settings *settings, struct error *err)
 {
     int existing = 0, consistency = 0, on_drift = 0;
@@ -444,7 +451,7 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     if (!spec->name)
         spec->name = endpoint_property(&spec->source, "prefix");
     if (!spec->name)
-        spec->name = spec->source.db ? spec->source.db : "default";
+        spec->name = default_name(&spec->source);
     if (strlen(spec->name) > LONGEST_JOB_NAME)
         return error_set(err, ERROR_USAGE, "--name may have at most %d bytes", LONGEST_JOB_NAME);
     spec->state_dir = settings_text(settings, OPTION_STATE);

@@ -3,16 +3,36 @@
 #include "base/number.h"
 #include "job/options.h"
 #include "job/registry.h"
+#include "oracle/server/settings.h"
 
 #include <ctype.h>
 
 static const char scheme_letters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+-:";
 
+/* The usual form of a JDBC URL, for the caller to free; or NULL. */
+static char *from_jdbc(const char *text)
+{
+#ifdef DBWEIR_ORACLE
+    return oracle_url_from_jdbc(text);
+#else
+    (void)text;
+    return NULL;
+#endif
+}
+
+static bool is_jdbc(const char *text)
+{
+    char *url = from_jdbc(text);
+    bool is = url != NULL;
+    free(url);
+    return is;
+}
+
 bool url_is_url(const char *text)
 {
     size_t len = strspn(text, scheme_letters);
-    return len > 1 && strncmp(text + len - 1, "://", 3) == 0;
+    return (len > 1 && strncmp(text + len - 1, "://", 3) == 0) || is_jdbc(text);
 }
 
 /* Offsets into a URL. The password is text[password..host - 1), if `password` is not 0. */
@@ -41,6 +61,12 @@ static struct parts split(const char *text)
 
 void url_hide_password(char *text)
 {
+    if (is_jdbc(text)) { /* user/password@ */
+        char *slash = strchr(text, '/'), *at = strrchr(text, '@');
+        if (slash && at && slash < at)
+            memset(slash + 1, 'x', (size_t)(at - slash - 1));
+        return;
+    }
     struct parts parts = url_is_url(text) ? split(text) : (struct parts){0};
     if (parts.password)
         memset(text + parts.password, 'x', parts.host - 1 - parts.password);
@@ -110,6 +136,10 @@ static bool parse_address(struct endpoint *endpoint, const char *text, size_t le
 
 bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
 {
+    char *usual = from_jdbc(text);
+    if (usual)
+        text = arena_strdup(&endpoint->arena, usual);
+    free(usual);
     struct parts parts = split(text);
     endpoint->driver = registry_find_driver(text, parts.user - 3, err);
     if (!endpoint->driver)
@@ -131,6 +161,10 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
         len = strcspn(++at, "?");
         endpoint->db = url_decode(endpoint, at, len - (len && at[len - 1] == '/'));
         at += len;
+    }
+    if (endpoint->db && endpoint->driver->path_property) {
+        endpoint_add_property(endpoint, endpoint->driver->path_property, endpoint->db);
+        endpoint->db = NULL;
     }
     for (; ok && *at; at += len) {
         len = strcspn(++at, "&");

@@ -174,11 +174,18 @@ static void replay_close(struct encoder *encoder)
     free(encoder);
 }
 
+static bool replay_settle(struct encoder *encoder, struct error *err)
+{
+    return ((struct replay *)encoder)->script.dialect ||
+           error_set(err, ERROR_USAGE, "--format sql cannot be written for this kind of source");
+}
+
 struct encoder *replay_open(const struct encoder_options *options)
 {
     struct replay *self = mem_alloc(1, sizeof *self);
     *self = (struct replay){{replay_encode, .close = replay_close, .needs_markers = true,
-                             .begin_file = replay_begin_file, .pause = replay_pause},
+                             .settle = replay_settle, .begin_file = replay_begin_file,
+                             .pause = replay_pause},
                             options->stage,
                             {options->dialect}};
     return &self->base;

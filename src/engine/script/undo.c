@@ -162,6 +162,9 @@ static bool write_backwards(struct undo *self, const struct outlet_ops *outlet, 
 bool undo_run(struct spec *spec, const struct outlet_ops *outlet, void *outlet_self,
               struct error *err)
 {
+    if (!spec->source.driver->dialect)
+        return error_set(err, ERROR_USAGE,
+                         "a script to undo changes cannot be written for this kind of source");
     struct undo self = {{collect, .needs_markers = true}, {spec->source.driver->dialect}};
     struct tail_output output = {&self.base, &(struct encoder_options){0}, outlet, outlet_self};
     bool ok = tail_run(spec, &output, err) && end_piece(&self, err);

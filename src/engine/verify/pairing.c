@@ -37,6 +37,8 @@ static bool is_aligned(const struct job *job, const struct pairing *pairing)
                           *to = &target->columns[part->column].type;
         bool are_integers = from->kind <= TYPE_UINT && to->kind <= TYPE_UINT &&
                             (from->kind == to->kind || from->size < sizeof(int64_t));
+        are_integers |=
+            from->kind == TYPE_DECIMAL && to->kind == TYPE_INT && type_can_hold(to, from);
         bool is_same =
             are_like_servers(job) && from->kind == to->kind && !(fits && fits[part->column].from) &&
             (from->kind != TYPE_TEXT ||

@@ -72,7 +72,7 @@ bool paths_check(const struct job_draft *draft, const char *path, struct error *
 /* A driver may hand its other parameters to a library, which can do anything with them. */
 static bool check_url(const struct job_draft *draft, const struct entry *entry, struct error *err)
 {
-    static const char harmless[] = "logproxy|pdb";
+    static const char harmless[] = "logproxy|pdb|service|sid";
     if (!url_is_url(entry->value))
         return error_set(err, ERROR_USAGE, "a confined job must write a server as SCHEME://HOST");
     struct endpoint endpoint = {.role = entry->id == OPTION_SOURCE ? "source" : "target"};

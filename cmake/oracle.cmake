@@ -1,0 +1,21 @@
+option(DBWEIR_ORACLE "Build oracle:// as a source" ON)
+
+if(DBWEIR_ORACLE)
+  pkg_check_modules(ODBC IMPORTED_TARGET odbc)
+  if(NOT ODBC_FOUND)
+    message(FATAL_ERROR "unixODBC is missing. Run `make setup`, or configure with -DDBWEIR_ORACLE=OFF.")
+  endif()
+  target_link_libraries(dbweir_core PUBLIC PkgConfig::ODBC)
+  set_property(SOURCE src/job/registry.c src/job/url.c src/job/file/foreign.c
+               APPEND PROPERTY COMPILE_DEFINITIONS DBWEIR_ORACLE)
+  if(DBWEIR_TESTS)
+    # The ODBC driver of the tests' simulator. It is loaded by path, and is never installed.
+    add_library(oracle_simulator MODULE tests/e2e/oracle/driver.c)
+    set_target_properties(oracle_simulator PROPERTIES C_VISIBILITY_PRESET default)
+    target_link_options(oracle_simulator PRIVATE -Wl,-Bsymbolic)
+    add_executable(odbc_probe tests/e2e/oracle/odbc_probe.c)
+    target_link_libraries(odbc_probe PRIVATE dbweir_core)
+  endif()
+else()
+  list(FILTER core_sources EXCLUDE REGEX "/src/(oracle|job/chunjun)/")
+endif()
