@@ -3,7 +3,7 @@
 Each run gets a new target that holds the start rows. The replica is at its best: its relay log is
 fetched before the clock starts, and it runs with no workers and with four. dbweir's time includes
 starting up and fetching the log. It is also timed through a proxy that adds 10 ms to each
-round trip.
+round trip. The target allows LOAD DATA LOCAL.
 """
 
 import subprocess
@@ -83,7 +83,7 @@ def run_one(settings: Settings, workload: str) -> None:
         expected = source.checksums(db)
 
         def on_new_target(apply: Callable[[Server], Sample]) -> Sample:
-            with Server(kind, *DURABLE_TARGET) as target:
+            with Server(kind, *DURABLE_TARGET, "--local-infile=ON") as target:
                 target.script(start_rows)
                 sample = apply(target)
                 if target.checksums(db) != expected:

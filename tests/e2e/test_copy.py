@@ -39,7 +39,11 @@ def test_a_killed_copy_under_load_ends_equal(dbweir, request, source, account, i
     target = request.getfixturevalue(into)
     churn.load(source, ROWS)
     account(source, "least", LEAST)
-    job = ("migrate", source.url("app", "least"), target.url(), "--workers", 8)
+    if into == "target":
+        account(target, "owner", "USAGE")
+        target.script("GRANT ALL ON app.* TO owner; GRANT ALL ON _dbweir.* TO owner")
+    into_url = target.url(user="owner")
+    job = ("migrate", source.url("app", "least"), into_url, "--workers", 8)
     chance = random.Random(SEED)
     with Churn(source, ROWS, SEED) as writer:
         for kill in range(3):

@@ -12,7 +12,7 @@ bool publish_check(struct journal *journal, struct findings *out, struct error *
     request.tables = tables;
     request.catalog = &job->inventory.catalog;
     bool ok = !sink->check || sink->check(&request, out, err);
-    while (request.table_count)
+    while (tables && request.table_count)
         table_unref(tables[--request.table_count]);
     free(tables);
     return ok;

@@ -258,6 +258,7 @@ static bool run_rounds(struct verification *self, struct verdicts *verdicts, str
              has_doubts = !ok && err->kind == ERROR_RETRY;
         survey_free(&survey);
         job_close(&job);
+        self->repair.job = NULL;
         if (has_doubts && !start_over(&self->repair, verdicts, err))
             return false;
         /* A script gets one round, or it would have the rows of a table without a key twice. */

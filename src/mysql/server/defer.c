@@ -66,6 +66,8 @@ bool defer_indexes(void *self, const struct table *table, struct buf *drop, stru
             move_index(definition, &table->indexes[i], &drops, &adds);
     }
     put_alter(drop, table, &drops);
+    if (adds.len && !conn->mariadb && conn->version >= 80027) /* By default it sorts in 1 MiB. */
+        buf_str(add, "SET innodb_ddl_buffer_size=134217728;");
     put_alter(add, table, &adds);
     result_free(&shown);
     return ok;

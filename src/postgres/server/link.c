@@ -10,13 +10,16 @@ enum {
     COPY_STEP_BYTES = 32768, /* The server starts on one piece while the next is on its way. */
 };
 
-/* They undo what a role or a database may have set that would change a value, or cut work short. */
+/* They undo what a role or a database may have set that would change a value, or cut work short;
+ * and give index builds room. */
 static const char settings[] =
     "SET standard_conforming_strings=on; SET timezone='UTC'; SET datestyle='ISO,YMD'; "
     "SET intervalstyle='postgres'; SET extra_float_digits=3; SET bytea_output='hex'; SET "
     "array_nulls=on; "
     "SET statement_timeout=0; SET lock_timeout=0; SET idle_in_transaction_session_timeout=0; "
     "SET default_transaction_isolation='read committed'; SET row_security=off; SET jit=off; "
+    "SELECT set_config(name, greatest(setting::int, 262144)::text, false) FROM pg_settings WHERE "
+    "name = 'maintenance_work_mem'; "
     "SET synchronize_seqscans=off; SET client_min_messages='error'";
 
 static unsigned state_code(const char *state)
