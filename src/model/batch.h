@@ -27,7 +27,7 @@ enum change_flag {
     CHANGE_NO_CASCADE = 2,    /* Foreign keys took no action, or their actions are logged too. */
     CHANGE_STATEMENT_END = 4, /* The last row of a source statement. */
     CHANGE_LOOSE = 8, /* Its table is being copied: a consumer may or may not have the row. */
-    CHANGE_UNIDENTIFIED = 8, /* Its before image is too little to tell its row from others. */
+    CHANGE_UNIDENTIFIED = 16, /* Its before image is too little to tell its row from others. */
 };
 
 /* A transaction as the source knows it. It is in the arena of each batch that has a part of it. */

@@ -16,6 +16,11 @@ enum part {
     PART_DETAILS = 128, /* Of a new transaction: its server, thread or xid is not the last one's. */
 };
 
+enum {
+    KIND_UNIDENTIFIED =
+        8 /* Added to an update's or a delete's kind: the flags have no fifth bit. */
+};
+
 /* Below TAG_SHORT a tag is a number's: inverted:1 low_zero_bytes:3 bytes_minus_one:3. */
 enum tag {
     TAG_INVERTED = 64,
@@ -146,7 +151,9 @@ void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct
         bool details = new_txn && differs_in_details(change->txn, txn);
         bool new_offset = (change->log_offset && change->log_offset != offset) ||
                           (change->clock_s && change->clock_s != clock_s);
-        buf_char(out, (char)(change->kind | change->flags << 4));
+        bool is_unidentified = change->before && change->flags & CHANGE_UNIDENTIFIED;
+        buf_char(out, (char)((change->kind + (is_unidentified ? KIND_UNIDENTIFIED : 0)) |
+                             change->flags << 4));
         buf_char(out, (char)((change->txn ? PART_TXN : 0) | (new_txn ? PART_NEW_TXN : 0) |
                              (change->table ? PART_TABLE : 0) | (new_table ? PART_NEW_TABLE : 0) |
                              (change->before ? PART_BEFORE : 0) | (change->after ? PART_AFTER : 0) |
@@ -308,6 +315,9 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
     uint32_t offset = 0, clock_s = 0;
     while (cursor_left(&body)) {
         unsigned first = cursor_u8(&body), parts = cursor_u8(&body), kind = first & 15;
+        bool is_unidentified =
+            kind == KIND_UNIDENTIFIED + CHANGE_UPDATE || kind == KIND_UNIDENTIFIED + CHANGE_DELETE;
+        kind -= is_unidentified ? KIND_UNIDENTIFIED : 0;
         if (parts & PART_NEW_TXN)
             txn = take_txn(&body, txn, parts & PART_DETAILS, &out->arena);
         uint64_t step = parts & PART_NEW_OFFSET ? cursor_varint(&body) : 0;
@@ -326,7 +336,7 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
             batch_add(out, kind, parts & PART_TXN ? txn : NULL);
         }
         struct change *change = &out->changes[out->change_count - 1];
-        change->flags = (uint8_t)(first >> 4);
+        change->flags = (uint8_t)(first >> 4 | (is_unidentified ? CHANGE_UNIDENTIFIED : 0));
         change->log_offset = kind < CHANGE_READ || kind == CHANGE_STATEMENT ? offset : 0;
         change->clock_s = kind < CHANGE_READ || kind == CHANGE_STATEMENT ? clock_s : 0;
         if (!(parts & PART_TABLE))

@@ -57,11 +57,12 @@ static void add_rows(struct batch *batch, const struct txn *txn, const struct ta
             cells[i % 2] = (struct cell){.state = i % 9 == 7 ? CELL_NULL : CELL_ABSENT};
         const struct cell *row = arena_copy(&batch->arena, cells, sizeof cells);
         struct change *change = batch_add(batch, last ? CHANGE_UPDATE : CHANGE_INSERT, txn);
-        *change =
-            (struct change){change->kind, (uint8_t)(i % 8), (uint32_t)i + 1, txn, table, last, row};
+        *change = (struct change){
+            change->kind, (uint8_t)(i % 16), (uint32_t)i + 1, 0, txn, table, last, row};
         last = row;
     }
-    *batch_add(batch, CHANGE_DELETE, txn) = (struct change){CHANGE_DELETE, 0, 4, txn, table, last};
+    *batch_add(batch, CHANGE_DELETE, txn) =
+        (struct change){CHANGE_DELETE, CHANGE_UNIDENTIFIED, 4, 0, txn, table, last};
     *batch_add(batch, CHANGE_READ, NULL) =
         (struct change){CHANGE_READ, .table = table, .after = last};
     batch_add(batch, CHANGE_COPIED, NULL)->table = table;
@@ -71,8 +72,8 @@ static struct statement *make_statement(const struct table *before, const struct
 {
     /* By position, so that every member is given. */
     static const struct statement_context context = {
-        "shop", true, 101119, UINT64_MAX, 2,        true,     true, true, true,
-        true,   "a",  "b",    "c",        "latin1", "+08:00", -5,   3,    4};
+        "shop", true, false, 101119, UINT64_MAX, 2,        true, true, true, true,
+        true,   "a",  "b",   "c",    "latin1",   "+08:00", -5,   3,    4};
     static const char sql[] = "RENAME TABLE a\0 TO b";
     struct statement *statement = statement_new(sql, sizeof sql - 1, &context);
     statement->kind = STATEMENT_RENAME_TABLE;
