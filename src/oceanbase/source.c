@@ -11,7 +11,8 @@
 #include <inttypes.h>
 
 enum {
-    USUAL_RPC_PORT = 2882
+    USUAL_RPC_PORT = 2882,
+    MOST_TRIES = 5,
 };
 
 bool source_takes_property(const char *key)
@@ -67,6 +68,44 @@ static bool describe_subscription(struct subscription *out, const struct endpoin
     return true;
 }
 
+static bool is_unchanged(const struct table *then, const struct table *now)
+{
+    if (!then)
+        return false;
+    struct table *renumbered = table_clone(now);
+    struct buf packed[2] = {0};
+    renumbered->id = then->id;
+    table_pack(then, &packed[0]);
+    table_pack(renumbered, &packed[1]);
+    bool same = packed[0].len == packed[1].len &&
+                memcmp(packed[0].data, packed[1].data, packed[0].len) == 0;
+    table_unref(renumbered);
+    buf_free(&packed[0]);
+    buf_free(&packed[1]);
+    return same;
+}
+
+/* Takes a time, and the definitions that were the same before and after it. */
+static bool describe_now(struct conn *conn, const struct selection *selection,
+                         struct inventory *start, int64_t *now_us, struct error *err)
+{
+    bool ok = describe_inventory(conn, selection, start, err);
+    for (int tries = 0; ok && tries < MOST_TRIES; tries++) {
+        struct inventory after = {0};
+        ok = flashback_now(conn, now_us, err) && describe_inventory(conn, selection, &after, err);
+        bool same = ok && after.table_count == start->table_count;
+        for (size_t i = 0; same && i < after.table_count; i++) {
+            const struct table *table = after.tables[i].table;
+            same = is_unchanged(catalog_find(&start->catalog, table->db, table->name), table);
+        }
+        inventory_free(start);
+        *start = after;
+        if (same)
+            return true;
+    }
+    return ok && error_set(err, ERROR_TRANSIENT, "tables keep changing while the schema is read");
+}
+
 /* With `start`, a log that begins now also gives the definitions that hold there. */
 static struct record_log *open_log(const struct capture_request *request, struct inventory *start,
                                    struct error *err)
@@ -74,11 +113,11 @@ static struct record_log *open_log(const struct capture_request *request, struct
     const struct endpoint *source = request->source;
     struct conn *conn = source->driver->connect(source, err);
     struct subscription subscription;
-    int64_t now_us;
+    int64_t now_us = 0;
     bool ok = conn &&
-              (!start || !live_starts_now(request) ||
-               describe_inventory(conn, request->selection, start, err)) &&
-              flashback_now(conn, &now_us, err) &&
+              (start && live_starts_now(request)
+                   ? describe_now(conn, request->selection, start, &now_us, err)
+                   : flashback_now(conn, &now_us, err)) &&
               describe_subscription(&subscription, source, conn, err);
     source->driver->disconnect(conn);
     return ok ? live_subscribe(&subscription, request, now_us, err) : NULL;
@@ -120,23 +159,6 @@ const struct capture_ops source_capture = {
     .advance = moment_advance,
     .events = print_events,
 };
-
-static bool is_unchanged(const struct table *then, const struct table *now)
-{
-    if (!then)
-        return false;
-    struct table *renumbered = table_clone(now);
-    struct buf packed[2] = {0};
-    renumbered->id = then->id;
-    table_pack(then, &packed[0]);
-    table_pack(renumbered, &packed[1]);
-    bool same = packed[0].len == packed[1].len &&
-                memcmp(packed[0].data, packed[1].data, packed[0].len) == 0;
-    table_unref(renumbered);
-    buf_free(&packed[0]);
-    buf_free(&packed[1]);
-    return same;
-}
 
 /*
  * A copy looks in the log for DDL that came after it read the definitions, and selects no rows.

@@ -18,6 +18,7 @@ from types import SimpleNamespace
 from harness import FOLLOWING, TIMEOUT_S
 
 INSERT, UPDATE, DELETE, REPLACE, HEARTBEAT, _, BEGIN, COMMIT, DDL, ROLLBACK = range(10)
+PUT = 12
 MAGIC = b"xi53g]q"
 REQUEST, RESPONSE, DATA, STATUS, ERROR = 1, 2, 6, 7, 255
 LZ4 = ctypes.CDLL("liblz4.so.1")

@@ -15,6 +15,7 @@ from logproxy import (
     HANG_UP,
     INSERT,
     PADDING,
+    PUT,
     ROLLBACK,
     STATUS,
     UPDATE,
@@ -37,8 +38,8 @@ def adds(name, time, safe, *ids, **row):
     return transaction(name, time, safe, *((INSERT, {"new": [n, name], **row}) for n in ids))
 
 
-def ddl(sql, time):
-    return record(DDL, time, 1, name=f"ddl{time}", new=[sql, 1])
+def ddl(sql, time, **row):
+    return record(DDL, time, 1, name=f"ddl{time}", new=[sql, 1], **row)
 
 
 A, B, C = adds("a", 10.5, 9, 1), adds("b", 10.25, 9, 2, 3), adds("c", 10.25, 9, 4)
@@ -197,8 +198,12 @@ REFUSALS = {
     "a partial document": (row(UPDATE, new=[1, "?"], diffs=[0, 1], columns=JSON), "partial JSON"),
     "padding for a key": (row(DELETE, old=[PADDING, "a"]), "which row"),
     "padding and no key": (row(DELETE, old=[1, PADDING], key=None), "which row"),
+    "padding in an insert": (row(INSERT, new=[2, PADDING]), "padding for column name"),
+    "padding in a put": (row(PUT, new=[2, PADDING]), "padding for column name"),
     "an unknown type": (row(77, new=[1, "a"]), "unknown type 77"),
     "two tenants": (row(INSERT, new=[1, "a"], db="t2.app"), "would be mixed"),
+    "another tenant's DDL": (data(ddl("TRUNCATE TABLE item", 20, db="t2.app")), "would be mixed"),
+    "DDL with a tenant alone": (data(ddl("DROP TABLE app.item", 20, db="t2")), "would be mixed"),
 }
 
 
@@ -207,7 +212,7 @@ def test_bad_input_is_refused_after_what_came_before(dbweir, case):
     sent, reason = REFUSALS[case]
     run = tail(dbweir, data(*A), sent, END, status=FAILED, path="*.app.*")
     assert reason in run.error
-    assert [row["txn"] for row in run.rows] == ["a"]
+    assert [line["txn"] for line in run.lines] == ["a"]
 
 
 def test_a_transaction_that_breaks_off_is_asked_for_again(dbweir):
@@ -231,3 +236,30 @@ def test_events_shows_every_record_as_it_came(dbweir):
     with ScriptedServer([WELCOME, data(*A, *A), END]) as server:
         lines = dbweir("events", url(server.port), *FROM, *UNTIL).lines
     assert [line["type"] for line in lines] == [6, 0, 7, 6, 0, 7]
+
+
+def test_twins_without_an_id_each_come_once(dbweir):
+    twin = transaction(None, 5, 1, (INSERT, {"new": [1, "a"], "key": None}))
+    scripts = [WELCOME, data(*twin * 2), HANG_UP], [WELCOME, data(*twin * 3), END]
+    with ScriptedServer(*scripts) as server:
+        run = dbweir("tail", url(server.port), *FROM, *UNTIL)
+    assert len(run.rows) == len({row["txn"] for row in run.rows}) == 3
+    assert "without an id" in run.err
+
+
+def test_a_minimal_insert_leaves_its_padding_out(dbweir):
+    run = tail(dbweir, row(INSERT, new=[1, PADDING], category=3), END)
+    assert [row["after"] for row in run.rows] == [{"id": 1}]
+
+
+def test_an_access_key_is_hidden(dbweir):
+    texts = (
+        "CREATE EXTERNAL TABLE e (a INT) LOCATION = 'oss://b?access_key=sesame&host=h'",
+        "CREATE EXTERNAL TABLE f (a INT) PROPERTIES (TYPE = 'ODPS', ACCESSKEY = 'sesame')",
+        "ALTER SYSTEM SET data_backup_dest = 's3://b?access_key=sesame'",
+        "CREATE TABLE login (access_key INT)",
+    )
+    run = tail(dbweir, data(*(ddl(sql, 2 + n) for n, sql in enumerate(texts))), END)
+    assert "sesame" not in run.out + run.err
+    assert run.lines[0]["sql"].endswith("?access_key <hidden>")
+    assert run.lines[-1]["sql"] == texts[-1]

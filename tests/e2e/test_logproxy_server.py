@@ -16,6 +16,7 @@ from judge_postgres import assert_same, wait_same
 from logproxy import BEGIN, COMMIT, DDL, HEARTBEAT, INSERT, MAGIC, Client, Refused, serve, url
 from random_writer import SCHEMA, RandomWriter
 from samples import APP
+from test_record_files import write_inserts
 from test_tls import keys  # noqa: F401
 from test_types import all_types, apply
 from testbed import best_kind
@@ -275,3 +276,17 @@ def test_what_is_no_handshake_gets_no_answer(dbweir, store):
     assert "HOST:PORT" in dbweir(*store, status=USAGE).error
     assert "serving a store" in dbweir("store", "info", store[2], *listen, status=USAGE).error
     assert json.loads(dbweir("store", "verify", store[2], "--format=json").out)["result"] == "sound"
+
+
+def test_the_safe_point_moves_on_after_a_commit_from_the_future(dbweir, tmp_path):
+    store, path, times = f"store:{tmp_path / 'store'}", tmp_path / "records", {0: 4 * 10**9}
+    dbweir("sync", write_inserts(path, times), store)
+    server = serve(dbweir, "store", "serve", store)
+    with Client(server.port) as client:
+        for n in (1, 2):
+            times[n] = n
+            dbweir("sync", write_inserts(path, times), store)
+            served = client.until(is_type(COMMIT))[-1].time_us
+            client.until(lambda record, served=served: record.safe_us > served)
+    with Client(server.port, first_start_timestamp_us=served) as client:
+        assert rows_of(client.until(is_type(COMMIT))) == [("t1.app", "item", [b"2", b"a"])]

@@ -1,6 +1,7 @@
 """OceanBase's real engine as a source. Its changes come from simulators, since it has no log."""
 
 import threading
+from time import time as wall_time
 
 from binlog_service import DELETE, WRITE, Binlog, Service
 from harness import CAUGHT_UP, COPYING, FAILED, NO, UNTIL_CAUGHT_UP, USAGE
@@ -80,6 +81,17 @@ def test_the_copy_and_the_log_join_exactly(dbweir, oceanbase, postgres):
         writer.join()
     assert_same(oceanbase, postgres, "app")
     assert proxy.subscriptions[0]["tb_white_list"] == "sys.app.*"
+
+
+def test_a_log_that_begins_now_has_the_definitions(dbweir, oceanbase):
+    """The record names no key, so only the definition can give it."""
+    oceanbase.script("CREATE DATABASE app; CREATE TABLE app.t (id INT AUTO_INCREMENT PRIMARY KEY)")
+    row = {"new": [1], "db": "sys.app", "table": "t", "columns": [("id", 3, "binary")], "key": None}
+    tomorrow = wall_time() - EPOCH + 86400
+    with ScriptedServer([WELCOME, data(*transaction("t", tomorrow, 1, (INSERT, row)))]) as proxy:
+        run = dbweir.start("tail", f"{oceanbase.url('app')}&logproxy=127.0.0.1:{proxy.port}")
+        run.until(lambda: run.rows, "a row").stop()
+    assert run.rows[0]["key"] == ["id"]
 
 
 def test_files_of_the_binlog_service(dbweir, postgres, tmp_path):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness import FAILED, USAGE, only_if
 from judge import assert_same
-from logproxy import BEGIN, COMMIT, DDL, HEARTBEAT, INSERT, parse, split
+from logproxy import BEGIN, COMMIT, DDL, HEARTBEAT, INSERT, parse, split, transaction
 from samples import APP
 from testbed import ROOT, best_kind
 
@@ -110,3 +110,27 @@ def test_heartbeats_on_request_and_a_tenant(dbweir, kind, source, app):
     records = [parse(record) for record in split(run.out_bytes)]
     assert (records[1].db, records[1].old) == ("t1.app", [b"1", b"one", b"1.50"])
     assert records[3].type == HEARTBEAT
+
+
+def write_inserts(path, times):
+    """A transaction for each id, at its time."""
+    each = (transaction(f"t{n}", at, 1, (INSERT, {"new": [n, "a"]})) for n, at in times.items())
+    path.write_bytes(b"".join(record for records in each for record in records))
+    return path
+
+
+def test_files_that_overlap_from_one_run_to_the_next(dbweir, tmp_path):
+    store = f"store:{tmp_path / 'store'}"
+
+    def sync(times, status=0):
+        path = write_inserts(tmp_path / "records", times)
+        return dbweir("sync", path, store, "--name", "files", status=status)
+
+    sync({1: 2, 2: 3, 3: 3})
+    sync({3: 3, 4: 3})
+    assert "repeat" not in sync({3: 3, 4: 3}).err
+    sync({2: 3, 3: 3, 4: 3, 5: 4})
+    sync({5: 4} | dict.fromkeys(range(6, 1100), 5))
+    assert "do not carry on" in sync({1099: 5, 1100: 6}, FAILED).error
+    sync({1100: 6})
+    assert [row["after"]["id"] for row in dbweir.tail(store, "earliest").rows] == [*range(1, 1101)]

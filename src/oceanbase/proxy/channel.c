@@ -18,6 +18,7 @@ enum {
     STEP_BYTES = 128 * 1024,
     STOP_POLL_MS = 200,
     KEEPALIVE_S = 60,
+    STALLED_MS = 10 * 60 * 1000,
 };
 
 bool channel_parse_address(const char *text, unsigned usual_port, struct address *out)
@@ -44,13 +45,13 @@ static bool lose(struct error *err, int number)
 
 static bool await(int fd, short events, int64_t deadline_ms, struct error *err)
 {
-    while (poll(&(struct pollfd){.fd = fd, .events = events}, 1, STOP_POLL_MS) <= 0) {
+    while (clock_steady_ms() < deadline_ms) {
+        if (poll(&(struct pollfd){.fd = fd, .events = events}, 1, STOP_POLL_MS) > 0)
+            return true;
         if (!stop_check(err))
             return false;
-        if (clock_steady_ms() >= deadline_ms)
-            return lose(err, ETIMEDOUT);
     }
-    return true;
+    return lose(err, ETIMEDOUT);
 }
 
 static const char *tls_reason(void)
@@ -246,7 +247,7 @@ bool channel_write(struct channel *channel, const void *bytes, size_t len, struc
             continue;
         }
         short events = events_needed(channel, sent, POLLOUT, err);
-        if (!events || !await(channel->fd, events, INT64_MAX, err))
+        if (!events || !await(channel->fd, events, clock_steady_ms() + STALLED_MS, err))
             return false;
     }
     return true;

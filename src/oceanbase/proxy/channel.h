@@ -32,7 +32,7 @@ struct ssl_ctx_st *channel_server_tls(const char *cert, const char *key, const c
 
 /* Appends what has come, waiting up to `timeout_ms` for that. A closed connection is a failure. */
 bool channel_read(struct channel *channel, struct buf *into, int timeout_ms, struct error *err);
-/* Waits for as long as the other side takes, or until a stop is requested. */
+/* Fails if the other side takes nothing for ten minutes, or a stop is requested. */
 bool channel_write(struct channel *channel, const void *bytes, size_t len, struct error *err);
 /* Makes every wait fail soon. */
 void channel_interrupt(const struct channel *channel);

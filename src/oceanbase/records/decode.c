@@ -196,6 +196,24 @@ static bool identifies(const struct table *table, struct cell *before, const str
     return table_row_has_key(table, before) || !lacks_a_value(table, before, false);
 }
 
+/* A new row has no earlier value to keep. Only a minimal image leaves a column to its default. */
+static bool check_new_row(const struct logmsg_record *record, const struct table *table,
+                          const struct cell *cells, struct error *err)
+{
+    if (record->head.source_category == LOGMSG_PART_RECORDED)
+        return true;
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (cells[i].state != CELL_ABSENT || table->columns[i].generated)
+            continue;
+        error_format(err, ERROR_UNSUPPORTED,
+                     "a new row has padding for column %s, whose value would be lost",
+                     table->columns[i].name);
+        return error_hint(err, "a change of key can leave a large value out of the log: have the "
+                               "source log whole rows, and copy the table again");
+    }
+    return true;
+}
+
 static bool decode_row(struct record_decoder *self, const struct logmsg_record *record,
                        struct name name, const struct txn *txn, struct batch *out,
                        struct error *err)
@@ -220,6 +238,8 @@ static bool decode_row(struct record_decoder *self, const struct logmsg_record *
         error_format(err, ERROR_UNSUPPORTED, "the old values do not say which row has changed");
         return error_hint(err, "give the table a primary key, and have the source log whole rows");
     }
+    if (after && !before && !check_new_row(record, table, after, err))
+        return false;
     batch_hold(out, table);
     struct change *change = batch_add(out,
                                       !before ? CHANGE_INSERT

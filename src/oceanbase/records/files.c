@@ -1,10 +1,11 @@
 /*
  *     pos         record:COUNT
- *     checkpoint  record:COUNT:FIRST:WITHIN:LAST:TIME
+ *     checkpoint  record:COUNT:FIRST:WITHIN:LAST:TIME[,HASH]...
  *
  * COUNT is the number of records before the place. A job may be given other files when it carries
  * on, so its checkpoint also has the hash of the first record of the file in which it is, the
- * number of records since then, the hash of the last of them, and the latest commit.
+ * number of records since then, the hash of the last of them, and the latest commit. A later
+ * file may begin at that time, so there follows a hash of each transaction that has it.
  */
 #include "oceanbase/records/files.h"
 
@@ -23,7 +24,8 @@
 #include <xxhash.h>
 
 enum {
-    FOLLOW_POLL_MS = 100
+    FOLLOW_POLL_MS = 100,
+    MOST_LATEST = 1000,
 };
 
 struct file_place {
@@ -49,6 +51,8 @@ struct files {
     bool must_follow_on;       /* Its file is not among these. */
     struct limit from, until;
     struct recent recent;
+    uint64_t latest[MOST_LATEST]; /* The transactions whose time is that of `passed`. */
+    size_t latest_count;
 };
 
 bool files_recognise(const void *bytes, size_t len)
@@ -66,9 +70,10 @@ static bool parse_place(const char *text, struct file_place *place)
     if (strncmp(text, "record:", 7) != 0)
         return false;
     char *at = (char *)text + 6;
-    for (size_t i = 0; i < COUNT_OF(fields) && *at == ':' && at[1] >= '0' && at[1] <= '9'; i++)
+    size_t i = 0;
+    for (; i < COUNT_OF(fields) && *at == ':' && at[1] >= '0' && at[1] <= '9'; i++)
         *fields[i] = strtoull(at + 1, &at, 10);
-    return !*at;
+    return !*at || (i == COUNT_OF(fields) && *at == ',');
 }
 
 static bool parse_limit(const char *text, struct limit *limit, struct error *err)
@@ -212,11 +217,13 @@ static bool files_judge(struct record_log *log, const struct unit *unit, enum ve
     bool has_until = self->until.by_count || self->until.by_time;
     if (has_until && !is_before(self, &self->until, unit)) {
         *verdict = VERDICT_END;
+    } else if (self->request->checkpoint && is_before(self, &self->from, unit)) {
+        *verdict = VERDICT_DROP;
     } else if (unit->id && unit->has_changes && recent_has(&self->recent, hash_unit(unit))) {
         log_warn_once("the files repeat transactions; each is delivered once");
         *verdict = VERDICT_DROP;
     } else if (is_before(self, &self->from, unit)) {
-        *verdict = self->request->checkpoint ? VERDICT_DROP : VERDICT_FOLLOW;
+        *verdict = VERDICT_FOLLOW;
     } else {
         *verdict = VERDICT_DELIVER;
         self->from = (struct limit){0};
@@ -233,13 +240,28 @@ static void files_put_pos(struct record_log *log, const struct unit *unit, bool 
     buf_u64(out, after ? self->read.count : self->passed.count);
 }
 
+static void remember(struct files *self, uint64_t hash, bool is_latest)
+{
+    if (recent_has(&self->recent, hash))
+        return;
+    recent_add(&self->recent, hash, 0, INT64_MAX);
+    if (is_latest && self->latest_count < MOST_LATEST) {
+        self->latest[self->latest_count++] = hash;
+    } else if (is_latest) { /* They are too many to list, so another file must begin after them. */
+        self->latest_count = 0;
+        self->read.time_us++;
+    }
+}
+
 static void files_pass(struct record_log *log, const struct unit *unit, bool delivered)
 {
     (void)delivered;
     struct files *self = (struct files *)log;
-    self->passed = self->read;
+    if (self->read.time_us > self->passed.time_us)
+        self->latest_count = 0;
     if (unit->id && unit->has_changes)
-        recent_add(&self->recent, hash_unit(unit), 0, INT64_MAX);
+        remember(self, hash_unit(unit), (uint64_t)unit->time_us == self->read.time_us);
+    self->passed = self->read;
 }
 
 static void files_put_checkpoint(struct record_log *log, struct buf *out)
@@ -249,6 +271,8 @@ static void files_put_checkpoint(struct record_log *log, struct buf *out)
         self->passed.count > self->resumed.count ? &self->passed : &self->resumed;
     buf_printf(out, "record:%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64 ":%" PRIu64, at->count,
                at->first, at->within, at->last, at->time_us);
+    for (size_t i = 0; i < self->latest_count; i++)
+        buf_printf(out, ",%" PRIx64, self->latest[i]);
 }
 
 static bool files_have_ended(const struct record_log *log)
@@ -287,6 +311,16 @@ static bool find_file(struct files *self, struct error *err)
     return (self->input = input_open(path_of(self), err)) != NULL;
 }
 
+static bool resume(struct files *self, const char *checkpoint)
+{
+    if (!parse_place(checkpoint, &self->resumed))
+        return false;
+    self->read.time_us = self->passed.time_us = self->resumed.time_us;
+    for (const char *at = checkpoint; (at = strchr(at, ','));)
+        remember(self, strtoull(++at, NULL, 16), true);
+    return true;
+}
+
 static struct record_log *open_log(const struct capture_request *request, struct error *err)
 {
     struct files *self = mem_alloc(1, sizeof *self);
@@ -299,7 +333,7 @@ static struct record_log *open_log(const struct capture_request *request, struct
     bool ok =
         !zone || oblogmsg_parse_zone(zone, &self->base.zone_s) ||
         error_set(err, ERROR_USAGE, "--records-zone %s is not an offset such as +08:00", zone);
-    if (ok && request->checkpoint && !parse_place(request->checkpoint, &self->resumed)) {
+    if (ok && request->checkpoint && !resume(self, request->checkpoint)) {
         error_format(err, ERROR_CONFIG,
                      "the job's recorded position is not one in files of records");
         ok = error_hint(err, "give this job another --name");

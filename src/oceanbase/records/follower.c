@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "oceanbase/records/decode.h"
+#include "oceanbase/records/recent.h"
 #include "store/spill.h"
 
 #include <fnmatch.h>
@@ -23,7 +24,8 @@ struct follower {
     struct record_log *log;
     const struct capture_request *request;
     struct record_decoder decoder;
-    char *tenant; /* Of the selected rows so far. */
+    char *tenant;          /* Of the selected changes so far. */
+    struct recent unnamed; /* Transactions that came on this connection without an id. */
 
     enum stage stage;
     struct unit unit;
@@ -45,6 +47,7 @@ void follower_close(void *handle)
     spill_free(&self->records);
     buf_free(&self->id);
     buf_free(&self->text);
+    recent_free(&self->unnamed);
     free(self->tenant);
     free(self);
 }
@@ -76,23 +79,18 @@ static bool matches(const char *pattern, const char *name, bool fold)
     return !pattern || fnmatch(pattern, name, fold ? FNM_CASEFOLD : 0) == 0;
 }
 
-/* A LogProxy may send more than it was asked for. */
-static bool select_record(struct follower *self, const struct logmsg_record *record, bool *selected,
-                          struct error *err)
+static const char *tenant_of(struct follower *self, const struct logmsg_record *record)
 {
-    const struct record_log *log = self->log;
-    const struct selection *selection = self->request->selection;
-    struct record_home home = record_home(record);
-    const char *db = home.db ? home.db : "", *table = record->table.at ? record->table.at : "";
+    struct logmsg_bytes tenant = record_home(record).tenant;
     self->text.len = 0;
-    if (home.tenant.at)
-        buf_add(&self->text, home.tenant.at, home.tenant.len);
-    const char *tenant = buf_text(&self->text);
-    *selected = (!*tenant || matches(log->tenant, tenant, true)) &&
-                (record_is_statement(record) || (matches(log->db, db, selection->fold) &&
-                                                 matches(log->table, table, selection->fold) &&
-                                                 selection_has_table(selection, db, table)));
-    if (!*selected || !*tenant || !record_is_row(record))
+    if (tenant.at)
+        buf_add(&self->text, tenant.at, tenant.len);
+    return buf_text(&self->text);
+}
+
+static bool check_tenant(struct follower *self, const char *tenant, struct error *err)
+{
+    if (!*tenant)
         return true;
     if (!self->tenant)
         self->tenant = mem_strdup(tenant);
@@ -101,6 +99,22 @@ static bool select_record(struct follower *self, const struct logmsg_record *rec
     error_format(err, ERROR_CONFIG, "the changes of tenants %.100s and %.100s would be mixed",
                  self->tenant, tenant);
     return error_hint(err, "read one tenant at a time, as in logproxy://host/TENANT.*.*");
+}
+
+/* A LogProxy may send more than it was asked for. */
+static bool select_record(struct follower *self, const struct logmsg_record *record, bool *selected,
+                          struct error *err)
+{
+    const struct record_log *log = self->log;
+    const struct selection *selection = self->request->selection;
+    struct record_home home = record_home(record);
+    const char *db = home.db ? home.db : "", *table = record->table.at ? record->table.at : "";
+    const char *tenant = tenant_of(self, record);
+    *selected = (!*tenant || matches(log->tenant, tenant, true)) &&
+                (record_is_statement(record) || (matches(log->db, db, selection->fold) &&
+                                                 matches(log->table, table, selection->fold) &&
+                                                 selection_has_table(selection, db, table)));
+    return !*selected || (!home.db && !record_is_row(record)) || check_tenant(self, tenant, err);
 }
 
 static uint64_t hash_strings(struct logmsg_strings strings, uint64_t seed)
@@ -202,6 +216,17 @@ static bool next_held(struct follower *self, struct logmsg_record *record, struc
     return bytes && record_parse(bytes, size, record, err);
 }
 
+/* A statement whose record has the tenant alone may still name a database in its text. */
+static bool decode(struct follower *self, const struct logmsg_record *record, const struct txn *txn,
+                   struct batch *out, struct error *err)
+{
+    if (!record_decode(&self->decoder, record, txn, out, err))
+        return false;
+    return !record_is_statement(record) ||
+           !out->statements[out->statement_count - 1]->mention_count ||
+           check_tenant(self, tenant_of(self, record), err);
+}
+
 static void end_unit(struct follower *self, bool delivered)
 {
     self->log->pass(self->log, &self->unit, delivered);
@@ -222,8 +247,7 @@ static bool send_unit(struct follower *self, struct batch *out, struct error *er
             self->stage = STAGE_SENDING;
             return true;
         }
-        if (!next_held(self, &record, err) ||
-            !record_decode(&self->decoder, &record, txn, out, err)) {
+        if (!next_held(self, &record, err) || !decode(self, &record, txn, out, err)) {
             out->change_count = changes;
             out->edit_count = edits;
             return error_wrap(err, "%s", txn->pos);
@@ -244,11 +268,29 @@ static bool follow_ddl(struct follower *self, struct error *err)
     while (ok && self->sent_bytes < spill_size(&self->records)) {
         struct logmsg_record record;
         ok = next_held(self, &record, err) &&
-             (!record_is_statement(&record) ||
-              record_decode(&self->decoder, &record, &txn, scrap, err));
+             (!record_is_statement(&record) || decode(self, &record, &txn, scrap, err));
     }
     batch_unref(scrap);
     return ok;
+}
+
+/*
+ * On a connection a place is no name, since a repeat may come at another. Each connection brings
+ * all the transactions of a time or none, so those that are alike can be told apart by counting.
+ */
+static void name_by_content(struct follower *self)
+{
+    struct unit *unit = &self->unit;
+    uint64_t first = XXH3_64bits_withSeed(&unit->time_us, sizeof unit->time_us, unit->content);
+    uint64_t twins = 0;
+    while (recent_has(&self->unnamed, first + twins))
+        twins++;
+    recent_add(&self->unnamed, first + twins, unit->time_us, unit->safe_us);
+    if (twins)
+        log_warn_once("transactions without an id have the same time and changes; each is taken "
+                      "for a new one");
+    buf_printf(&self->id, "%" PRId64 "-%016" PRIx64, unit->time_us, unit->content + twins);
+    unit->id = buf_text(&self->id);
 }
 
 /* Reads until a unit is complete, or nothing more is ready. */
@@ -271,11 +313,8 @@ static bool gather(struct follower *self, size_t *steps, struct batch *out, stru
             return false;
         }
     }
-    /* On a connection a place is no name, since a repeat may come at another. */
-    if (self->stage == STAGE_COMPLETE && log->is_live && self->unit.has_changes && !self->unit.id) {
-        buf_printf(&self->id, "%" PRId64 "-%016" PRIx64, self->unit.time_us, self->unit.content);
-        self->unit.id = buf_text(&self->id);
-    }
+    if (self->stage == STAGE_COMPLETE && log->is_live && self->unit.has_changes && !self->unit.id)
+        name_by_content(self);
     return true;
 }
 

@@ -134,6 +134,22 @@ static void note_effects(struct record_decoder *self, const struct statement *st
     }
 }
 
+/* OceanBase's external tables and backups have the key to an object store in their text. */
+static void hide_access_key(struct statement *statement)
+{
+    static const char *const words[] = {"access_key", "accesskey"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        const char *at = strcasestr(statement->sql, words[i]);
+        if (!at)
+            continue;
+        int kept = (int)((size_t)(at - statement->sql) + strlen(words[i]));
+        statement->sql = arena_printf(&statement->arena, "%.*s <hidden>", kept, statement->sql);
+        statement->sql_len = statement->body_len = strlen(statement->sql);
+        if (statement->problem) /* It may quote the text. */
+            statement->problem = "it is one of OceanBase's own";
+    }
+}
+
 struct statement *known_follow(struct record_decoder *self, const struct logmsg_record *record,
                                const struct txn *txn, struct batch *out, struct error *err)
 {
@@ -168,5 +184,7 @@ struct statement *known_follow(struct record_decoder *self, const struct logmsg_
         statement->kind = STATEMENT_ACCOUNT;
     if (statement->kind == STATEMENT_ACCOUNT)
         query_hide_secrets(statement);
+    if (!statement->mention_count && (!followed || statement->kind == STATEMENT_OTHER))
+        hide_access_key(statement);
     return statement;
 }

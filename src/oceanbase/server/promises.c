@@ -20,6 +20,7 @@
 enum {
     ENTRY_BYTES = 32,
     FRESH_MS = 2,
+    NUDGE_MS = 1000,
     LEAST_TO_DROP = 4096,
 };
 
@@ -36,7 +37,7 @@ struct promises {
     struct promise *items;
     size_t count;
     struct store_end end;
-    int64_t polled_ms;
+    int64_t polled_ms, surveyed_ms;
 };
 
 static void put_entry(struct buf *out, const struct promise *promise)
@@ -167,8 +168,11 @@ static bool promise(struct promises *self, bool closes, struct error *err)
     bool is_there = last.segment == end->segment && last.offset == end->offset;
     /* A source that counts in whole seconds may yet commit in the one in which it was idle. */
     int64_t time_us = end->idle_us - end->idle_us % US_PER_SECOND;
-    if (time_us <= last.time_us && (!closes || (is_there && last.time_us > last.latest_us)))
+    bool is_due =
+        time_us > last.time_us || (closes && (!is_there || last.time_us <= last.latest_us));
+    if (!is_due && (is_there || self->polled_ms - self->surveyed_ms < NUDGE_MS))
         return true;
+    self->surveyed_ms = self->polled_ms;
     struct store_survey survey;
     bool ok = store_survey(self->dir, end, &survey, err);
     arena_free(&survey.arena);
@@ -176,6 +180,9 @@ static bool promise(struct promises *self, bool closes, struct error *err)
         return false;
     /* So that it is later than all before it, even if those were raised to the last promise. */
     int64_t passed_us = survey.last_us > last.time_us ? survey.last_us : last.time_us;
+    /* After a commit from the future, only these small steps let clients forget what they have. */
+    if (!is_due && passed_us <= clock_wall_us())
+        return true;
     time_us = time_us > passed_us ? time_us : passed_us ? passed_us + 1 : PROMISES_FIRST_US;
     self->count -= is_there;
     *ARRAY_PUSH(self->items, self->count) =

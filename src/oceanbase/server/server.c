@@ -137,7 +137,7 @@ static void say_why(struct session *self, const struct error *why, bool was_subs
     if (self->server->stopping || why->kind == ERROR_STOPPED)
         return;
     if (was_subscribed && !self->may_answer)
-        log_info("LogProxy client %s has gone", buf_text(&self->name));
+        log_info("LogProxy client %s has gone: %s", buf_text(&self->name), why->message);
     else if (self->version || self->may_answer || self->server->tls)
         log_warn("LogProxy client %s: %s", buf_text(&self->name), why->message);
     if (!is_final)
