@@ -10,6 +10,7 @@ import growth
 import huge
 import kafka
 import latency
+import logminer
 import logmsg
 import postgres
 import start
@@ -34,6 +35,7 @@ PARTS = {
     "debezium": debezium,
     "logmsg": logmsg,
     "transform": transform,
+    "logminer": logminer,
 }
 
 
