@@ -179,8 +179,8 @@ def test_jobs_write_to_mysql(dbweir, oracle, tmp_path, target, language):
             oracle, tmp_path, "mysqlwriter", {"username": "root", "connection": connection}
         )
     else:
-        sink = f"'connector' = 'mysql-x', 'url' = '{url}', 'table-name' = 'result', 'username' = 'root'"
-        job = sql_job(oracle, tmp_path, sink)
+        sink = f"'connector' = 'mysql-x', 'url' = '{url}', 'table-name' = 'result'"
+        job = sql_job(oracle, tmp_path, f"{sink}, 'username' = 'root'")
     run_job(dbweir, job)
     assert [tuple(map(str, row)) for row in target.query("SELECT * FROM copy.result")] == [
         ("2", "a", "112")

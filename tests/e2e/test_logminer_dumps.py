@@ -165,9 +165,9 @@ def test_text_from_a_real_server_parses(dbweir, tmp_path):
         "BINARY_DOUBLE;DATE;TIMESTAMP(6);TIMESTAMP(9);TIMESTAMP(6) WITH TIME ZONE;"
         "TIMESTAMP(6) WITH LOCAL TIME ZONE;INTERVAL YEAR(4) TO MONTH;INTERVAL DAY(5) TO SECOND(6);"
         "RAW(100);CLOB;NCLOB;BLOB;XMLTYPE"
-    ).split(";")
-    columns = {f"T{n}": {"VAL": kind} for n, kind in enumerate(kinds)}
-    classic = {f"C{n}": kind for n, kind in enumerate(kinds)}
+    )
+    columns = {f"T{n}": {"VAL": kind} for n, kind in enumerate(kinds.split(";"))}
+    classic = {f"C{n}": kind for n, kind in enumerate(kinds.split(";"))}
     columns |= {"CLASSIC_ALL": classic, "CLASSIC_PK": classic}
     columns["LONGROW"] = dict.fromkeys("ABC", "VARCHAR2(4000)")
     tables = {f"T_SCHEMA.{n}": dumps.table(["ID"], ID="NUMBER", **c) for n, c in columns.items()}

@@ -25,6 +25,9 @@ SETUPS = {
 }
 
 
+LONG_RUN_ONLY = ("11g-rac", "12c-cdb")
+
+
 @pytest.fixture
 def simulate():
     with ExitStack() as stack:
@@ -64,7 +67,10 @@ def migrate_with_kills(dbweir, oracle, target, *parameters):
     dbweir("verify", source, target.url(), *SHOP)
 
 
-@pytest.mark.parametrize("setup", SETUPS)
+@pytest.mark.parametrize(
+    "setup",
+    [pytest.param(name, marks=[pytest.mark.peers] * (name in LONG_RUN_ONLY)) for name in SETUPS],
+)
 def test_postgres_ends_equal(dbweir, simulate, postgres, setup):
     migrate_with_kills(dbweir, simulate(**SETUPS[setup]), postgres)
 
@@ -116,6 +122,53 @@ def test_late_redo_and_a_failed_fetch_lose_and_repeat_nothing(dbweir, simulate):
     run.until(lambda: 3 in ids(run), "the last commit").stop()
     assert ids(run) == [2, 1, 3]
     assert "ORA-00310" in run.err
+
+
+# Each type that the workload lacks: a value as Oracle prints it, and as PostgreSQL does.
+OTHER_TYPES = {
+    "CHAR(4)": ("ab  ", "ab  "),
+    "NCHAR(2)": ("茶 ", "茶 "),
+    "NCLOB": ("🍵", "🍵"),
+    "LONG": ("long", "long"),
+    "LONG RAW": (b"\0\xff", "\\x00ff"),
+    "ROWID": ("AAAWq3AAMAAAAKjAAB", "AAAWq3AAMAAAAKjAAB"),
+    "NUMBER": ("-1.5E+40", "-15" + "0" * 39),
+    "FLOAT": (".125", "0.125"),
+    "BINARY_FLOAT": ("-Inf", "-Infinity"),
+    "TIMESTAMP(3) WITH LOCAL TIME ZONE": (" 2024-05-06 07:08:09.5", "2024-05-06 07:08:09.5+00"),
+    "INTERVAL YEAR(2) TO MONTH": ("-07-11", "-7 years -11 mons"),
+}
+
+
+def test_other_types_are_copied_and_streamed_alike(dbweir, simulate, postgres):
+    oracle = simulate()
+    values = {f"C{at}": value for at, (value, _) in enumerate(OTHER_TYPES.values())}
+    item = add_item(oracle, *map(Column, values, OTHER_TYPES))
+    for number in (1, 2):
+        insert(oracle, item, number, **values)
+        dbweir("migrate", oracle.url(), postgres.url(), *SHOP, *UNTIL_CAUGHT_UP)
+    postgres.query("SET TimeZone = 'UTC'")
+    texts = ", ".join(f'"{name}"::text' for name in values)
+    expected = tuple(text for _, text in OTHER_TYPES.values())
+    assert postgres.query(f'SELECT {texts} FROM "SHOP"."ITEM"') == [expected] * 2
+    dbweir("verify", oracle.url(), postgres.url(), *SHOP)
+
+
+def test_rows_from_before_ddl_are_decoded_from_the_history(dbweir, simulate, postgres):
+    oracle = simulate()
+    item = add_item(oracle)
+    migrate = ("migrate", oracle.url(), postgres.url(), *SHOP, *UNTIL_CAUGHT_UP)
+    dbweir(*migrate)
+    insert(oracle, item, 1)
+    oracle.db.add_column(item, Column("PRICE", "NUMBER(5,2)"))
+    insert(oracle, item, 2, PRICE=Decimal("-1.5"))
+    oracle.db.drop_column(item, "NAME")
+    brief = oracle.db.create(Table("BRIEF", (ID,), ("ID",)))
+    insert(oracle, brief, 3)
+    oracle.db.drop(brief)
+    assert COPYING not in dbweir(*migrate).err
+    assert_equal(oracle.db, postgres)
+    assert postgres.tables("SHOP") == ["ITEM"]
 
 
 def test_places_to_start_from(dbweir, simulate):
@@ -216,6 +269,16 @@ def test_check_finds_values_that_the_target_cannot_hold(dbweir, simulate, target
     report = dbweir(*check, status=NO).out
     assert "BARE" in report
     assert "FINE" in report
+
+
+@pytest.mark.any_flavour
+def test_check_finds_keys_that_collide_once_converted(dbweir, simulate, target):
+    oracle = simulate()
+    table = oracle.db.add(Table("TICK", (Column("ID", "TIMESTAMP(9)"),), ("ID",)))
+    for nanoseconds in (1, 2):
+        insert(oracle, table, f" 2024-05-06 07:08:09.{nanoseconds:09}")
+    report = dbweir("check", oracle.url(), target.url(), *SHOP, "--values", status=NO).out
+    assert "collision" in report
 
 
 def add_related_tables(oracle):

@@ -70,7 +70,7 @@ static bool next_line(struct dump *dump, bool may_grow, struct field *line, stru
 /* The quick way, for a row as dumps usually have it. Any other line is read as a tree. */
 
 /* Copies bytes up to a quote, a backslash or a control character. `*out` has STRIDE to spare. */
-static const char *copy_plain(const char *at, const char *end, char **out)
+static inline const char *copy_plain(const char *at, const char *end, char **out)
 {
 #ifdef __SSE2__
     for (; end - at >= STRIDE; at += STRIDE, *out += STRIDE) {
@@ -92,7 +92,8 @@ static const char *copy_plain(const char *at, const char *end, char **out)
 }
 
 /* From after the opening quote to after the closing one, or NULL. */
-static const char *scan_string(const char *at, const char *end, char **out)
+__attribute__((always_inline)) static inline const char *scan_string(const char *at,
+                                                                     const char *end, char **out)
 {
     static const char escaped[128] = {
         ['"'] = '"', ['\\'] = '\\', ['/'] = '/', ['n'] = '\n', ['r'] = '\r', ['t'] = '\t'};
@@ -104,7 +105,8 @@ static const char *scan_string(const char *at, const char *end, char **out)
     return at < end ? at + 1 : NULL;
 }
 
-static const char *scan_value(const char *at, const char *end, char **out, struct field *value)
+__attribute__((always_inline)) static inline const char *scan_value(const char *at, const char *end,
+                                                                    char **out, struct field *value)
 {
     if (*at == '"') {
         value->bytes = *out;
@@ -120,17 +122,33 @@ static const char *scan_value(const char *at, const char *end, char **out, struc
     return value->len ? at : NULL;
 }
 
+static bool is_name(const char *at, const char *end, const struct redo_field_kind *kind)
+{
+#ifdef __SSE2__
+    if (end - at >= STRIDE) {
+        __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at),
+                                      _mm_loadu_si128((const __m128i *)kind->name));
+        return (size_t)__builtin_ctz(~(unsigned)_mm_movemask_epi8(same)) >= kind->name_len;
+    }
+#endif
+    return memcmp(at, kind->name, kind->name_len) == 0;
+}
+
 static bool scan_row(struct dump *dump, struct field line, struct field *fields)
 {
     const char *at = line.bytes, *end = at + line.len;
     dump->text.len = 0;
     char *out = buf_reserve(&dump->text, line.len + STRIDE), before = '{';
-    for (size_t field = 0; field < FIELD_COUNT && at && end - at > 2 && *at == before; field++) {
+    /* Unrolled, each field's branches are predicted by themselves. */
+#pragma GCC unroll 32
+    for (size_t field = 0; field < FIELD_COUNT; field++) {
+        if (!at || end - at <= 2 || *at != before)
+            break;
         const struct redo_field_kind *kind = &redo_fields[field];
         const char *name = at + 2 + (at[1] == ' ');
         if ((size_t)(end - name) < kind->name_len + 4 || name[-1] != '"' ||
             name[kind->name_len] != '"' || name[kind->name_len + 1] != ':' ||
-            memcmp(name, kind->name, kind->name_len) != 0)
+            !is_name(name, end, kind))
             continue;
         at = name + kind->name_len + 2;
         at = scan_value(at + (*at == ' '), end, &out, &fields[field]);
@@ -300,6 +318,9 @@ static bool read_header(struct dump *dump, struct redo_header *header, struct er
     struct field line;
     if (!next_line(dump, false, &line, err))
         return false;
+    if (!dump_recognises(line.bytes, line.len))
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "it is no LogMiner dump; for DDL there is `dbweir schema`");
     const struct json_node *root = json_read(&header->arena, line.bytes, line.len, err);
     if (!root)
         return false;

@@ -60,6 +60,7 @@ static bool refuse(const struct field *fields, enum redo_field which, struct err
 bool redo_row_read(struct redo_row *row, const struct field fields[FIELD_COUNT], struct error *err)
 {
     uint64_t numbers[FIELD_COUNT] = {0};
+#pragma GCC unroll 32
     for (enum redo_field i = 0; i < FIELD_COUNT; i++) {
         if (!redo_fields[i].is_number || !fields[i].bytes)
             continue;

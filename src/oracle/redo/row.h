@@ -62,7 +62,7 @@ enum redo_field {
 };
 
 struct redo_field_kind {
-    const char *name; /* In a dump. */
+    char name[16]; /* In a dump. It is padded so as to be compared in one step. */
     size_t name_len;
     bool is_number;
 };

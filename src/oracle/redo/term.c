@@ -19,7 +19,7 @@ static void refuse(struct redo_reader *reader, const char *problem)
 }
 
 /* Only a doubled quote is an escape. */
-static struct term take_string(struct redo_reader *reader)
+static inline struct term take_string(struct redo_reader *reader)
 {
     struct cursor *cur = &reader->cur;
     struct term term = {TERM_TEXT, ""};
@@ -151,7 +151,7 @@ static struct term take_single(struct redo_reader *reader)
     return (struct term){TERM_UNKNOWN};
 }
 
-struct term reader_term(struct redo_reader *reader)
+static struct term take_joined(struct redo_reader *reader)
 {
     struct term term = take_single(reader);
     if (reader_peek(reader) != '|')
@@ -168,4 +168,18 @@ struct term reader_term(struct redo_reader *reader)
                          joined.len, true};
     buf_free(&joined);
     return term;
+}
+
+/* Most values are a plain string that a comma, a bracket or a word follows. */
+struct term reader_term(struct redo_reader *reader)
+{
+    struct cursor *cur = &reader->cur;
+    if (reader_peek(reader) != '\'')
+        return take_joined(reader);
+    const uint8_t *start = cur->at + 1, *quote = memchr(start, '\'', (size_t)(cur->end - start));
+    uint8_t next = quote && cur->end - quote > 2 ? quote[1 + (quote[1] == ' ')] : 0;
+    if (next != ',' && next != ')' && !reader_is_word_byte(next))
+        return take_joined(reader);
+    cur->at = quote + 1;
+    return (struct term){TERM_TEXT, (const char *)start, (size_t)(quote - start)};
 }

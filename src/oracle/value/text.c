@@ -94,9 +94,28 @@ static bool parse_decimal(struct cursor cur, struct decimal *number)
     return any && !cur.failed && !cursor_left(&cur) && abs(number->point) < MOST_DIGITS;
 }
 
+/* The quick way, for the usual number: digits, perhaps with a point, that fit a narrow column. */
+static bool read_plain(const struct type *type, struct cursor cur, struct cell *cell)
+{
+    const uint8_t *at = cur.at;
+    uint64_t value = 0;
+    for (; at < cur.end && is_digit(*at); at++)
+        value = value * 10 + (*at - '0');
+    ptrdiff_t whole = at - cur.at, fraction = 0;
+    for (at += at < cur.end && *at == '.'; at < cur.end && is_digit(*at); at++, fraction++)
+        value = value * 10 + (*at - '0');
+    if (at < cur.end || !whole || fraction > type->scale ||
+        whole + type->scale > (ptrdiff_t)type->length)
+        return false;
+    cell->i = (int64_t)(value * number_powers_of_ten[type->scale - fraction]);
+    return true;
+}
+
 static const char *read_decimal(const struct type *type, struct cursor cur, struct arena *arena,
                                 struct cell *cell)
 {
+    if (!type_holds_bytes(type) && read_plain(type, cur, cell))
+        return NULL;
     struct decimal number;
     if (!parse_decimal(cur, &number))
         return not_a_number;
@@ -159,6 +178,7 @@ static bool take_seconds(struct cursor *cur, struct datetime *at)
     static const uint8_t places[] = {0, 2, 5, 8, 11, 14, 17};
     unsigned pairs[COUNT_OF(places)];
     bool ok = true;
+#pragma GCC unroll 7
     for (size_t i = 0; i < COUNT_OF(places); i++) {
         ok &= is_digit(text[places[i]]) && is_digit(text[places[i] + 1]);
         pairs[i] = (text[places[i]] - '0') * 10U + (text[places[i] + 1] - '0');

@@ -140,7 +140,7 @@ class Session:
             if name == log.member and not any(log is online for online in self.db.online_logs):
                 raise OracleError(310, f"archived log contains sequence {log.sequence + 3}")
         rows = redo.contents([log for _, log in self.added], *self.range, self.has_formats)
-        return " ".join(redo.CONTENTS), [row for row in rows if not self.is_in_pdb or row[-2] == 3]
+        return redo.CONTENTS, [row for row in rows if not self.is_in_pdb or row[-2] == 3]
 
     def load(self, name, columns, rows):
         self.sqlite.execute(f"DROP TABLE IF EXISTS [{name}]")

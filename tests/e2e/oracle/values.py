@@ -79,6 +79,8 @@ def literal(column, value, has_formats):
         "DATE": "TO_DATE({}, 'SYYYY-MM-DD HH24:MI:SS')",
         "TIMESTAMP": "TO_TIMESTAMP({})",
         "TIMESTAMP WITH TIME ZONE": "TO_TIMESTAMP_TZ({})",
+        "TIMESTAMP WITH LOCAL TIME ZONE": "TO_TIMESTAMP_TZ({})",
+        "INTERVAL YEAR TO MONTH": "TO_YMINTERVAL({})",
         "INTERVAL DAY TO SECOND": "TO_DSINTERVAL({})",
     }
     return forms.get(column.kind, "{}").format(quoted(text))

@@ -4,6 +4,7 @@ VERSIONS = {10: "10.2.0.5.0", 11: "11.2.0.4.0", 12: "12.2.0.1.0", 19: "19.0.0.0.
 # Columns that came with a later release than 10g.
 SINCE = {"CDB": 12, "IDENTITY_COLUMN": 12, "SRC_CON_ID": 12, "SRC_CON_NAME": 12}
 SINCE |= {"LAST_REDO_CHANGE#": 11, "V$LOG.NEXT_CHANGE#": 11}
+LOG_HEAD = "THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# FIRST_TIME"
 
 
 def one(**row):
@@ -36,19 +37,23 @@ def v_thread(db):
     ]
 
 
+def log_head(log):
+    return log.thread, log.sequence, log.first, log.next or 2**48 - 1, log.time
+
+
 def v_log(db):
-    return "GROUP# THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# BYTES FIRST_TIME STATUS", [
-        (log.group, log.thread, log.sequence, log.first, log.next or 2**48 - 1, 2**20, log.time)
-        + ("INACTIVE" if log.next else "CURRENT",)
+    return f"{LOG_HEAD} GROUP# BYTES STATUS", [
+        (*log_head(log), log.group, 2**20, "INACTIVE" if log.next else "CURRENT")
         for log in ([] if db.is_standby else db.online_logs)
     ]
 
 
 def v_archived_log(db):
-    names = "THREAD# SEQUENCE# FIRST_CHANGE# NEXT_CHANGE# BLOCKS BLOCK_SIZE FIRST_TIME"
-    return f"{names} STANDBY_DEST RESETLOGS_CHANGE# STATUS NAME", [
-        (log.thread, log.sequence, log.first, log.next, len(log.records) + 1, 512, log.time)
-        + ("NO", db.resetlogs, *(("D", None) if log.is_deleted else ("A", log.archive)))
+    def file(log):
+        return ("D", None) if log.is_deleted else ("A", log.archive)
+
+    return f"{LOG_HEAD} BLOCKS BLOCK_SIZE STANDBY_DEST RESETLOGS_CHANGE# STATUS NAME", [
+        (*log_head(log), len(log.records) + 1, 512, "NO", db.resetlogs, *file(log))
         for log in db.logs
         if log.next
     ]

@@ -161,7 +161,7 @@ class Workload:
         pick, db = self.random, self.db
         self.steps += 1
         thread, chance = pick.choice(list(db.threads)), pick.random()
-        if chance < 0.15 and len(db.open) < 5 or not db.open:
+        if (chance < 0.15 and len(db.open) < 5) or not db.open:
             db.begin(thread, is_private=pick.random() < 0.3)
         transaction = pick.choice(db.open)
         if chance < 0.76:
