@@ -25,7 +25,7 @@ SETUPS = {
 }
 
 
-LONG_RUN_ONLY = ("11g-rac", "12c-cdb")
+LONG_RUN_ONLY = ("10g", "11g-rac", "12c-cdb")
 
 
 @pytest.fixture
