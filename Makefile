@@ -4,6 +4,7 @@
 
 TOOLS := $(or $(DBWEIR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dbweir-dev)
 VENV := $(TOOLS)/venv/bin
+CHECKERS := $(TOOLS)/script_checkers/node_modules
 C_FILES = $(shell find $(wildcard src tests include logmsg examples bench) -name '*.[ch]' -o -name '*.cpp')
 SHELL_FILES = .ci/run $(wildcard scripts/*.sh scripts/setup.d/*.sh bench/*.sh)
 
@@ -54,6 +55,8 @@ lint:
 	"$(VENV)/ruff" format --check
 	"$(VENV)/mypy"
 	shellcheck $(SHELL_FILES)
+	"$(CHECKERS)/.bin/tsc" -p tests/console
+	NODE_PATH="$(CHECKERS)" "$(CHECKERS)/.bin/eslint" -c tests/console/eslint.config.cjs src/web/console
 	cmake --preset asan --log-level=WARNING
 	find src $(wildcard logmsg/src) -name '*.c' -o -name '*.cpp' | \
 	    xargs -n 1 -P "$$(nproc)" clang-tidy --quiet -p build/asan --extra-arg=-fno-caret-diagnostics

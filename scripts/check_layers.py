@@ -15,7 +15,8 @@ LAYERS = [
     ["engine"],
     ["mysql", "postgres", "oracle", "oceanbase", "kafka", "file", "plugin"],
     ["job"],
-    ["cli", "web", "library"],
+    ["web"],
+    ["cli", "library"],
 ]
 LEVEL = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
 INCLUDE = re.compile(r'\s*#\s*include\s*"([^"]+)"')

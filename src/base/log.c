@@ -1,6 +1,8 @@
 #include "base/log.h"
 
 #include "base/charset.h"
+#include "base/clock.h"
+#include "base/escape.h"
 #include "base/thread.h"
 #include <stdarg.h>
 #include <stdio.h>
@@ -8,7 +10,7 @@
 
 static struct {
     pthread_mutex_t lock;
-    bool terminal, quiet, colour;
+    bool terminal, quiet, colour, json;
     char *footer;
     struct map warned;
 } state = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -18,6 +20,11 @@ void log_configure(bool terminal, bool quiet)
     state.terminal = terminal;
     state.quiet = quiet;
     state.colour = terminal && !getenv("NO_COLOR");
+}
+
+void log_use_json(void)
+{
+    state.json = true;
 }
 
 void log_put_printable(struct buf *out, const char *text, size_t len)
@@ -86,6 +93,37 @@ static void emit(const char *line, const char *footer)
     buf_free(&out);
 }
 
+static void put_member(struct buf *out, const char *name, const char *text)
+{
+    if (!text || !*text)
+        return;
+    struct buf printable = {0};
+    size_t len = strlen(text);
+    if (!charset_is_valid_utf8(text, len)) {
+        log_put_printable(&printable, text, len);
+        text = printable.data;
+        len = printable.len;
+    }
+    buf_printf(out, ",\"%s\":\"", name);
+    buf_end(out, escape_json(buf_reserve(out, 6 * len + ESCAPE_SLACK), text, len));
+    buf_char(out, '"');
+    buf_free(&printable);
+}
+
+static void put_json(struct buf *out, const char *level, const char *text, const struct error *err)
+{
+    int64_t now_us = clock_wall_us();
+    time_t now = now_us / US_PER_SECOND;
+    struct tm fields;
+    out->len += strftime(buf_reserve(out, 40), 40, "{\"time\":\"%FT%T", gmtime_r(&now, &fields));
+    buf_printf(out, ".%03dZ\"", (int)(now_us % US_PER_SECOND / 1000));
+    put_member(out, "level", level ? level : "info");
+    put_member(out, "job", scope_current() ? scope_current()->label : NULL);
+    put_member(out, "message", text);
+    put_member(out, "hint", err ? err->hint : NULL);
+    buf_str(out, err && err->kind == ERROR_FENCED ? ",\"fenced\":true}\n" : "}\n");
+}
+
 static void put_line(struct buf *out, const char *label, int colour, const char *text)
 {
     if (!state.terminal) {
@@ -134,7 +172,10 @@ PRINTF_LIKE(3, 0) static void say(const char *label, bool once, const char *form
         hand_to_scope(label ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO, text))
         return;
     struct buf line = {0};
-    put_line(&line, label, 33, text);
+    if (state.json)
+        put_json(&line, label, text, NULL);
+    else
+        put_line(&line, label, 33, text);
     emit(buf_text(&line), NULL);
     buf_free(&line);
 }
@@ -170,8 +211,11 @@ void log_error(const struct error *err)
     if (hand_to_scope(LOG_LEVEL_ERROR, err->message))
         return;
     struct buf lines = {0};
-    put_line(&lines, "error", 31, err->message);
-    if (err->hint[0])
+    if (state.json)
+        put_json(&lines, "error", err->message, err);
+    else
+        put_line(&lines, "error", 31, err->message);
+    if (err->hint[0] && !state.json)
         put_line(&lines, "hint", 36, err->hint);
     emit(buf_text(&lines), "");
     buf_free(&lines);
@@ -179,6 +223,6 @@ void log_error(const struct error *err)
 
 void log_footer(const char *lines)
 {
-    if (state.terminal)
+    if (state.terminal && !state.json)
         emit("", lines);
 }

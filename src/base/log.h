@@ -7,6 +7,9 @@
 /* `terminal` chooses colour and a footer over time stamps. `quiet` leaves out log_info. */
 void log_configure(bool terminal, bool quiet);
 
+/* From now on each message is one JSON object on a line. */
+void log_use_json(void);
+
 void log_info(const char *format, ...) PRINTF_LIKE(1, 2);
 void log_warn(const char *format, ...) PRINTF_LIKE(1, 2);
 /* Says nothing if the same warning has been given before. */

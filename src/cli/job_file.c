@@ -1,6 +1,7 @@
 #include "cli/job_file.h"
 
 #include "cli/run.h"
+#include "cli/served.h"
 #include "cli/targets.h"
 #include "file/stream.h"
 #include "job/file/json_schema.h"
@@ -54,9 +55,11 @@ static bool put_command_line(struct buf *out, struct settings *settings, struct 
     return ok;
 }
 
-static bool run_draft(const struct job_draft *draft, struct buf *printed, bool *refused,
+static bool run_draft(struct job_draft *draft, struct buf *printed, bool *refused,
                       struct error *err)
 {
+    if (served_has_task())
+        return served_run_task(draft, err);
     size_t count = job_file_count(draft);
     if (count > 1 && !printed)
         return targets_run(draft, refused, err);

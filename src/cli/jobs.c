@@ -1,8 +1,10 @@
 #include "cli/jobs.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "engine/control/steer.h"
 #include "engine/loop/pair.h"
+#include "file/stream.h"
 #include "format/json_value.h"
 #include "job/invocation.h"
 #include "job/request.h"
@@ -13,6 +15,10 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <unistd.h>
+
+enum {
+    WATCH_MS = 1000
+};
 
 struct found {
     char *dir; /* Absolute. */
@@ -147,6 +153,7 @@ static void put_text(struct buf *out, const struct found *job, const char *time)
         buf_printf(out, " (as of %s)\n", time);
     put_line(out, "source", card->source);
     put_line(out, "target", card->target);
+    put_line(out, "done", card->activity);
     put_line(out, "pos", card->pos);
     put_line(out, "error", card->error);
     put_line(out, "hint", card->hint);
@@ -172,6 +179,54 @@ bool jobs_show(const struct settings *settings, bool json, struct buf *out, stru
     buf_str(out, json ? "]}\n" : "");
     listing_free(&listing);
     return ok;
+}
+
+static void put_row(struct buf *out, const struct found *job, int width)
+{
+    const struct card *card = &job->card;
+    size_t start = out->len;
+    log_put_printable(out, card->name, strlen(card->name));
+    int gap = width - (int)(out->len - start);
+    buf_printf(out, "%*s  %-10s", gap > 0 ? gap : 0, "", card_stage_name(card->stage));
+    if (card->lag_us >= 0)
+        buf_printf(out, "%9.1f s  ", (double)card->lag_us / 1e6);
+    else
+        buf_printf(out, "%11s  ", "-");
+    const char *note = card->error ? card->error : card->activity ? card->activity : "";
+    log_put_printable(out, note, strlen(note));
+    buf_char(out, '\n');
+}
+
+static bool put_table(const struct settings *settings, struct buf *out, struct error *err)
+{
+    struct listing listing = {0};
+    const struct texts *words = &settings->arguments;
+    bool ok = find_jobs(&listing, settings, words->count ? words->items[0] : NULL, err);
+    size_t width = strlen("JOB");
+    for (size_t i = 0; i < listing.count; i++)
+        width = size_max(width, strlen(listing.items[i].card.name));
+    buf_printf(out, "%-*s  %-10s%11s  PROGRESS\n", (int)width, "JOB", "STAGE", "LAG");
+    for (size_t i = 0; i < listing.count; i++)
+        put_row(out, &listing.items[i], (int)width);
+    listing_free(&listing);
+    return ok;
+}
+
+bool jobs_watch(const struct settings *settings, bool json, bool redraws, struct error *err)
+{
+    struct buf out = {0};
+    bool ok = settings->arguments.count <= 1 ||
+              error_set(err, ERROR_USAGE, "status takes at most one NAME");
+    redraws &= !json;
+    for (; ok; ok = ok && (clock_sleep_ms(WATCH_MS) || stop_check(err))) {
+        out.len = 0;
+        buf_str(&out, redraws ? "\033[H\033[J" : "");
+        ok = json ? jobs_show(settings, true, &out, err) : put_table(settings, &out, err);
+        buf_str(&out, redraws || json ? "" : "\n");
+        ok = ok && stream_to_stdout.write(NULL, out.data, out.len, err);
+    }
+    buf_free(&out);
+    return err->kind == ERROR_STOPPED && stop_requested();
 }
 
 /* A job that is not running, as its own command line had it. */

@@ -6,3 +6,5 @@
 
 bool jobs_show(const struct settings *settings, bool json, struct buf *out, struct error *err);
 bool jobs_steer(const struct settings *settings, struct buf *out, struct error *err);
+/* Prints afresh each second, until the process is asked to stop. */
+bool jobs_watch(const struct settings *settings, bool json, bool redraws, struct error *err);

@@ -3,6 +3,8 @@
 #include "cli/help.h"
 #include "cli/job_file.h"
 #include "cli/run.h"
+#include "cli/serve.h"
+#include "cli/served.h"
 #include "job/url.h"
 
 #include <errno.h>
@@ -122,6 +124,7 @@ int main(int count, char **words)
     int status = EXIT_USAGE;
     set_up_process();
     log_configure(isatty(STDERR_FILENO), false);
+    served_set_up();
     if (count < 2)
         help_put_overview(&help);
     else if (read_command_line(&settings, words + 1, &help, &err) &&
@@ -130,6 +133,7 @@ int main(int count, char **words)
         status = refused ? EXIT_NO : EXIT_SUCCESS;
     else
         status = report_failure(&err);
+    serve_end();
     fputs(buf_text(&help), status ? stderr : stdout);
     buf_free(&help);
     arena_free(&settings.arena);

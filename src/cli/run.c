@@ -6,6 +6,8 @@
 #include "cli/logproxy.h"
 #include "cli/report.h"
 #include "cli/schema.h"
+#include "cli/serve.h"
+#include "cli/served.h"
 #include "cli/store.h"
 #include "cli/verify.h"
 #include "engine/check.h"
@@ -159,7 +161,15 @@ static bool run_store(struct run *run, struct error *err)
 static bool run_status(struct run *run, struct error *err)
 {
     bool json;
-    return wants_json(run, &json, err) && jobs_show(run->settings, json, &run->report, err);
+    return wants_json(run, &json, err) &&
+           (has(run, OPTION_WATCH)
+                ? jobs_watch(run->settings, json, is_terminal(STDOUT_FILENO), err)
+                : jobs_show(run->settings, json, &run->report, err));
+}
+
+static bool run_serve(struct run *run, struct error *err)
+{
+    return serve_command(run->settings, err);
 }
 
 static bool run_job(struct run *run, struct error *err)
@@ -171,7 +181,12 @@ struct run *run_new(struct settings *settings, struct error *err)
 {
     struct run *run = mem_alloc(1, sizeof *run);
     run->settings = settings;
-    if (commands[settings->command].arguments || request_build(&run->spec, settings, err))
+    int log_format = 0;
+    bool ok = settings_choice(settings, OPTION_LOG_FORMAT, &log_format, err);
+    if (ok && log_format)
+        log_use_json();
+    if (ok && (commands[settings->command].arguments || request_build(&run->spec, settings, err)) &&
+        serve_beside_job(settings, err))
         return run;
     run_free(run);
     return NULL;
@@ -212,12 +227,13 @@ bool run_go(struct run *run, bool alone, bool *refused, struct error *err)
         [COMMAND_CHECK] = run_check,     [COMMAND_TAIL] = run_tail,
         [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
         [COMMAND_STATUS] = run_status,   [COMMAND_JOB] = run_job,
-        [COMMAND_SCHEMA] = run_schema,
+        [COMMAND_SCHEMA] = run_schema,   [COMMAND_SERVE] = run_serve,
     };
     enum command_id command = run->settings->command;
-    struct display *display = has(run, OPTION_QUIET) || commands[command].target != TARGET_REQUIRED
-                                  ? NULL
-                                  : display_start(alone && is_terminal(STDERR_FILENO));
+    struct display *display =
+        has(run, OPTION_QUIET) || served_is_child() || commands[command].target != TARGET_REQUIRED
+            ? NULL
+            : display_start(alone && is_terminal(STDERR_FILENO));
     bool ok = connector_fetch_history(&run->spec, run->settings, err) && runners[command](run, err);
     display_stop(display);
     ok = ok && stream_to_stdout.write(NULL, run->report.data, run->report.len, err);

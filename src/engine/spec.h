@@ -43,6 +43,7 @@ struct spec {
     struct pair *pair;      /* What the directions of a two-way job share, or NULL; */
     bool runs_back;         /* and whether this one leads from TARGET to SOURCE. */
     atomic_bool *met_marks; /* As in capture_request. */
+    struct meter *meter;    /* While this process owns the job; else NULL. */
     enum ddl_policy on_ddl[STATEMENT_UNKNOWN + 1];
     struct patterns reread, recopy;
     const char *parked; /* As it was typed. */

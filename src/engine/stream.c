@@ -10,6 +10,7 @@
 #include "engine/ddl/barrier.h"
 #include "engine/loop/mark.h"
 #include "engine/loop/review.h"
+#include "engine/meter.h"
 #include "engine/parallel/crew.h"
 #include "engine/pump.h"
 #include "engine/status.h"
@@ -108,6 +109,7 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
         retry_note_success(stream->job->retry);
     if (stream->goal)
         status_add_rows(stream->applier.rows);
+    meter_add(stream->job->spec->meter, METER_CHANGES, (int64_t)stream->applier.rows);
     stream->applier.rows = 0;
     stream_report(stream->job, stream->goal, stream->reached, stream->idle ? -1 : stream->time_us,
                   stream->ended);
@@ -275,15 +277,18 @@ static bool take(struct stream *stream, struct batch *batch, struct error *err)
 
 static bool consume(struct stream *stream, struct error *err)
 {
+    struct meter *meter = stream->loose ? NULL : stream->job->spec->meter;
     while (!stream->ended) {
         struct batch *batch = NULL;
         struct error failure;
+        meter_turn_to_wait(meter, stream->idle ? -1 : stream->time_us, stream->ops == &relay_ops);
         bool alive = stop_check(&failure) && control_check(stream->job, &failure) &&
                      pump_next(stream->pump,
                                stream->round_count ? 0
                                : stream->loose     ? COPY_POLL_MS
                                                    : POLL_MS,
                                &batch, &failure);
+        meter_turn(meter, METER_TARGET);
         if (batch ? !take(stream, batch, err) : !write_round(stream, err)) {
             control_note_refusal(stream->job, err);
             return false;

@@ -97,6 +97,14 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir store trim /var/lib/changes --store-keep 7d --forget old-report\n"
          "dbweir store serve /var/lib/changes --logproxy-listen 127.0.0.1:2983\n",
          "info|verify|trim|serve DIR"},
+    [COMMAND_SERVE] =
+        {"serve", TARGET_NONE, false, "Run every job file in a folder, with a web console",
+         "Runs each job file in DIR as a process of its own, and starts one that fails again. "
+         "Serves the console, the HTTP API and Prometheus metrics, by default at 127.0.0.1:7420.",
+         "dbweir serve /etc/dbweir/jobs\n"
+         "dbweir serve jobs --listen 0.0.0.0:7420 --token-file token --tls-cert cert.pem --tls-key "
+         "key.pem\n",
+         "DIR"},
 };
 
 enum {
@@ -112,6 +120,7 @@ enum {
     STATUS = 1 << COMMAND_STATUS,
     JOB = 1 << COMMAND_JOB,
     STORE = 1 << COMMAND_STORE,
+    SERVE = 1 << COMMAND_SERVE,
     COPIERS = MIGRATE | COPY,
     WRITERS = COPIERS | SYNC,
     FOLLOWERS = MIGRATE | SYNC | TAIL,
@@ -358,4 +367,19 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_JSON_SCHEMA] = {"json-schema", NULL, RUN, "Print the JSON Schema of job files"},
     [OPTION_CONFINE] = {"confine", "DIR", RUN,
                         "Give the job no plug-ins, no environment and no files outside DIR"},
+    [OPTION_LISTEN] =
+        {"listen", "HOST:PORT", WRITERS | SERVE,
+         "Serve the console, the API and metrics here. Any address but loopback needs a token",
+         .unconfined = true},
+    [OPTION_TOKEN_FILE] = {"token-file", "FILE", WRITERS | SERVE,
+                           "Holds the token that HTTP requests must give; or set DBWEIR_TOKEN"},
+    [OPTION_ALLOW_HOST] = {"allow-host", "NAME", WRITERS | SERVE,
+                           "A further name by which browsers reach the console, such as a proxy's",
+                           .repeats = true},
+    [OPTION_TLS_CERT] = {"tls-cert", "FILE", WRITERS | SERVE,
+                         "Serve HTTPS with this certificate chain, in PEM"},
+    [OPTION_TLS_KEY] = {"tls-key", "FILE", WRITERS | SERVE, "Its private key"},
+    [OPTION_LOG_FORMAT] = {"log-format", "text|json", ALL | SERVE,
+                           "Of the messages on standard error", "text"},
+    [OPTION_WATCH] = {"watch", NULL, STATUS, "Show it afresh each second, until interrupted"},
 };

@@ -25,8 +25,8 @@ static const struct {
     const char *name;
     size_t offset;
 } texts[] = {
-    TEXT(name), TEXT(source), TEXT(target), TEXT(invocation),  TEXT(cwd),
-    TEXT(pos),  TEXT(error),  TEXT(hint),   TEXT(refused_pos), TEXT(refused_on),
+    TEXT(name),  TEXT(source), TEXT(target),      TEXT(invocation), TEXT(cwd),      TEXT(pos),
+    TEXT(error), TEXT(hint),   TEXT(refused_pos), TEXT(refused_on), TEXT(activity),
 };
 
 static char **text_of(const struct card *card, size_t index)

@@ -27,6 +27,7 @@ struct card {
     enum job_stage stage;
     char *pos, *error, *hint;
     char *refused_pos, *refused_on; /* The transaction that stopped it, and that server. */
+    char *activity;                 /* What a running job has done, for people. Not saved. */
     int64_t pid, saved_us;
     int64_t lag_us; /* Negative if not known. */
     bool paused;

@@ -6,6 +6,7 @@
 #include "engine/control/message.h"
 #include "engine/control/skips.h"
 #include "engine/control/steer.h"
+#include "engine/meter.h"
 #include "engine/status.h"
 #include "state/lock.h"
 #include "state/socket.h"
@@ -39,6 +40,8 @@ struct control {
     char *order_text;
 };
 
+void (*control_on_open)(const char *state_dir);
+
 /* The card only describes the job, which goes on without it. */
 static void save(struct control *control, bool synced)
 {
@@ -49,13 +52,19 @@ static void save(struct control *control, bool synced)
         log_warn_once("%s; dbweir status will not know how this job ends", err.message);
 }
 
-static void put_status(struct control *control, struct buf *said)
+static int64_t lag_now_us(const struct control *control)
 {
     int64_t silent_us = clock_wall_us() - control->lag_at_us;
-    control->card.lag_us = control->lag_us;
-    if (control->lag_us >= 0 && silent_us > FRESH_LAG_US)
-        control->card.lag_us += silent_us;
+    if (!control->lag_at_us || silent_us <= FRESH_LAG_US)
+        return control->lag_us;
+    return (control->lag_us > 0 ? control->lag_us : 0) + silent_us;
+}
+
+static void put_status(struct control *control, const char *detail, struct buf *said)
+{
+    control->card.lag_us = lag_now_us(control);
     card_put(said, &control->card);
+    meter_put(control->spec->meter, detail, said);
 }
 
 static bool may_wait(const struct control *control, enum order_kind kind, struct error *err)
@@ -87,7 +96,7 @@ static void answer(struct control *control, int caller)
     ok = ok && message_read_order(text, &order, &err);
     pthread_mutex_lock(&control->mutex);
     if (ok && order.kind == ORDER_STATUS)
-        put_status(control, &said);
+        put_status(control, order.tables, &said);
     else if (ok && order.kind <= ORDER_RESUME)
         ok = steer_set_paused(&control->card, control->spec->state_dir, order.kind == ORDER_PAUSE,
                               &err);
@@ -121,6 +130,7 @@ static void *serve(void *argument)
         pthread_mutex_lock(&control->mutex);
         if (control->unsaved)
             save(control, false);
+        meter_tick(control->spec->meter, lag_now_us(control));
         pthread_mutex_unlock(&control->mutex);
     }
     return NULL;
@@ -170,7 +180,10 @@ struct control *control_open(struct spec *spec, struct error *err)
     control->closing = eventfd(0, EFD_CLOEXEC);
     if (control->closing < 0)
         abort();
+    spec->meter = meter_new();
     thread_start(&control->thread, serve, control);
+    if (control_on_open)
+        control_on_open(spec->state_dir);
     return control;
 }
 
@@ -181,6 +194,8 @@ void control_close(struct control *control, const struct error *failure)
     const struct spec *spec = control->spec;
     eventfd_write(control->closing, 1);
     pthread_join(control->thread, NULL);
+    meter_free(spec->meter);
+    control->spec->meter = NULL;
     close(control->closing);
     socket_remove(spec->state_dir);
     if (control->listener >= 0)
@@ -212,6 +227,8 @@ static void set_stage(struct control *control, enum job_stage stage, const struc
     if (!control)
         return;
     pthread_mutex_lock(&control->mutex);
+    meter_turn(control->spec->meter, METER_NOTHING);
+    meter_add(control->spec->meter, METER_RETRIES, stage == JOB_RETRYING);
     control->card.stage = stage;
     set_error(&control->card, err);
     mem_replace(&control->card.refused_pos, NULL);
@@ -221,7 +238,15 @@ static void set_stage(struct control *control, enum job_stage stage, const struc
 
 void control_set_stage(struct job *job, enum job_stage stage)
 {
-    set_stage(job->control, stage, NULL);
+    struct control *control = job->control;
+    set_stage(control, stage, NULL);
+    if (!control || stage != JOB_STREAMING || !job->source)
+        return;
+    /* One that is stuck at its first transaction falls behind too. */
+    pthread_mutex_lock(&control->mutex);
+    if (!control->lag_at_us)
+        control->lag_at_us = clock_wall_us();
+    pthread_mutex_unlock(&control->mutex);
 }
 
 void control_note_retry(struct control *control, const struct error *err)
@@ -272,6 +297,11 @@ bool control_begin(struct job *job, struct error *err)
     if (!control)
         return true;
     control_set_stage(job, JOB_STARTING);
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        const struct job_table *table = job->progress.tables.entries[i].value;
+        if (table->state == TABLE_FOLLOWED)
+            meter_plan_table(job->spec->meter, table->source.db, table->source.name, 0, true);
+    }
     control_note_progress(job, -1);
     pthread_mutex_lock(&control->mutex);
     describe(&control->card, job->spec);

@@ -11,6 +11,9 @@
 #include "engine/job.h"
 #include "state/card.h"
 
+/* If it is set, before any job starts, it learns of each once that listens for orders. */
+extern void (*control_on_open)(const char *state_dir);
+
 /* Borrows the spec. NULL on failure, as when another process has the job. */
 struct control *control_open(struct spec *spec, struct error *err);
 /* Records how the run ended; `failure` is NULL for success. The job's store must be closed. */

@@ -53,19 +53,33 @@ static bool read_reply(char *text, struct buf *said, struct error *err)
     return error_hint(err, "see dbweir status, and ask again");
 }
 
-bool message_ask(const char *dir, struct order order, struct buf *said, struct error *err)
+int message_send(const char *dir, struct order order, struct error *err)
 {
     int fd = socket_call(dir, err);
-    if (fd < 0)
-        return false;
-    struct buf request = {0}, reply = {0};
+    struct buf request = {0};
     lines_put(&request, order_names[order.kind], order.tables ? order.tables : "");
-    bool ok = socket_send(fd, &request, err) &&
-              socket_receive(fd, order.kind == ORDER_STATUS ? STATUS_TIMEOUT_MS : -1, &reply, err);
+    if (fd >= 0 && !socket_send(fd, &request, err)) {
+        close(fd);
+        fd = -1;
+    }
+    buf_free(&request);
+    return fd;
+}
+
+bool message_await(int fd, int timeout_ms, struct buf *said, struct error *err)
+{
+    struct buf reply = {0};
+    bool ok = socket_receive(fd, timeout_ms, &reply, err);
     char *text = buf_take(&reply);
     ok = ok && read_reply(text, said, err);
     free(text);
-    buf_free(&request);
     close(fd);
     return ok;
+}
+
+bool message_ask(const char *dir, struct order order, struct buf *said, struct error *err)
+{
+    int fd = message_send(dir, order, err);
+    return fd >= 0 &&
+           message_await(fd, order.kind == ORDER_STATUS ? STATUS_TIMEOUT_MS : -1, said, err);
 }

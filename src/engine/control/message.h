@@ -14,3 +14,6 @@ bool message_read_order(char *text, struct order *order, struct error *err);
 void message_reply(int fd, const char *said, const struct error *failure);
 /* Asks the owner, and appends what it said. If there is none, the code is ECONNREFUSED. */
 bool message_ask(const char *dir, struct order order, struct buf *said, struct error *err);
+/* The same in two steps, to ask many at once. The first gives -1 on failure; the second closes. */
+int message_send(const char *dir, struct order order, struct error *err);
+bool message_await(int fd, int timeout_ms, struct buf *said, struct error *err);

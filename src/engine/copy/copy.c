@@ -7,6 +7,7 @@
 #include "engine/copy/loose.h"
 #include "engine/copy/tables.h"
 #include "engine/ddl/translated.h"
+#include "engine/meter.h"
 #include "engine/parallel/ledger.h"
 #include "engine/schema.h"
 #include "engine/status.h"
@@ -163,8 +164,11 @@ bool copy_tables(struct job *job, struct error *err)
               job->from->describe->sizes(job->source, &job->inventory, err);
     uint64_t expected_rows = 0;
     list_wanted(job, false, &wanted);
-    for (size_t i = 0; i < wanted.count; i++)
-        expected_rows += wanted.tables[i]->rows;
+    for (size_t i = 0; i < wanted.count; i++) {
+        const struct table_info *info = wanted.tables[i];
+        expected_rows += info->rows;
+        meter_plan_table(job->spec->meter, info->table->db, info->table->name, info->rows, false);
+    }
     status_begin(STATUS_COPYING, wanted.count, expected_rows);
     list_wanted(job, true, &wanted);
     bool is_begun = wanted.count || (job->from->scan->visible && !lacks_a_table(job, &wanted));

@@ -7,6 +7,7 @@
 #include "engine/copy/pace.h"
 #include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
+#include "engine/meter.h"
 #include "engine/pump.h"
 #include "engine/status.h"
 
@@ -56,7 +57,9 @@ static bool load_table(struct job *job, const struct table_info *info, struct pu
     size_t bytes = 0;
     uint64_t rows = 0;
     for (bool ended = false; !ended;) {
+        meter_turn(job->spec->meter, METER_SOURCE);
         struct batch *batch = control_check(job, err) ? pump_wait(pump, err) : NULL;
+        meter_turn(job->spec->meter, METER_TARGET);
         if (!batch)
             return false;
         ended =
@@ -65,6 +68,8 @@ static bool load_table(struct job *job, const struct table_info *info, struct pu
         bool ok =
             applier_write(applier, &(struct span){batch->changes, batch->change_count}, 1, err);
         status_add_rows(batch->change_count - ended);
+        meter_add_table_rows(job->spec->meter, info->table->db, info->table->name,
+                             batch->change_count - ended);
         rows += batch->change_count - ended;
         status_show_table(info->table->db, info->table->name, rows, info->rows);
         batch_unref(batch);
@@ -76,6 +81,7 @@ static bool load_table(struct job *job, const struct table_info *info, struct pu
             return false;
     }
     status_end_table(rows, info->rows);
+    meter_end_table(job->spec->meter, info->table->db, info->table->name);
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/copy/tables.h"
+#include "engine/meter.h"
 #include "engine/status.h"
 
 #include <time.h>
@@ -56,11 +57,23 @@ void *hand_target(struct hand *hand, struct error *err)
     return connect_once(hand, &hand->target, &hand->spec->target, err);
 }
 
+/* The time since the last call was spent on `what`. */
+static void charge(struct hand *hand, enum meter_count what)
+{
+    int64_t now_us = clock_wall_us();
+    if (hand->charged_us && what != METER_NOTHING)
+        meter_add(hand->spec->meter, what, now_us - hand->charged_us);
+    hand->charged_us = now_us;
+}
+
 bool hand_open(struct hand *hand, const struct part *part, struct key_range range,
                struct error *err)
 {
-    return hand->spec->source.driver->scan->open(hand->source, part->info.table,
-                                                 range.after || range.last ? &range : NULL, err);
+    charge(hand, METER_TARGET);
+    bool ok = hand->spec->source.driver->scan->open(hand->source, part->info.table,
+                                                    range.after || range.last ? &range : NULL, err);
+    charge(hand, METER_SOURCE);
+    return ok;
 }
 
 bool hand_count(struct hand *hand, struct part *part, uint64_t rows, uint64_t bytes,
@@ -69,15 +82,20 @@ bool hand_count(struct hand *hand, struct part *part, uint64_t rows, uint64_t by
     hand->rows += rows;
     hand->bytes += bytes;
     part->rows += rows;
+    meter_add_table_rows(hand->spec->meter, part->info.table->db, part->info.table->name, rows);
     status_add_rows(rows);
     status_show_table(part->info.table->db, part->info.table->name, part->rows, part->info.rows);
-    return pace_spend(hand->pace, rows, bytes, err);
+    bool ok = pace_spend(hand->pace, rows, bytes, err);
+    charge(hand, METER_IDLE);
+    return ok;
 }
 
 struct batch *hand_read(struct hand *hand, struct part *part, bool *ended, struct error *err)
 {
     struct batch *batch = batch_new();
+    charge(hand, METER_TARGET);
     bool ok = hand->spec->source.driver->scan->read(hand->source, batch, err);
+    charge(hand, METER_SOURCE);
     if (ok) {
         *ended = batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
         batch->change_count -= *ended;
@@ -134,6 +152,7 @@ static void note_if_finished(struct team *team, struct part *part)
     if (part->chunks_out || cutter_has_more(&part->cutter))
         return;
     status_end_table(part->rows, part->info.rows);
+    meter_end_table(team->spec->meter, part->info.table->db, part->info.table->name);
     part->finished = true;
     tell(team);
 }
@@ -175,7 +194,9 @@ static bool do_chunk(struct hand *hand, struct part *part, struct error *err)
         call_for_help(team);
     pthread_mutex_unlock(&team->lock);
     hand->rows = hand->bytes = 0;
+    charge(hand, METER_NOTHING);
     ok = ok && team->ops->chunk(hand, part, &chunk, err);
+    charge(hand, METER_TARGET);
     chunk_free(&chunk);
     if (!ok && !team->pace.stopping)
         excuse(hand->spec, table, err);

@@ -29,6 +29,7 @@ struct hand {
     struct stage_pass pass;
     void *own;            /* For the team's user. */
     uint64_t rows, bytes; /* Of the chunk, so far. */
+    int64_t charged_us;   /* Up to when the meter knows how its time was spent. */
 };
 
 struct team_ops {

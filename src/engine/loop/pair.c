@@ -39,6 +39,14 @@ void pair_turn(struct spec *spec)
     spec->runs_back = true;
 }
 
+char *pair_back_dir(const char *state_dir)
+{
+    size_t len = strlen(state_dir);
+    while (len > 1 && state_dir[len - 1] == '/')
+        len--;
+    return mem_printf("%.*s-back", (int)len, state_dir);
+}
+
 bool pair_add_rule(struct pair *pair, const char *text, const char *default_db, struct error *err)
 {
     const char *equals = strrchr(text, '='), *word = equals ? equals + 1 : text;

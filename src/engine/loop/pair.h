@@ -28,6 +28,8 @@ void pair_free(struct pair *pair); /* Accepts NULL. */
 
 /* Makes a spec that of the way back, but for its state directory. */
 void pair_turn(struct spec *spec);
+/* The directory of that direction, for the caller to free. */
+char *pair_back_dir(const char *state_dir);
 
 /* Adds [TABLES=]RULE. A table with no database takes `default_db`, or else any. */
 bool pair_add_rule(struct pair *pair, const char *text, const char *default_db, struct error *err);

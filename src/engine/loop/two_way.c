@@ -115,10 +115,7 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     if (!check_request(spec, err))
         return false;
     struct direction ways[2] = {{*spec}, {*spec}};
-    size_t dir_len = strlen(spec->state_dir);
-    while (dir_len > 1 && spec->state_dir[dir_len - 1] == '/')
-        dir_len--;
-    char *state_dir = mem_printf("%.*s-back", (int)dir_len, spec->state_dir);
+    char *state_dir = pair_back_dir(spec->state_dir);
     pair_turn(&ways[1].spec);
     ways[1].spec.state_dir = state_dir;
 

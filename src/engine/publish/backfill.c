@@ -5,6 +5,7 @@
 #include "engine/control/control.h"
 #include "engine/copy/copy.h"
 #include "engine/copy/tables.h"
+#include "engine/meter.h"
 #include "engine/publish/feed.h"
 #include "engine/publish/window.h"
 #include "engine/rows.h"
@@ -257,6 +258,8 @@ static bool read_whole(struct backfill *self, struct item *item, void *reader, s
         ended = ok && batch->changes[batch->change_count - 1].kind == CHANGE_COPIED;
         batch->change_count -= ended;
         status_add_rows(batch->change_count);
+        meter_add_table_rows(job->spec->meter, info->table->db, info->table->name,
+                             batch->change_count);
         status_show_table(info->table->db, info->table->name, rows += batch->change_count,
                           info->rows);
         if (ok && pace_spend(&pace, batch->change_count, batch->arena.used, err) &&
@@ -268,6 +271,7 @@ static bool read_whole(struct backfill *self, struct item *item, void *reader, s
         }
     }
     status_end_table(rows, info->rows);
+    meter_end_table(job->spec->meter, info->table->db, info->table->name);
     return ok && finish(self, item, job->progress.checkpoint, err);
 }
 
@@ -341,8 +345,12 @@ static bool run_round(struct journal *journal, bool *is_done, struct error *err)
     windows_init(&self.windows);
     list_items(&self);
     uint64_t expected_rows = 0;
-    for (size_t i = 0; i < self.count; i++)
-        expected_rows += self.items[i].part.info.rows;
+    for (size_t i = 0; i < self.count; i++) {
+        const struct table_info *info = &self.items[i].part.info;
+        expected_rows += info->rows;
+        meter_plan_table(self.job->spec->meter, info->table->db, info->table->name, info->rows,
+                         false);
+    }
     if (status_get().stage != STATUS_COPYING)
         status_begin(STATUS_COPYING, self.count, expected_rows);
     bool is_last = self.loose_count == self.count || !self.loose_count;

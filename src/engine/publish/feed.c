@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/control/control.h"
 #include "engine/ddl/barrier.h"
+#include "engine/meter.h"
 #include "engine/pump.h"
 #include "engine/status.h"
 #include "engine/store/relay.h"
@@ -86,6 +87,7 @@ static bool take(struct feed *feed, struct batch *batch, struct error *err)
     batch->change_count = kept;
     if (feed->goal)
         status_add_rows(rows);
+    meter_add(feed->journal->job->spec->meter, METER_CHANGES, (int64_t)rows);
     if (!journal_write(feed->journal, batch, err))
         return false;
     mem_replace(&feed->reached, batch->checkpoint);
@@ -126,7 +128,9 @@ static bool settle(struct feed *feed, bool is_busy, struct error *err)
 
 static bool consume(struct feed *feed, struct pump *pump, struct error *err)
 {
+    struct meter *meter = feed->goal ? feed->journal->job->spec->meter : NULL;
     while (!feed->ended) {
+        meter_turn_to_wait(meter, feed->idle ? -1 : feed->time_us, feed->ops == &relay_ops);
         struct batch *batch = NULL;
         struct error failure;
         int timeout_ms = feed->reached && feed->journal->has_written ? 0
@@ -140,6 +144,7 @@ static bool consume(struct feed *feed, struct pump *pump, struct error *err)
                 *err = failure;
             return false;
         }
+        meter_turn(meter, METER_TARGET);
         bool ok = (!batch || take(feed, batch, err)) &&
                   (!feed->reached || settle(feed, batch != NULL, err));
         batch_unref(batch);

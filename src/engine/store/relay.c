@@ -1,6 +1,7 @@
 #include "engine/store/relay.h"
 
 #include "base/log.h"
+#include "engine/meter.h"
 #include "engine/store/label.h"
 #include "engine/store/recorder.h"
 #include "engine/store/source.h"
@@ -281,8 +282,10 @@ static bool await_more(void *context, struct store_end *end, int timeout_ms, str
 {
     struct relay *relay = context;
     struct store_end known = *end;
+    meter_note_drained(relay->spec->meter, true);
     enum recorder_state state =
         recorder_wait(relay->recorder, end, relay->captures ? timeout_ms : 0, err);
+    meter_note_drained(relay->spec->meter, false);
     if (state == RECORDER_STORE_FAILED)
         return false;
     if (!relay->captures && memcmp(end, &known, sizeof known) == 0)

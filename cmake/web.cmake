@@ -1,0 +1,20 @@
+# The HTTP server, with the console's files as arrays of bytes.
+pkg_check_modules(HTTP IMPORTED_TARGET libmicrohttpd)
+if(NOT HTTP_FOUND)
+  message(FATAL_ERROR "libmicrohttpd is missing. Run `make setup` to install what the build needs.")
+endif()
+target_link_libraries(dbweir_core PUBLIC PkgConfig::HTTP)
+
+file(GLOB assets CONFIGURE_DEPENDS src/web/console/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})
+set(asset_rows "")
+foreach(asset IN LISTS assets)
+  get_filename_component(name ${asset} NAME)
+  file(SIZE ${asset} size)
+  file(READ ${asset} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND asset_rows "{\"${name}\", (const unsigned char[]){${bytes}}, ${size}},\n")
+endforeach()
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/assets.c
+     CONTENT "#include \"web/assets.h\"\nconst struct asset assets[] = {\n${asset_rows}{0}};\n")
+list(APPEND core_sources ${PROJECT_BINARY_DIR}/assets.c)
