@@ -8,6 +8,7 @@ import debezium
 import decode
 import growth
 import huge
+import idle
 import kafka
 import latency
 import logminer
@@ -27,6 +28,7 @@ PARTS = {
     "latency": latency,
     "postgres": postgres,
     "start": start,
+    "idle": idle,
     "store": store,
     "huge": huge,
     "copy": tables,

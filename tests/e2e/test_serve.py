@@ -223,6 +223,7 @@ def test_the_rules_of_access(dbweir, folder):
         ("POST", pause, {"Origin": api.url[:-1]}, 404),
         ("POST", JOBS, {"Content-Length": str(4 * 2**20 + 1)}, 413),
         ("PUT", JOBS, {}, 405),
+        ("POST", f"{JOBS}/none/cutover", {}, 404 if api("GET", JOBS)["cuts_over"] else 501),
         ("GET", "/.serve/token", {}, 404),
     ]:
         api(method, path, None, status, headers)

@@ -6,7 +6,7 @@ import * as panels from "./panels.js";
 import { call, explain, jobPath, Refusal } from "./server.js";
 
 /** @import {Job, Panel} from "./server.js" */
-/** @typedef {{version: string, serves: boolean, jobs: Job[]}} Fleet */
+/** @typedef {{version: string, serves: boolean, cuts_over: boolean, jobs: Job[]}} Fleet */
 /** @typedef {{elements: HTMLElement[], refresh?: (fleet: Fleet) => unknown}} Page */
 
 const REFRESH_MS = 1500;
@@ -81,10 +81,11 @@ function jobPage(name, tab) {
   return {
     elements: [h("div", {}, h("div", { class: "row" }, h("h1", {}, name), stage, toggle, discard), route),
       refusal, trouble, h("nav", { class: "tabs", "aria-label": "Job" }, ...links), panel.element],
-    async refresh({ serves, jobs }) {
+    async refresh({ serves, cuts_over, jobs }) {
       const job = jobs.find((one) => one.name === name) ?? jobs.find((one) => one.name.startsWith(`${name}:`));
       if (!job) throw new Refusal(`There is no job named ${name}.`, null);
       for (const element of [discard, ...links.slice(2)]) element.hidden = !serves;
+      links[tabs.findIndex(([key]) => key === "cutover")].hidden = !cuts_over;
       resumes = job.paused || !job.running;
       toggle.hidden = job.stage === "cut-over";
       show(toggle, job.paused ? "Resume" : resumes ? "Start now" : "Pause");

@@ -87,7 +87,7 @@ function stages(job, verdict) {
     ["Follow", stage === "streaming" || isOver ? "good" : isCopied ? "warn" : "idle",
       stage === "streaming" ? `${duration(job.lag_seconds)} behind` : isCopied ? stage : "–"],
     ["Verify", verdict === "equal" ? "good" : verdict === "running" ? "busy" : verdict ? "bad" : "idle", verdict ?? "not run"],
-    ["Cut over", stage === "cut-over" ? "good" : "idle", stage === "cut-over" ? "done" : "not yet"],
+    ...(stage === "cut-over" ? [["Cut over", "good", "done"]] : []),
   ];
   return h("section", { class: "card" }, h("ol", { class: "steps", "aria-label": "Stages" },
     ...steps.map(([name, tone, note]) => h("li", { class: tone }, h("strong", {}, name), h("small", {}, note)))));
