@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 from harness import BINARY
 from test_record_files import CASES, RECORDS
 from testbed import ROOT
@@ -66,6 +68,7 @@ def test_each_input_gives_the_real_librarys_bytes():
         assert ours == path.read_bytes().hex(), path.name
 
 
+@pytest.mark.peers
 def test_a_program_builds_in_both_cmake_ways(tmp_path):
     """The original asks its users for the old ABI of std::string. Here either will do."""
     ways = {

@@ -99,6 +99,7 @@ def changes(lines):
     return [(row["op"], values(row["old"]), values(row["new"])) for row in rows]
 
 
+@pytest.mark.peers
 def test_it_gets_every_change_and_resumes(dbweir, source, tmp_path, subscribe):
     (tmp_path / "users").write_text("reader:secret\n")
     store, users = f"store:{tmp_path / 'store'}", ("--logproxy-users", tmp_path / "users")

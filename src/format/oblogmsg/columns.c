@@ -170,7 +170,8 @@ static bool read_labels(const char *origin, struct type *type, struct arena *are
         label->text = text;
         for (at += 2; *at && (*at != '\'' || at[1] == '\''); at++) {
             bool escapes = (*at == '\\' || *at == '\'') && at[1];
-            at += escapes;
+            if (escapes)
+                at++;
             *text++ = (char)(escapes && *at == '0' ? '\0' : *at);
         }
         label->len = (size_t)(text - label->text);
