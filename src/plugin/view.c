@@ -60,7 +60,10 @@ static dbweir_table *describe(struct viewer *view, const struct table *table)
             .name = arena_strdup(arena, column->name),
             .type = type_of(&column->type),
             .nullable = column->nullable,
-            .precision = column->type.kind == TYPE_DECIMAL && column->type.length != DECIMAL_ANY_LENGTH ? column->type.length : 0,
+            .precision =
+                column->type.kind == TYPE_DECIMAL && column->type.length != DECIMAL_ANY_LENGTH
+                    ? column->type.length
+                    : 0,
             .scale = column->type.scale == DECIMAL_ANY_SCALE ? 0 : column->type.scale,
             .declared = arena_strdup(arena, buf_text(&view->text)),
         };

@@ -24,7 +24,8 @@ struct foreign_reader {
 
 /*
  * Each copies its text, and remembers `offset`, the place in the file from which it came, for later
- * errors. Set the command first; it is migrate otherwise. Relative paths start at the file's folder.
+ * errors. Set the command first; it is migrate otherwise. Relative paths start at the file's
+ * folder.
  */
 void draft_set_command(struct job_draft *draft, enum command_id command);
 bool draft_set_source(struct job_draft *draft, const char *text, size_t offset, struct error *err);

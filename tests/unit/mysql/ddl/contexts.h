@@ -5,8 +5,10 @@
 #include "sql/lexer.h"
 
 #define MYSQL_WITH(...)                                                                            \
-    (&(const struct statement_context){"d", false, 80402, .explicit_timestamps = true, __VA_ARGS__})
+    (&(const struct statement_context){"d", .version = 80402, .explicit_timestamps = true,         \
+                                       __VA_ARGS__})
 #define MARIADB_WITH(...)                                                                          \
-    (&(const struct statement_context){"d", true, 101119, .explicit_timestamps = true, __VA_ARGS__})
+    (&(const struct statement_context){"d", true, .version = 101119, .explicit_timestamps = true,  \
+                                       __VA_ARGS__})
 #define MYSQL MYSQL_WITH()
 #define MARIADB MARIADB_WITH()
