@@ -349,12 +349,24 @@ static bool scan_digest(void *handle, const struct table *table, const struct ke
     return ok;
 }
 
+enum {
+    FEW_RUNNING = 8 /* Not worth a second question. */
+};
+
 static bool scan_load(void *conn, unsigned *running, struct error *err)
 {
     struct result status = {0};
     bool ok = conn_select(conn, &status, err, "SHOW GLOBAL STATUS LIKE 'Threads_running'");
     *running = (unsigned)result_number(&status, 0, 1);
     result_free(&status);
+    /* A reader of the log counts as running for ever, so many jobs would wait for each other. */
+    struct result readers = {0};
+    if (ok && *running > FEW_RUNNING &&
+        conn_select(conn, &readers, &(struct error){0},
+                    "SELECT COUNT(*) FROM information_schema.PROCESSLIST WHERE COMMAND LIKE %q",
+                    "Binlog Dump%"))
+        *running -= (unsigned)size_min(*running, result_number(&readers, 0, 0));
+    result_free(&readers);
     return ok;
 }
 
