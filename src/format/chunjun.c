@@ -201,9 +201,9 @@ static bool put_line(const struct chunjun *self, struct buf *out, const struct l
              table ? (struct subject){table->db, table->name} : encoder_subject(change->statement));
     if (!table)
         put_text(self, out, "sql", change->statement->sql);
-    if (line->has_before)
+    if (table && line->has_before)
         put_side(self, out, table, "before_", change->before);
-    if (line->has_after)
+    if (table && line->has_after)
         put_side(self, out, table, "after_", change->after);
     buf_char(out, self->names ? '}' : ']');
     return true;

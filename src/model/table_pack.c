@@ -6,6 +6,8 @@
 #include "base/walk.h"
 #include "model/table.h"
 
+#include <assert.h>
+
 enum {
     PACK_VERSION = 2 /* A table with no `storage` is written as version 1. */
 };
@@ -191,6 +193,7 @@ void table_pack(const struct table *table, struct buf *out)
 struct table *table_unpack(struct cursor *cur)
 {
     struct table *table = table_new(NULL, NULL);
+    assert(cur);
     struct table_walk walk = {{.in = cur, .arena = &table->arena}, table};
     walk_table(&walk.walk, table);
     if (!cur->failed)

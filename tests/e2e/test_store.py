@@ -277,7 +277,7 @@ def test_refusals(dbweir, source, target, app, folder, store):
         (("migrate", app, store), USAGE, "holds only changes"),
         (("verify", store, target.url()), USAGE, "holds only changes"),
         (("store", "trim", folder, "--forget", "nobody"), USAGE, "no consumer"),
-        (("store", "mend", folder), USAGE, "info, verify or trim"),
+        (("store", "mend", folder), USAGE, "info, verify, trim or serve"),
     ]:
         assert said in dbweir(*arguments, status=status).error
 

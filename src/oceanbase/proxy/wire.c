@@ -279,13 +279,13 @@ void wire_put_data(struct buf *out, unsigned version, const struct buf *records,
         put_number(out, 2, plain->len);
         put_number(out, 3, packed.len);
         put_number(out, 4, *sequence - first);
-        put_bytes(out, FIELD_PAYLOAD, packed.data, packed.len);
+        put_bytes(out, FIELD_PAYLOAD, to, packed.len);
     } else {
         put_be(out, 0, 4);
         at = out->len;
         put_be(out, COMPRESSION_LZ4, 1);
         put_be(out, plain->len << 32 | packed.len, 8);
-        buf_add(out, packed.data, packed.len);
+        buf_add(out, to, packed.len);
     }
     end_frame(out, at);
     buf_free(&numbered);
