@@ -69,21 +69,32 @@ static bool next_line(struct dump *dump, bool may_grow, struct field *line, stru
 
 /* The quick way, for a row as dumps usually have it. Any other line is read as a tree. */
 
-/* Copies bytes up to a quote, a backslash or a control character. `*out` has STRIDE to spare. */
-static inline const char *copy_plain(const char *at, const char *end, char **out)
+/*
+ * Copies bytes, and \" as a quote, up to any other quote, backslash or control character. `*out`
+ * has STRIDE to spare.
+ */
+__attribute__((always_inline)) static inline const char *copy_plain(const char *at, const char *end,
+                                                                    char **out)
 {
 #ifdef __SSE2__
-    for (; end - at >= STRIDE; at += STRIDE, *out += STRIDE) {
+    while (end - at >= 2 * STRIDE) {
         __m128i bytes = _mm_loadu_si128((const __m128i *)at);
-        _mm_storeu_si128((__m128i *)*out, bytes);
         __m128i controls = _mm_cmpeq_epi8(_mm_min_epu8(bytes, _mm_set1_epi8(0x1f)), bytes);
         __m128i marks = _mm_or_si128(_mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')),
                                      _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')));
         unsigned found = (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, controls));
-        if (found) {
-            *out += __builtin_ctz(found);
-            return at + __builtin_ctz(found);
+        memcpy(*out, at, STRIDE);
+        int dropped = 0;
+        for (; found; found &= found - 1, found &= found - 1) {
+            int mark = __builtin_ctz(found);
+            if (mark == STRIDE - 1 || memcmp(at + mark, "\\\"", 2) != 0) {
+                *out += mark - dropped;
+                return at + mark;
+            }
+            memcpy(*out + (mark - dropped++), at + mark + 1, STRIDE);
         }
+        at += STRIDE;
+        *out += STRIDE - dropped;
     }
 #endif
     while (at < end && *at != '"' && *at != '\\' && (uint8_t)*at >= ' ')

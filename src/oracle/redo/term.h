@@ -48,13 +48,15 @@ static inline bool reader_is_word_byte(uint8_t c)
 }
 
 /* Consumes a symbol, or a whole word in any letter case. `word` is in lower case. */
-static inline bool reader_accept(struct redo_reader *reader, const char *word)
+__attribute__((always_inline)) static inline bool reader_accept(struct redo_reader *reader,
+                                                                const char *word)
 {
     struct cursor *cur = &reader->cur;
     size_t len = strlen(word);
     reader_peek(reader);
     if (cursor_left(cur) < len)
         return false;
+#pragma GCC unroll 16
     for (size_t i = 0; i < len; i++) {
         if ((word[i] >= 'a' && word[i] <= 'z' ? cur->at[i] | 0x20 : cur->at[i]) != word[i])
             return false;
@@ -66,7 +68,8 @@ static inline bool reader_accept(struct redo_reader *reader, const char *word)
     return true;
 }
 
-static inline void reader_expect(struct redo_reader *reader, const char *word)
+__attribute__((always_inline)) static inline void reader_expect(struct redo_reader *reader,
+                                                                const char *word)
 {
     if (!reader_accept(reader, word))
         reader_fail(reader);
