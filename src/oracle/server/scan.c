@@ -20,7 +20,7 @@ static bool comes_last(const struct type *type)
 /* Gives the columns that can be read, in the order in which they are selected. */
 static size_t next_selected(const struct table *table, size_t *at)
 {
-    for (size_t count = table->column_count; *at < 2 * count;) {
+    for (size_t count = table->column_count; count && *at < 2 * count;) {
         const struct type *type = &table->columns[*at % count].type;
         if (comes_last(type) == ((*at)++ >= count) && type->form != FORM_OPAQUE)
             return (*at - 1) % count;

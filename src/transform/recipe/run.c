@@ -3,6 +3,8 @@
 
 #include "transform/cell_text.h"
 
+#include <assert.h>
+
 static bool test(struct recipe *recipe, const struct cell *row, bool *holds, struct error *err)
 {
     for (size_t i = 0; *holds && i < recipe->condition_count; i++) {
@@ -78,6 +80,7 @@ static bool edit(struct recipe *recipe, struct recipe_runner *runner, const stru
 {
     size_t count = recipe->middle->column_count;
     struct cell *row = arena_alloc(arena, count * sizeof *row);
+    assert(*image);
     memcpy(row, *image, recipe->source->column_count * sizeof *row);
     if ((recipe->fills && !fill(recipe, runner, row, arena, err)) ||
         (recipe->has_hooks && !run_hooks(recipe, runner, row, arena, keeps, err)))
