@@ -199,3 +199,19 @@ def test_jobs_write_to_mysql(dbweir, oracle, tmp_path, target, language):
 def test_a_wrong_option_is_named(dbweir, oracle, tmp_path, wrong, named):
     job = sync_job(oracle, tmp_path, "streamwriter", {}, **wrong)
     assert named in run_job(dbweir, job, USAGE).error
+
+
+def test_a_kafka_login_comes_from_the_jaas_setting(dbweir, oracle, tmp_path):
+    def error(login):
+        producer = {
+            "bootstrap.servers": "127.0.0.1:1,127.0.0.1:2",
+            "sasl.jaas.config": f"org.example.LoginModule required {login};",
+            "sasl.unheard.of": "1",  # So that the client is set up, but never connects.
+        }
+        settings = {"topic": "t", "producerSettings": producer}
+        run = run_job(dbweir, sync_job(oracle, tmp_path, "kafkawriter", settings), USAGE)
+        assert "s3cret" not in run.err
+        return run.error
+
+    assert "sasl.unheard.of" in error('username="me" password="s3cret/@"')
+    assert "needs username" in error('password="s3cret"')

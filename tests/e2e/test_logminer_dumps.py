@@ -161,13 +161,30 @@ def test_text_from_a_real_server_parses(dbweir, tmp_path):
     path = Path(os.environ.get("DBWEIR_SHARED", "-"), "data/logminer/public/oso-types-and-lobs.txt")
     only_if(path.exists(), "the captured text is not part of this repository")
     kinds = (
-        "CHAR(10);NCHAR(10);VARCHAR2(100);NVARCHAR2(100);NUMBER;NUMBER(10,2);FLOAT;BINARY_FLOAT;"
-        "BINARY_DOUBLE;DATE;TIMESTAMP(6);TIMESTAMP(9);TIMESTAMP(6) WITH TIME ZONE;"
-        "TIMESTAMP(6) WITH LOCAL TIME ZONE;INTERVAL YEAR(4) TO MONTH;INTERVAL DAY(5) TO SECOND(6);"
-        "RAW(100);CLOB;NCLOB;BLOB;XMLTYPE"
+        "CHAR(10)",
+        "NCHAR(10)",
+        "VARCHAR2(100)",
+        "NVARCHAR2(100)",
+        "NUMBER",
+        "NUMBER(10,2)",
+        "FLOAT",
+        "BINARY_FLOAT",
+        "BINARY_DOUBLE",
+        "DATE",
+        "TIMESTAMP(6)",
+        "TIMESTAMP(9)",
+        "TIMESTAMP(6) WITH TIME ZONE",
+        "TIMESTAMP(6) WITH LOCAL TIME ZONE",
+        "INTERVAL YEAR(4) TO MONTH",
+        "INTERVAL DAY(5) TO SECOND(6)",
+        "RAW(100)",
+        "CLOB",
+        "NCLOB",
+        "BLOB",
+        "XMLTYPE",
     )
-    columns = {f"T{n}": {"VAL": kind} for n, kind in enumerate(kinds.split(";"))}
-    classic = {f"C{n}": kind for n, kind in enumerate(kinds.split(";"))}
+    columns = {f"T{n}": {"VAL": kind} for n, kind in enumerate(kinds)}
+    classic = {f"C{n}": kind for n, kind in enumerate(kinds)}
     columns |= {"CLASSIC_ALL": classic, "CLASSIC_PK": classic}
     columns["LONGROW"] = dict.fromkeys("ABC", "VARCHAR2(4000)")
     tables = {f"T_SCHEMA.{n}": dumps.table(["ID"], ID="NUMBER", **c) for n, c in columns.items()}
@@ -201,6 +218,43 @@ def test_a_transaction_larger_than_memory_keeps_its_savepoints(dbweir, tmp_path)
     rows += [commit | {"rs_id": " 0x000002.00000001.0010 "}, END]
     run = dbweir("tail", dumps.write(tmp_path / "dump", ITEM, rows), "--memory", "4MiB")
     assert [row["after"]["ID"] for row in run.rows] == [str(number) for number in range(3_000)]
+
+
+@pytest.mark.parametrize(("undone", "kept"), [("B", [{"ID": "1", "A": "a"}]), ("AB", [])])
+def test_an_undo_row_takes_back_only_the_lobs_that_it_names(dbweir, tmp_path, undone, kept):
+    rows = [
+        {"operation_code": code, "sql_redo": sql, "row_id": None}
+        for name in "AB"
+        for code, sql in (
+            (9, f"""select "{name}" into loc_c from "SHOP"."DOC" where "ID" = '1' for update;"""),
+            (10, f"buf_c := '{name.lower()}'; dbms_lob.write(loc_c, 1, 1, buf_c);"),
+            (11, "dbms_lob.trim(loc_c, 1);"),
+        )
+    ]
+    values = ", ".join(f'"{name}" = NULL' for name in undone)
+    rows.append({"sql_redo": f'update "SHOP"."DOC" set {values}', "rollback": 1})
+    tables = {"SHOP.DOC": dumps.table(["ID"], ID="NUMBER(10)", A="CLOB", B="CLOB")}
+    lines = [*dumps.transaction(1000, "SHOP", "DOC", *rows), END]
+    run = dbweir("tail", dumps.write(tmp_path / "dump", tables, lines))
+    assert [row["after"] for row in run.rows] == kept
+
+
+def test_events_leaves_out_the_password_of_an_account(dbweir, tmp_path):
+    ddl = {"operation_code": 5, "sql_redo": "create user app IDENTIFIED BY VALUES 'S:5EC2E7'"}
+    dump = dumps.write(tmp_path / "dump", ITEM, [*dumps.transaction(1000, None, None, ddl), END])
+    out = dbweir("events", dump, "--format", "json").out
+    assert "create user app" in out
+    assert "5EC2E7" not in out
+
+
+@pytest.mark.parametrize("objects", [(7,), (7, 8)])
+def test_a_dropped_object_is_reported_if_it_may_be_a_partition(dbweir, tmp_path, objects):
+    storage = "stored ID\nstored NAME\n" + "".join(f"object {each}\n" for each in objects)
+    tables = {"SHOP.ITEM": ITEM["SHOP.ITEM"] | {"storage": storage}}
+    lines = [*dumps.transaction(1000, "UNKNOWN", "OBJ# 9", item(1)), END]
+    run = dbweir("tail", dumps.write(tmp_path / "dump", tables, lines))
+    assert not run.rows
+    assert ("partition of a selected table" in run.err) == (len(objects) > 1)
 
 
 def test_a_damaged_dump_names_its_line(dbweir, tmp_path):

@@ -190,6 +190,46 @@ def test_places_to_start_from(dbweir, simulate):
     assert ids(dbweir.tail(oracle.url(), f"time:{whole.rows[0]['ts']}", *SHOP)) == [1, 2, 3]
 
 
+def test_half_a_transaction_is_not_delivered_from_the_earliest_log(dbweir, simulate):
+    oracle = simulate()
+    item = add_item(oracle)
+    old = oracle.db.begin()
+    old.insert(item, ID=1)
+    logs = [oracle.db.switch_log() for _ in range(4)]
+    logs[0].is_deleted = True
+    old.insert(item, ID=2)
+    run = dbweir.start("tail", oracle.url(), *SHOP, "--from", "earliest")
+    run.until(lambda: any("GV$TRANSACTION" in sql for sql in oracle.statements), "a census")
+    for number in (3, 4, 5):  # Each needs a later pass.
+        insert(oracle, item, number)
+        run.until(lambda number=number: number in ids(run), "the row")
+    with oracle.lock:
+        old.commit()
+        insert(oracle, item, 6)
+    run.until(lambda: 6 in ids(run), "the last commit").stop()
+    assert ids(run) == [3, 4, 5, 6]
+    assert "began before the oldest log" in run.err
+
+
+def test_changes_to_a_table_that_the_dictionary_lacks_are_reported(dbweir, simulate):
+    oracle = simulate()
+    add_item(oracle)
+    insert(oracle, Table("UNSEEN", (ID,), id=7), 1)
+    run = dbweir.tail(oracle.url(), "earliest", *SHOP)
+    assert not run.rows
+    assert "SHOP.UNSEEN" in run.err
+
+
+def test_a_lob_that_cannot_be_found_is_reported(dbweir, simulate):
+    oracle = simulate()
+    item = add_item(oracle, Column("BODY", "CLOB"))
+    row_id = insert(oracle, item, 1, BODY="start")
+    with oracle.db.begin() as transaction:
+        transaction.append(item, row_id, "BODY", " and end")
+        transaction.update(item, row_id, ID=2)
+    assert "SHOP.ITEM.BODY is left out" in dbweir.tail(oracle.url(), "earliest", *SHOP).err
+
+
 def test_a_dump_replays_as_the_server_reads(dbweir, simulate, tmp_path):
     oracle = simulate(threads=2)
     workload = Workload(oracle, SEED, rows=5)

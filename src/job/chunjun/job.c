@@ -273,6 +273,30 @@ static bool is_passed_on(const char *key)
            strncmp(key, "ssl.", 4) == 0;
 }
 
+/* From `name="value"` in Java's login configuration. */
+static bool put_login_part(struct chunjun_job *job, struct buf *url, const struct job_setting *jaas,
+                           const char *name, struct error *err)
+{
+    const char *at = strstr(jaas->value, name);
+    at = at ? at + strlen(name) : "";
+    const char *end = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
+    if (!end || memchr(at, '\\', (size_t)(end - at)))
+        return chunjun_refuse(job, jaas->offset, err,
+                              "sasl.jaas.config needs %s\"...\", with no backslash", name);
+    const char *value = arena_copy(&job->arena, at + 1, (size_t)(end - at - 1));
+    return put_escaped(job, url, &(struct job_setting){jaas->key, value, jaas->offset}, err);
+}
+
+static bool put_login(struct chunjun_job *job, struct buf *url, const struct job_setting *jaas,
+                      struct error *err)
+{
+    bool ok = put_login_part(job, url, jaas, "username=", err);
+    buf_char(url, ':');
+    ok = ok && put_login_part(job, url, jaas, "password=", err);
+    buf_char(url, '@');
+    return ok;
+}
+
 bool chunjun_to_kafka(struct chunjun_job *job, const char *servers_key, const char *prefix,
                       struct error *err)
 {
@@ -282,11 +306,19 @@ bool chunjun_to_kafka(struct chunjun_job *job, const char *servers_key, const ch
     if (!topic)
         return false;
     struct buf url = {0};
-    buf_printf(&url, "kafka://%.*s/", (int)strcspn(servers->value, ", "), servers->value);
-    bool ok = put_escaped(job, &url, topic, err);
+    const struct job_setting *jaas =
+        chunjun_find(writer, arena_printf(&job->arena, "%ssasl.jaas.config", prefix));
+    buf_str(&url, "kafka://");
+    bool ok = !jaas || put_login(job, &url, jaas, err);
+    buf_printf(&url, "%.*s/", (int)strcspn(servers->value, ", "), servers->value);
+    ok = ok && put_escaped(job, &url, topic, err);
+    if (ok && strchr(servers->value, ',')) {
+        begin_parameter(&url, "bootstrap.servers");
+        ok = put_escaped(job, &url, servers, err);
+    }
     for (const struct job_setting *item = writer->items; ok && item < writer->items + writer->count;
          item++) {
-        if (strncmp(item->key, prefix, strlen(prefix)) != 0 ||
+        if (item == jaas || strncmp(item->key, prefix, strlen(prefix)) != 0 ||
             !is_passed_on(item->key + strlen(prefix)))
             continue;
         begin_parameter(&url, item->key + strlen(prefix));

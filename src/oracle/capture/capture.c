@@ -108,8 +108,10 @@ static bool take_census(struct capture *self, struct error *err)
     bool ok = oracle_select(self->source.oracle, &open, err, QUERY_TRANSACTIONS) &&
               oracle_current_scn(self->source.oracle, &scn, err);
     bool has_old = miner->position.since_s != 0;
+    /* A start at the earliest log has no floor. */
+    uint64_t start = size_max(miner->position.floor, self->source.start.through);
     for (size_t i = 0; i < open.row_count; i++)
-        has_old |= field_number(&result_row(&open, i)[3]) <= miner->position.floor;
+        has_old |= field_number(&result_row(&open, i)[3]) <= start;
     if (ok && !has_old && !self->proven_scn)
         self->proven_scn = scn;
     for (struct transaction *txn = miner->buffer.oldest; ok && txn; txn = txn->newer) {

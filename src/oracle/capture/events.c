@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "oracle/capture/source.h"
 
+#include "oracle/value/types.h"
+
 #include <inttypes.h>
 
 #define WRITE_BYTES (128 * KIB)
@@ -62,6 +64,18 @@ static bool has_reached_until(const struct redo_source *source, const struct fee
            position_contains(&(struct position){.through = item->end_scn}, until);
 }
 
+/* DDL on an account, a role or a link has a password, or its hash. */
+static void cut_password(struct field *sql)
+{
+    struct lexer lexer = oracle_lexer(sql->bytes, sql->len);
+    if (lexer_at(&lexer, "CREATE TABLE|ALTER TABLE"))
+        return;
+    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "IDENTIFIED BY"))
+        lexer_next(&lexer);
+    if (lexer.token.kind != TOKEN_END)
+        sql->len = (size_t)(lexer.token.text - sql->bytes);
+}
+
 static bool take(struct lister *self, struct feed_item *item, struct error *err)
 {
     bool is_new = item->kind != FEED_PASS_END || item->end_scn;
@@ -72,6 +86,8 @@ static bool take(struct lister *self, struct feed_item *item, struct error *err)
             return false;
         self->has_ended = is_past_until(&self->source, &row);
         is_new &= !self->has_ended;
+        if (is_new && row.code == REDO_DDL && item->fields[FIELD_SQL].len)
+            cut_password(&item->fields[FIELD_SQL]);
     } else if (item->kind == FEED_PASS_END) {
         redo_cursor_end_pass(&self->cursor, item->end_scn);
         self->has_ended = has_reached_until(&self->source, item);

@@ -153,6 +153,10 @@ static bool supply_unknown(struct miner *miner, const struct folded *folded, str
                                &out->arena, err))
             return error_wrap(err, "SCN %" PRIu64 ": the redo has only a part of %s.%s.%s",
                               folded->first.scn, table->db, table->name, table->columns[i].name);
+        else if (!folded->first.row_id[0] && folded->statement.after[i].state == CELL_ABSENT)
+            log_warn_once("a new value of %s.%s.%s is left out, since its row was then deleted or "
+                          "given another key; `dbweir verify` shows whether a row differs",
+                          table->db, table->name, table->columns[i].name);
     }
     return true;
 }

@@ -190,6 +190,12 @@ static bool admit_work(struct group *group, const struct record *record,
     bool is_touched = group->lobs[work->column] != NULL;
     bool is_empty = !is_touched && group->out->statement.assigned[work->column] == ASSIGNED_EMPTY;
     bool begins = group->fold->has_locator || !is_lob_call(record->code);
+    if (!record->row_id[0] && group->is_open && group->column >= 0 &&
+        work->column != group->column && !is_touched && !is_empty && group->fold->surveys) {
+        struct undo_log *undo = &group->fold->undo;
+        begin_unit(group->fold, record, group->out->layout, UNIT_LOB, true);
+        undo->units[undo->unit_count - 1].column = (uint16_t)work->column;
+    }
     if (!record->row_id[0] || (!begins && work->column == group->column))
         return begins ? is_empty || (group->is_open && !is_touched)
                       : is_empty || group->is_open || work->column == group->column;
@@ -319,11 +325,13 @@ static void survey_undo(struct fold *fold, const struct record *record, struct r
     const struct table *table = layout->table;
     struct redo_statement undo;
     arena_reset(&fold->scratch);
-    bool only_lobs = is_lob_call(record->code) ||
-                     (layout->has_lobs && record->code == REDO_UPDATE &&
-                      parse(fold, record, layout, &fold->scratch, &undo, &(struct error){0}) &&
-                      sets_only_lobs(table, &undo));
-    if (!undo_apply(&fold->undo, (uint32_t)table->serial, record, only_lobs))
+    struct undone sets = {is_lob_call(record->code)};
+    if (layout->has_lobs && record->code == REDO_UPDATE &&
+        parse(fold, record, layout, &fold->scratch, &undo, &(struct error){0}))
+        sets = (struct undone){sets_only_lobs(table, &undo), undo.assigned};
+    for (size_t i = 0; sets.assigned && i < table->column_count; i++)
+        sets.count += sets.assigned[i] != ASSIGNED_NOT;
+    if (!undo_apply(&fold->undo, (uint32_t)table->serial, record, sets))
         log_warn_once("the redo undoes a change to %s.%s that it does not have, as it does after "
                       "some failed statements; `dbweir verify` shows whether a row differs",
                       table->db, table->name);

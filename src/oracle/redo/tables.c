@@ -56,8 +56,9 @@ static void add_objects(struct redo_tables *tables, const struct table *table)
     struct storage storage = storage_read(table, &scratch);
     for (size_t i = 0; i < storage.object_count; i++)
         *map_slot(&tables->objects, &storage.objects[i], sizeof(uint64_t)) = (void *)table;
-    tables->knows_all_objects &=
-        storage.object_count || !oracle_selects(tables->selection, table->db, table->name);
+    bool is_selected = oracle_selects(tables->selection, table->db, table->name);
+    tables->knows_all_objects &= storage.object_count || !is_selected;
+    tables->has_partitions |= storage.object_count > 1 && is_selected;
     arena_free(&scratch);
 }
 
@@ -147,7 +148,11 @@ bool redo_tables_want(const struct redo_tables *tables, const struct redo_subjec
     const struct table *table = find_by_object(tables, subject, object);
     if (table)
         return oracle_selects(tables->selection, table->db, table->name);
-    return subject->is_unresolved && !(tables->knows_all_objects && (object || subject->object));
+    bool is_another = tables->knows_all_objects && (object || subject->object);
+    if (subject->is_unresolved && is_another && tables->has_partitions)
+        log_warn_once("changes to an object that has been dropped since are left out; if it was a "
+                      "new partition of a selected table, `dbweir verify` shows what is missing");
+    return subject->is_unresolved && !is_another;
 }
 
 static bool ask_for(struct redo_tables *tables, struct redo_subject *subject,
@@ -161,6 +166,10 @@ static bool ask_for(struct redo_tables *tables, struct redo_subject *subject,
     else if (!tables->look_up(tables->context, (struct name){subject->owner, subject->name}, table,
                               err))
         return false;
+    else if (!*table && !strchr(subject->name, '$') && strncmp(subject->name, "SYS_", 4) != 0)
+        log_warn("the redo has changes to %s.%s, which are left out, since the dictionary shows "
+                 "the account no such table",
+                 subject->owner, subject->name);
     subject->is_missing = !*table;
     if (!*table)
         return true;

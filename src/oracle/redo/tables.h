@@ -34,6 +34,7 @@ struct redo_tables {
     struct redo_subject **subjects, *last;
     size_t subject_count;
     uint64_t version, announced_serial;
+    bool has_partitions; /* A selected table has, and may have got more since it was read. */
     bool knows_all_objects;
     bool has_news; /* The catalogue has tables that have not been announced. */
     struct buf key;

@@ -34,14 +34,13 @@ static struct unit *find_target(struct undo_log *log, uint32_t table, uint64_t r
     return NULL;
 }
 
-bool undo_apply(struct undo_log *log, uint32_t table, const struct record *undo,
-                bool sets_only_lobs)
+bool undo_apply(struct undo_log *log, uint32_t table, const struct record *undo, struct undone sets)
 {
     uint64_t row = undo_row_digest(undo);
     for (struct unit *unit; (unit = find_target(log, table, row));) {
         bool is_in_part = unit->kind == UNIT_INSERT
-                              ? unit->has_lobs && undo->code != REDO_DELETE && sets_only_lobs
-                              : unit->kind == UNIT_CALLS && unit->has_many_calls && sets_only_lobs;
+                              ? unit->has_lobs && undo->code != REDO_DELETE && sets.only_lobs
+                              : unit->kind == UNIT_CALLS && unit->has_many_calls && sets.only_lobs;
         if (is_in_part) {
             unit->is_doubted = true;
             return true;
@@ -49,6 +48,9 @@ bool undo_apply(struct undo_log *log, uint32_t table, const struct record *undo,
         /* Whatever is undone besides comes before this unit, which must then be wholly gone. */
         bool reaches_further = (unit->is_joined && undo->code == REDO_DELETE) ||
                                (unit->kind == UNIT_CALLS && unit->is_doubted);
+        /* Only the columns that the undo row names show where its statement began. */
+        if (unit->kind == UNIT_LOB)
+            reaches_further |= !sets.assigned || !sets.assigned[unit->column] || --sets.count;
         cancel(log, unit);
         if (!reaches_further)
             return true;

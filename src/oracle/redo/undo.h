@@ -9,6 +9,7 @@
 enum unit_kind {
     UNIT_INSERT,
     UNIT_OTHER,
+    UNIT_LOB,   /* A further LOB of one row: of the same statement, or of the next. */
     UNIT_CALLS, /* Of DBMS_LOB on one row, which cannot be told apart. */
 };
 
@@ -19,6 +20,7 @@ struct unit {
     uint8_t kind;
     bool is_joined; /* It is delivered as a part of the unit before it. */
     bool has_lobs, has_many_calls, is_doubted;
+    uint16_t column; /* Of a UNIT_LOB. */
 };
 
 enum verdict_kind {
@@ -40,10 +42,17 @@ struct undo_log {
     size_t verdict_count, passed;
 };
 
+/* What an undo row sets. */
+struct undone {
+    bool only_lobs;
+    const uint8_t *assigned; /* For each column; NULL if that is not known. */
+    size_t count;            /* Of the columns that are assigned. */
+};
+
 uint64_t undo_row_digest(const struct record *record);
 /* Gives false if the row matches nothing. */
 bool undo_apply(struct undo_log *log, uint32_t table, const struct record *undo,
-                bool sets_only_lobs);
+                struct undone sets);
 /* After the last undo row. */
 void undo_finish(struct undo_log *log);
 /* For record numbers that never go down. */
