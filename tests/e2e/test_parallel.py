@@ -24,9 +24,9 @@ def either(request, kind):
 
 
 def worker_commits(target):
-    return int(
-        target.value("SELECT COALESCE(SUM(commits), 0) FROM _dbweir._dbweir_slots WHERE worker > 0")
-    )
+    """Those of the stream's workers; the copy's have numbers from 1000."""
+    slots = "_dbweir._dbweir_slots WHERE worker BETWEEN 1 AND 999"
+    return int(target.value(f"SELECT COALESCE(SUM(commits), 0) FROM {slots}"))
 
 
 def kill_between_parts(dbweir, target, *job):
@@ -125,7 +125,10 @@ def test_parts_are_forgotten_when_the_log_starts_again(dbweir, kind, source, tar
     dbweir("copy", *job)
     rows = "".join(f"INSERT INTO log VALUES ({n}), ({n});" for n in range(600))
     source.script(f"{rows} UPDATE t SET n = 1;", "app")
+    copied = target.value("SELECT MAX(seq) FROM _dbweir._dbweir_ledger")
     kill_between_parts(dbweir, target, *job)
+    # An earlier round may have moved the checkpoint to a place that the new log does not have.
+    target.query("DELETE FROM _dbweir._dbweir_ledger WHERE seq > %s", copied)
     source.script("RESET MASTER")
     dbweir("copy", *job, "--recopy", "*")
     source.script(rows, "app")
