@@ -1,5 +1,6 @@
 """The copy in chunks: under writes, with the least privileges, killed, and beside the stream."""
 
+import contextlib
 import json
 import random
 import re
@@ -125,7 +126,7 @@ def test_the_source_changes_during_the_copy(dbweir, kind, source, target, what):
         source.purge_logs()
     else:
         run.says("start again", "from a snapshot", "altered while")
-    run.stop(status=128 + 15)
+    run.stop(status=(0, 128 + 15))  # A table that was emptied may be done already.
     dbweir(*job, *UNTIL_CAUGHT_UP)
     source.script("DROP TABLE numbered, paired", "app")
     judge.assert_same(source, target, "app")
@@ -170,8 +171,7 @@ def test_reading_waits_while_the_source_is_busy(dbweir, source, target, app):
         wait_until(lambda: source.value(waiting) == 2, "the load")
         run = dbweir.start("copy", app, target.url(), "--max-load", 2).says("--max-load")
         assert target.value("SELECT COUNT(*) FROM app.item") == 0
-    run.stop(status=128 + 15)
-    dbweir("copy", app, target.url())
+    run.wait()
     judge.assert_same(source, target, "app")
 
 
@@ -197,6 +197,14 @@ def replay_by_key(folder):
     return tables, reads
 
 
+def written(folder):
+    size = 0
+    for path in folder.glob("*.json*"):
+        with contextlib.suppress(FileNotFoundError):  # It has been finished, and so renamed.
+            size += path.stat().st_size
+    return size
+
+
 def test_a_stream_replays_by_key_to_the_tables(dbweir, source, tmp_path):
     churn.load(source, ROWS)
     source.script("CREATE TABLE app.keyless (serial INT); INSERT INTO app.keyless VALUES (0)")
@@ -204,11 +212,10 @@ def test_a_stream_replays_by_key_to_the_tables(dbweir, source, tmp_path):
     job = ("migrate", source.url("app"), f"file:{folder}", "--workers", 8)
     with Churn(source, ROWS, SEED) as writer:
         for serial in (1, 2):
-            run = dbweir.start(*job, *SLOW).says(COPYING)
+            run = dbweir.start(*job, *SLOW).says(COPYING, CAUGHT_UP)
             source.query("INSERT INTO app.keyless VALUES (%s)", serial)
-            size = sum(path.stat().st_size for path in folder.iterdir())
-            grown = lambda size=size: sum(p.stat().st_size for p in folder.iterdir()) > size + 1e5  # noqa: E731
-            run.until(grown, "rows").kill()
+            goal = written(folder) + 100_000
+            run.until(lambda goal=goal: written(folder) > goal, "rows").kill()
         run = dbweir.start(*job, *SMALL).says(CAUGHT_UP)
         writer.wait_for(20)
         run.stop()
