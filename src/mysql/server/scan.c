@@ -350,7 +350,7 @@ static bool scan_digest(void *handle, const struct table *table, const struct ke
 }
 
 enum {
-    FEW_RUNNING = 8 /* Not worth a second question. */
+    FEW_RUNNING = 2 /* This question itself, and the event scheduler. */
 };
 
 static bool scan_load(void *conn, unsigned *running, struct error *err)
