@@ -3,12 +3,14 @@
 import json
 import signal
 import subprocess
+from contextlib import closing
 
 import pytest
 
 import logproxy
 from harness import FAILED, FOLLOWING, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from kafka_judge import LEDGER, ONE_KIND, Ledger, count, deliver_through_kills, history_in
+from kafka_relay import Relay
 from testbed.kafka import Kafka
 from testbed.server import HOST, free_port
 
@@ -193,3 +195,17 @@ def test_sasl_and_tls(dbweir, source, bank, tmp_path):
     kept = [path.read_bytes() for path in dbweir.state.rglob("*") if path.is_file()]
     assert kept and not any(b"hunter2" in text for text in kept)
     assert not any("hunter2" in run.err for run in runs)
+
+
+@pytest.mark.parametrize("delivery", ["exactly-once", "at-least-once"])
+def test_a_first_write_that_is_turned_away_is_not_overtaken(
+    dbweir, source, bank, kafka, prefix, delivery
+):
+    """As happens when a topic is so new that its leader has not yet heard of it."""
+    topic = f"{prefix}.bank.ledger"
+    source.query("INSERT INTO bank.ledger VALUES " + ", ".join(f"({i}, 0)" for i in range(9)))
+    with closing(Relay(kafka, topic)) as relay:
+        target = f"kafka://{HOST}:{relay.port}/{prefix}?batch.num.messages=1"
+        dbweir(*bank(target, "--partitions", 1, "--delivery", delivery), *UNTIL_CAUGHT_UP)
+    assert relay.refusals == 1
+    assert [value["after"]["id"] for value in values(kafka, topic)] == list(range(9))

@@ -10,6 +10,7 @@
 enum {
     STEP_MS = 1000, /* Of a long wait, between looks at the clock and at a request to stop. */
     ABORT_MS = 3000,
+    REMEMBERED_MS = 600000, /* Far less than brokers keep an idle producer in mind. */
 };
 
 static void on_failed_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, void *opaque)
@@ -74,6 +75,7 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_failed_delivery);
     producer->client.owner = producer;
+    producer->round = producer->fresh_round = 1;
     if (!client_open(&producer->client, endpoint,
                      (struct client_setup){RD_KAFKA_PRODUCER, conf, defaults, fixed}, err))
         return false;
@@ -118,6 +120,7 @@ struct topic *producer_topic(struct producer *producer, const char *name, struct
         rd_kafka_topic_destroy(topic.handle);
         return NULL;
     }
+    topic.greeted = arena_zalloc(&producer->arena, topic.partition_count * sizeof *topic.greeted);
     return *map_slot(&producer->topics, name, strlen(name)) =
                arena_copy(&producer->arena, &topic, sizeof topic);
 }
@@ -157,10 +160,30 @@ static bool may_wait(struct producer *producer, int64_t start_ms, struct error *
     return !producer->client.all_down || stop_check(err);
 }
 
+/*
+ * A partition that does not know a producer takes any sequence number as its first (KAFKA-15591).
+ * If the first write is turned away and the second is not, the library reports both as delivered.
+ * So the first message to a partition, its greeting, is acknowledged before another is queued.
+ */
+static bool await_greeting(struct producer *producer, uint64_t *greeted, struct error *err)
+{
+    if (*greeted == producer->round && !producer_flush(producer, err))
+        return false;
+    if (!producer->has_sent && clock_steady_ms() - producer->fresh_ms > REMEMBERED_MS) {
+        producer->fresh_round = producer->round;
+        producer->fresh_ms = clock_steady_ms();
+    }
+    producer->has_sent = true;
+    if (*greeted < producer->fresh_round)
+        *greeted = producer->round;
+    return true;
+}
+
 bool producer_send(struct producer *producer, const struct topic *topic, uint32_t partition,
                    const struct outgoing *message, struct error *err)
 {
-    if (producer->transacts && !producer->in_transaction && !begin(producer, err))
+    if ((producer->transacts && !producer->in_transaction && !begin(producer, err)) ||
+        !await_greeting(producer, &topic->greeted[partition], err))
         return false;
     rd_kafka_resp_err_t code = enqueue(producer, topic, partition, message);
     for (int64_t start_ms = code ? clock_steady_ms() : 0; code == RD_KAFKA_RESP_ERR__QUEUE_FULL;) {
@@ -189,6 +212,8 @@ bool producer_flush(struct producer *producer, struct error *err)
             return false;
     }
     producer->client.all_down = false;
+    producer->round++;
+    producer->has_sent = false;
     return true;
 }
 

@@ -8,6 +8,7 @@ struct topic {
     const char *name;
     rd_kafka_topic_t *handle;
     uint32_t partition_count;
+    uint64_t *greeted; /* For each partition, the round of its first message. */
 };
 
 /* It must not move once it is open. */
@@ -16,6 +17,10 @@ struct producer {
     struct arena arena;
     struct map topics; /* By name. */
     bool transacts, in_transaction;
+    uint64_t round;       /* The number of flushes so far, plus one. */
+    bool has_sent;        /* In this round. */
+    uint64_t fresh_round; /* A broker may have forgotten a greeting from before this round, */
+    int64_t fresh_ms;     /* which began then. */
     rd_kafka_resp_err_t refusal; /* Of the first message that could not be delivered, */
     const char *refused;         /* and which that was. */
 };
