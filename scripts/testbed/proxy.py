@@ -4,7 +4,9 @@ The relay is this file run as a program, so that it does not share an interprete
 It takes one order a line on standard input, answers each with a number, and ends with that input.
 """
 
+import math
 import os
+import re
 import select
 import socket
 import struct
@@ -13,6 +15,9 @@ import sys
 import threading
 import time
 from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import parse_qsl, quote, urlencode, urlsplit
 
 HOST = "127.0.0.1"
@@ -25,13 +30,14 @@ class Proxy:
     """Listens on `port` once made. Use it in a `with`, or call close().
 
     `delay_ms` is added to a round trip, half of it each way. Each method has taken effect when it
-    returns, and any thread may call it.
+    returns, and any thread may call it. A `server` is a loopback port or the path of a socket.
+    Patterns are regular expressions, which are searched for in each piece that a client sends.
     """
 
-    def __init__(self, server_port: int, delay_ms: float = 0) -> None:
+    def __init__(self, server: int | Path, delay_ms: float = 0) -> None:
         self._lock = threading.Lock()
         self._process = subprocess.Popen(
-            [sys.executable, "-I", __file__, str(server_port), str(delay_ms)],
+            [sys.executable, "-I", __file__, str(server), str(delay_ms)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             start_new_session=True,
@@ -65,7 +71,27 @@ class Proxy:
         self._order("stall")
 
     def resume(self) -> None:
+        """Also forgets a trap that has not sprung, and delivers what strand() has kept back."""
         self._order("resume")
+
+    def delay(self, delay_ms: float) -> None:
+        self._order("delay", str(delay_ms).encode())
+
+    def redirect(self, server: int | Path | None) -> None:
+        """Leads new connections to another server; with None, resets them."""
+        self._order("redirect", str(server or "").encode())
+
+    def stall_after(self, pattern: bytes, skip: int = 0) -> None:
+        """A trap: stalls once it has passed on a match, other than the first `skip`."""
+        self._order("stall_after", b"%d %b" % (skip, pattern))
+
+    def strand(self, pattern: bytes) -> None:
+        """A trap: keeps the next match back and resets its client, but does not tell the server."""
+        self._order("strand", b"0 " + pattern)
+
+    def count(self, pattern: bytes) -> None:
+        """Sets what `matches` counts."""
+        self._order("count", pattern)
 
     def cut_after(self, ending: bytes) -> None:
         """Loses the reply to the next client packet that ends so, by resetting that connection.
@@ -73,6 +99,24 @@ class Proxy:
         The server has answered by then. The NUL that ends a PostgreSQL query need not be given.
         """
         self._order("cut_after", ending)
+
+    @property
+    def has_sprung(self) -> bool:
+        """Whether a trap has, since the last resume()."""
+        return bool(self._order("has_sprung"))
+
+    @property
+    def matches(self) -> int:
+        return self._order("matches")
+
+    @property
+    def connections(self) -> int:
+        return self._order("connections")
+
+    @property
+    def pieces(self) -> int:
+        """How many reads have brought something, from either side."""
+        return self._order("pieces")
 
     @property
     def replies_lost(self) -> int:
@@ -105,12 +149,13 @@ class _Flow:
         self.recent = b""  # The last bytes read, since a packet may arrive in parts.
         self.ended = False
 
-    def take(self, due: float) -> None:
+    def take(self, due: float) -> bytes:
         data = self.source.recv(READ_BYTES)
         self.pieces.append((due, memoryview(data)))  # An empty piece is the end.
         self.held += len(data)
         self.recent = (self.recent + data[-1024:])[-1024:]
         self.ended = not data
+        return data
 
     def give(self, now: float) -> None:
         while self.pieces and self.pieces[0][0] <= now:
@@ -132,10 +177,18 @@ class _Link:
     def __init__(self, client: socket.socket, server: socket.socket) -> None:
         for end in (client, server):
             end.setblocking(False)
-            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            if end.family == socket.AF_INET:
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.up, self.down = _Flow(client, server), _Flow(server, client)
         self.flows = (self.up, self.down)
         self.doomed = self.answered = False
+
+
+@dataclass
+class _Trap:
+    strands: bool
+    skip: int
+    pattern: bytes
 
 
 def _reset(end: socket.socket) -> None:
@@ -143,36 +196,66 @@ def _reset(end: socket.socket) -> None:
     end.close()
 
 
+def _connect(server: str) -> socket.socket:
+    if server.isdigit():
+        return socket.create_connection((HOST, int(server)))
+    if not server:
+        raise ConnectionRefusedError
+    end = socket.socket(socket.AF_UNIX)
+    end.connect(server)
+    return end
+
+
 class _Relay:
-    def __init__(self, server_port: int, delay_ms: float) -> None:
-        self.server_port, self.one_way_s = server_port, delay_ms / 2000
+    READINGS = ("port", "replies_lost", "round_trips", "has_sprung", "matches", "pieces")
+
+    def __init__(self, server: str, delay_ms: float) -> None:
+        self.server, self.one_way_s = server, delay_ms / 2000
         self.listener = socket.create_server((HOST, 0))
+        self.port = self.listener.getsockname()[1]
         self.links: list[_Link] = []
-        self.stalled = False
-        self.ending = b""
-        self.replies_lost = self.round_trips = 0
+        self.stranded: list[_Flow] = []
+        self.trap: _Trap | None = None
+        self.stalled = self.has_sprung = False
+        self.ending = self.counted = b""
+        self.replies_lost = self.round_trips = self.matches = self.pieces = 0
 
     def obey(self, verb: str, argument: bytes) -> int:
         count = len(self.links)
-        if verb == "port":
-            return int(self.listener.getsockname()[1])
-        if verb == "replies_lost":
-            return self.replies_lost
-        if verb == "round_trips":
-            return self.round_trips
-        if verb == "cut":
-            for link in list(self.links):
-                self.drop(link)
-        elif verb == "cut_after":
-            self.ending = argument
-        else:
-            self.stalled = {"stall": True, "resume": False}[verb]
+        match verb:
+            case _ if verb in self.READINGS:
+                return int(getattr(self, verb))
+            case "cut":
+                for link in list(self.links):
+                    self.drop(link)
+            case "cut_after":
+                self.ending = argument
+            case "stall":
+                self.stalled = True
+            case "resume":
+                self.resume()
+            case "delay":
+                self.one_way_s = float(argument) / 2000
+            case "redirect":
+                self.server = argument.decode()
+            case "stall_after" | "strand":
+                skip, _, pattern = argument.partition(b" ")
+                self.trap = _Trap(verb == "strand", int(skip), pattern)
+            case "count":
+                self.counted = argument
         return count
+
+    def resume(self) -> None:
+        self.trap, self.stalled, self.has_sprung = None, False, False
+        while self.stranded:
+            flow = self.stranded.pop()
+            with flow.sink, suppress(OSError):
+                flow.give(math.inf)
 
     def accept(self) -> None:
         client, _ = self.listener.accept()
         try:
-            self.links.append(_Link(client, socket.create_connection((HOST, self.server_port))))
+            self.links.append(_Link(client, _connect(self.server)))
         except OSError:
             _reset(client)
 
@@ -181,14 +264,33 @@ class _Relay:
         for flow in link.flows:
             _reset(flow.source)
 
+    def inspect(self, link: _Link, data: bytes) -> None:
+        self.round_trips += link.answered
+        link.answered = False
+        if self.ending and link.up.recent.endswith((self.ending, self.ending + b"\0")):
+            link.doomed, self.ending = True, b""
+        if self.counted and re.search(self.counted, data, re.DOTALL):
+            self.matches += 1
+        if not (data and self.trap and re.search(self.trap.pattern, data, re.DOTALL)):
+            return
+        if self.trap.skip:
+            self.trap.skip -= 1
+            return
+        if self.trap.strands:
+            self.links.remove(link)
+            self.stranded.append(link.up)
+            _reset(link.up.source)
+        else:
+            self.stalled = True
+        self.trap, self.has_sprung = None, True
+
     def serve(self, link: _Link, readable: set[object]) -> None:
         now = time.monotonic()
+        self.pieces += sum(flow.source in readable for flow in link.flows)
         if link.up.source in readable:
-            link.up.take(now + self.one_way_s)
-            self.round_trips += link.answered
-            link.answered = False
-            if self.ending and link.up.recent.endswith((self.ending, self.ending + b"\0")):
-                link.doomed, self.ending = True, b""
+            self.inspect(link, link.up.take(now + self.one_way_s))
+            if link.up in self.stranded:
+                return
         if link.down.source in readable:
             if link.doomed and not link.up.held:
                 self.replies_lost += 1
@@ -235,4 +337,4 @@ class _Relay:
 
 
 if __name__ == "__main__":
-    _Relay(int(sys.argv[1]), float(sys.argv[2])).run()
+    _Relay(sys.argv[1], float(sys.argv[2])).run()

@@ -5,27 +5,33 @@ import random
 import pymysql
 
 TABLES = 6
-SCHEMA = "CREATE DATABASE app; USE app; CREATE TABLE plain (id INT PRIMARY KEY, n INT);" + "".join(
-    f"""
-    CREATE TABLE named{n} (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, n INT);
-    CREATE TABLE parent{n} (id INT PRIMARY KEY, n INT);
-    CREATE TABLE child{n} (id INT PRIMARY KEY, parent INT,
-        FOREIGN KEY (parent) REFERENCES parent{n} (id) ON DELETE CASCADE ON UPDATE CASCADE);
-    CREATE TABLE keyless{n} (a INT, b VARCHAR(3));"""
-    for n in range(TABLES)
-)
 REFUSALS = (1062, 1451, 1452, 1761, 1762)
+
+
+def tables(families):
+    return "CREATE TABLE plain (id INT PRIMARY KEY, n INT);" + "".join(
+        f"""
+        CREATE TABLE named{n} (id INT PRIMARY KEY, name VARCHAR(9) UNIQUE, n INT);
+        CREATE TABLE parent{n} (id INT PRIMARY KEY, n INT);
+        CREATE TABLE child{n} (id INT PRIMARY KEY, parent INT,
+            FOREIGN KEY (parent) REFERENCES parent{n} (id) ON DELETE CASCADE ON UPDATE CASCADE);
+        CREATE TABLE keyless{n} (a INT, b VARCHAR(3));"""
+        for n in range(families)
+    )
+
+
+SCHEMA = "CREATE DATABASE app; USE app;" + tables(TABLES)
 
 
 class RandomWriter:
     """Each transaction keeps to one family of tables, so that there is something to overtake."""
 
-    def __init__(self, server, seed):
+    def __init__(self, server, seed, families=TABLES):
         self._server, self._chance = server, random.Random(seed)
-        self._columns = 0
+        self._families, self._columns = families, 0
 
-    def _statements(self):
-        pick, n = self._chance.choice, self._chance.randrange(TABLES)
+    def statements(self):
+        pick, n = self._chance.choice, self._chance.randrange(self._families)
         a, b = self._chance.sample(range(1, 40), 2)
         name = pick(["e{}", "E{}", "e{} ", "é{}" if n < 2 else "e{}"]).format(b)
         return pick(
@@ -60,7 +66,7 @@ class RandomWriter:
             for _ in range(transactions):
                 connection.begin()
                 try:
-                    for sql in self._statements():
+                    for sql in self.statements():
                         cursor.execute(sql)
                 except pymysql.MySQLError as error:
                     if error.args[0] not in REFUSALS:
@@ -69,5 +75,5 @@ class RandomWriter:
 
     def alter(self):
         self._columns += 1
-        table = f"app.named{self._chance.randrange(TABLES)}"
+        table = f"app.named{self._chance.randrange(self._families)}"
         self._server.query(f"ALTER TABLE {table} ADD c{self._columns} INT DEFAULT 7")

@@ -1,6 +1,7 @@
 """The proxy that other tests inject faults with, in front of an echo server."""
 
 import random
+import select
 import socket
 import socketserver
 import threading
@@ -99,3 +100,26 @@ def test_url_keeps_the_login_and_turns_tls_off(echo):
             proxy.url(f"mysql://a:p%40@127.0.0.1:{echo.port}/db?ssl-mode=require")
             == f"mysql://a:p%40@127.0.0.1:{proxy.port}/db?ssl-mode=disable"
         )
+
+
+def test_a_trap_stalls_after_the_packet_that_it_waits_for(echo):
+    with Proxy(echo.port) as proxy, connect(proxy) as client:
+        proxy.stall_after(b"b.", skip=1)
+        assert ask(client, b"a1") + ask(client, b"b1") == b"a1b1"
+        assert not proxy.has_sprung
+        client.sendall(b"b2")
+        wait_until(lambda: echo.last == b"b2", "the packet")
+        assert proxy.has_sprung
+        assert not select.select([client], [], [], 0.1)[0]
+        proxy.resume()
+        assert client.recv(100) == b"b2"
+
+
+def test_a_stranded_packet_arrives_after_its_client_has_been_reset(echo):
+    with Proxy(echo.port) as proxy, connect(proxy) as client:
+        proxy.strand(b"COMMIT")
+        with pytest.raises(ConnectionResetError):
+            ask(client, b"COMMIT")
+        assert echo.last == b""
+        proxy.resume()
+        wait_until(lambda: echo.last == b"COMMIT", "the packet")
