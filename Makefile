@@ -13,7 +13,7 @@ TEST_PROCESSES = $(shell n=$$(nproc); echo $$((n < 4 ? n + 1 : 4)))
 
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
-.PHONY: all setup demo test test-wide test-peers test-threads lint format bench
+.PHONY: all setup demo test test-wide test-peers test-threads lint format bench torture steady
 .NOTPARALLEL:
 
 all:
@@ -71,3 +71,9 @@ bench:
 	@scripts/setup.sh bench
 	$(call preset,release)
 	@PYTHONPATH=scripts "$(VENV)/python" bench/run.py $(BENCH_ARGS)
+
+torture steady:
+	@scripts/setup.sh test
+	$(call preset,release) --target dbweir oracle_simulator
+	@DBWEIR="$${DBWEIR:-build/dbweir}" PYTHONPATH=scripts:tests:tests/e2e \
+	    "$(VENV)/python" -m $(if $(filter steady,$@),torture.steady,torture) $(TORTURE_ARGS)

@@ -8,11 +8,12 @@ if(DBWEIR_ORACLE)
   target_link_libraries(dbweir_core PUBLIC PkgConfig::ODBC)
   set_property(SOURCE src/job/registry.c src/job/url.c src/job/file/foreign.c
                APPEND PROPERTY COMPILE_DEFINITIONS DBWEIR_ORACLE)
+  # The ODBC driver of the tests' simulator. It is loaded by path, and is never installed.
+  add_library(oracle_simulator MODULE EXCLUDE_FROM_ALL tests/e2e/oracle/driver.c)
+  set_target_properties(oracle_simulator PROPERTIES C_VISIBILITY_PRESET default)
+  target_link_options(oracle_simulator PRIVATE -Wl,-Bsymbolic)
   if(DBWEIR_TESTS)
-    # The ODBC driver of the tests' simulator. It is loaded by path, and is never installed.
-    add_library(oracle_simulator MODULE tests/e2e/oracle/driver.c)
-    set_target_properties(oracle_simulator PROPERTIES C_VISIBILITY_PRESET default)
-    target_link_options(oracle_simulator PRIVATE -Wl,-Bsymbolic)
+    set_target_properties(oracle_simulator PROPERTIES EXCLUDE_FROM_ALL OFF)
     add_executable(odbc_probe tests/e2e/oracle/odbc_probe.c)
     target_link_libraries(odbc_probe PRIVATE dbweir_core)
   endif()

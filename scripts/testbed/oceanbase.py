@@ -24,7 +24,7 @@ _ISOLATE = (
     " && ip link set a0 up && ip link set lo up"
 )
 _UNSHARE = ["unshare", "--map-root-user", "--net", "sh", "-c"]
-_DDL = re.compile(r"\b(CREATE|ALTER|DROP|RENAME|TRUNCATE) ", re.IGNORECASE)
+_DDL = re.compile(rb"\b(CREATE|ALTER|DROP|RENAME|TRUNCATE) ", re.IGNORECASE)
 
 
 class OceanBase(Server):
@@ -106,7 +106,9 @@ class OceanBase(Server):
         self._lease.close()
 
     def runs_ddl(self) -> bool:
-        return any(_DDL.search(row[7] or "") for row in self.query("SHOW PROCESSLIST"))
+        # As bytes, since a statement may hold binary values.
+        running = self.query("SELECT CAST(info AS BINARY) FROM information_schema.processlist")
+        return any(_DDL.search(sql or b"") for (sql,) in running)
 
     def url(self, db: str = "", user: str = "root", password: str = "") -> str:
         login = quote(user, safe="") + (f":{quote(password, safe='')}" if password else "")
