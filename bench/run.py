@@ -14,6 +14,7 @@ import latency
 import logminer
 import logmsg
 import postgres
+import standby
 import start
 import store
 import tables
@@ -29,6 +30,7 @@ PARTS = {
     "postgres": postgres,
     "start": start,
     "idle": idle,
+    "standby": standby,
     "store": store,
     "huge": huge,
     "copy": tables,

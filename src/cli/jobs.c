@@ -10,6 +10,7 @@
 #include "job/request.h"
 #include "job/url.h"
 #include "model/datetime.h"
+#include "state/lock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -24,6 +25,7 @@ struct found {
     char *dir; /* Absolute. */
     struct card card;
     bool running;
+    bool is_further; /* It lies within the one before it, for another process of the same job. */
 };
 
 struct listing {
@@ -40,9 +42,10 @@ static void listing_free(struct listing *listing)
     free(listing->items);
 }
 
-static bool consider(struct listing *listing, const char *dir, const char *name, struct error *err)
+static bool consider_one(struct listing *listing, const char *dir, const char *name,
+                         bool is_further, struct error *err)
 {
-    struct found found = {realpath(dir, NULL)};
+    struct found found = {realpath(dir, NULL), .is_further = is_further};
     bool ok = !found.dir || card_load(&found.card, dir, err);
     bool wanted = ok && found.card.name && (!name || strcmp(name, found.card.name) == 0);
     ok = ok && (!wanted || steer_look(dir, &found.card, &found.running, err));
@@ -52,6 +55,22 @@ static bool consider(struct listing *listing, const char *dir, const char *name,
         free(found.dir);
         card_free(&found.card);
     }
+    return ok;
+}
+
+static bool consider(struct listing *listing, const char *first, const char *name,
+                     struct error *err)
+{
+    size_t before = listing->count;
+    char *dir = mem_strdup(first);
+    bool ok = true;
+    while (ok && access(dir, F_OK) == 0) {
+        ok = consider_one(listing, dir, name, listing->count > before, err);
+        char *next = lock_standby_dir(dir);
+        free(dir);
+        dir = next;
+    }
+    free(dir);
     return ok;
 }
 
@@ -310,6 +329,48 @@ static bool read_order(const struct texts *words, struct order *order, struct bu
     return ok;
 }
 
+/* The process that is at work; if none is, the one that was last heard of. */
+static const struct found *choose_owner(const struct listing *listing)
+{
+    const struct found *best = listing->items;
+    for (const struct found *job = best + 1; job < listing->items + listing->count; job++) {
+        bool works = job->running && job->card.stage != JOB_STANDBY;
+        bool best_works = best->running && best->card.stage != JOB_STANDBY;
+        /* A frozen process does not answer, so its card is old. */
+        if (works != best_works ? works : job->card.saved_us > best->card.saved_us)
+            best = job;
+    }
+    return best;
+}
+
+/* The listing is of one job's directories. A standby must know of a pause, to keep to it. */
+static bool steer_processes(const struct settings *settings, const struct listing *listing,
+                            struct order order, struct buf *out, struct error *err)
+{
+    const struct found *owner = choose_owner(listing);
+    for (size_t i = 0; order_ends_job(order.kind) && i < listing->count; i++) {
+        const struct found *job = &listing->items[i];
+        if (job == owner || !job->running)
+            continue;
+        error_format(err, ERROR_CONFIG, "job %s has a second process, %" PRId64, job->card.name,
+                     job->card.pid);
+        return error_hint(err, "stop that one first");
+    }
+    bool ok = steer(settings, owner->dir, order, out, err);
+    bool is_for_all = order.kind <= ORDER_RESUME || order.kind == ORDER_REMOVE;
+    struct buf unwanted = {0};
+    for (size_t i = listing->count; ok && is_for_all && i--;) {
+        const struct found *job = &listing->items[i];
+        if (job == owner && order.kind == ORDER_REMOVE)
+            rmdir(owner->dir); /* It held the others. */
+        else if (job != owner && (!job->running || job->card.stage == JOB_STANDBY))
+            ok =
+                steer(settings, job->dir, order, &unwanted, err) || error_wrap(err, "%s", job->dir);
+    }
+    buf_free(&unwanted);
+    return ok;
+}
+
 bool jobs_steer(const struct settings *settings, struct buf *out, struct error *err)
 {
     struct order order = {0};
@@ -317,12 +378,14 @@ bool jobs_steer(const struct settings *settings, struct buf *out, struct error *
     struct listing listing = {0};
     bool ok = read_order(&settings->arguments, &order, &tables, err) &&
               find_jobs(&listing, settings, settings->arguments.items[1], err);
-    if (ok && listing.count > 1) {
-        error_format(err, ERROR_USAGE, "%zu jobs are named %s", listing.count,
-                     listing.items->card.name);
+    size_t count = 0;
+    for (size_t i = 0; i < listing.count; i++)
+        count += !listing.items[i].is_further;
+    if (ok && count > 1) {
+        error_format(err, ERROR_USAGE, "%zu jobs are named %s", count, listing.items->card.name);
         ok = error_hint(err, "choose one with --state DIR, which dbweir status shows for each");
     }
-    ok = ok && listing.count && steer(settings, listing.items->dir, order, out, err);
+    ok = ok && listing.count && steer_processes(settings, &listing, order, out, err);
     listing_free(&listing);
     buf_free(&tables);
     return ok;

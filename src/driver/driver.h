@@ -352,6 +352,11 @@ struct session_ops {
     bool (*unfence)(void *conn, const char *name, struct error *err);
     bool (*is_fenced)(void *conn, const char *name, bool *is_held, struct error *err);
     /*
+     * Has the server end `conn` once it has been silent for `term_s`, and waits about as long for
+     * its reply. Unless `*is_held` says that `conn` has `name`, takes it if no other has.
+     */
+    bool (*lease)(void *conn, const char *name, unsigned term_s, bool *is_held, struct error *err);
+    /*
      * Appends a statement that drops those indexes of a table that are better built after its rows,
      * and one that builds them; or neither. NULL where tables are created without them.
      */

@@ -9,6 +9,7 @@
 #include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/group/group.h"
+#include "engine/lease/standby.h"
 #include "engine/publish/backfill.h"
 #include "engine/publish/feed.h"
 #include "engine/publish/publish.h"
@@ -28,6 +29,7 @@ struct run {
     struct goal goal;
     struct relay *relay;
     struct control *control;
+    struct standby standby;
     uint64_t epoch; /* 0 until the job has been claimed. */
     bool refused, steered;
     bool must_heal; /* The source has purged log that the job needs, and --heal was given. */
@@ -144,8 +146,9 @@ static bool precheck(struct run *run, struct job *job, struct error *err)
     bool ok = known || (identity.code && !error_is_passing(&identity));
     if (!ok)
         *err = identity;
-    ok = ok && (!known || check_start(job, err)) && job_read_inventory(job, err) &&
-         job_read_target(job, err) && check_job(job, &findings, err);
+    ok = ok && (!known || (standby_evict(&run->standby, job, err) && check_start(job, err))) &&
+         job_read_inventory(job, err) && job_read_target(job, err) &&
+         check_job(job, &findings, err);
     ok = ok && judge(run, job, &findings, err);
     findings_free(&findings);
     if (ok && !run->refused && !known)
@@ -320,19 +323,18 @@ static bool attempt_database(struct run *run, struct job *job, struct error *err
 {
     struct spec *spec = run->spec;
     bool first = !run->epoch;
-    if (!(first ? precheck(run, job, err) : progress_load(&job->progress, err)))
+    if (!(first ? standby_enter(&run->standby, job, err) && precheck(run, job, err)
+                : progress_load(&job->progress, err)))
         return false;
     if (run->refused || run->hooks->plan)
         return true;
     take_up(run, job);
     bool fresh = first && !job->progress.exists;
-    struct buf mapping = {0};
-    stage_describe(&spec->stage, &mapping);
-    bool ok = progress_claim(&job->progress, buf_text(&mapping), run->epoch, err);
-    buf_free(&mapping);
-    if (!ok)
+    if (!standby_claim(&run->standby, job, run->epoch, err))
         return false;
     run->epoch = job->progress.epoch;
+    if (first && run->hooks->claimed)
+        run->hooks->claimed(run->hooks->context);
     /* An earlier owner may have been in the middle of DDL until the claim ended it. */
     if (!job_select_added(job, err) || (!fresh && !job_read_target(job, err)) ||
         !steer(run, job, err) || !control_begin(job, err) || !altered_prepare(job, err) ||
@@ -369,7 +371,8 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
                       {spec->retry_for_s},
                       {.on_reached = hooks->caught_up, .context = hooks->context},
                       .relay = relay_new(spec),
-                      .control = control};
+                      .control = control,
+                      .standby = {control, &run.retry}};
     bool ok, again, ended_waiting = false;
     do {
         struct job job;
@@ -387,7 +390,8 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         if (!ok && !again)
             control_note_retry(control, err);
         again = !ok && (again || retry_again(&run.retry, err));
-        ended_waiting = again && !control_attend(control, run.epoch, err);
+        ended_waiting =
+            again && !(standby_wait(&run.standby, err) && control_attend(control, run.epoch, err));
     } while (again && !ended_waiting);
     relay_free(run.relay);
     spec->met_marks = NULL;

@@ -11,6 +11,8 @@ struct migrate_hooks {
     /* Called once, on the job's thread, when it has caught up. May be NULL. */
     void (*caught_up)(void *context);
     void *context;
+    /* The same, when it has become the owner of the job in a database. May be NULL. */
+    void (*claimed)(void *context);
 };
 
 /* `*refused` is set, with success, if a check stopped it. */

@@ -1,5 +1,7 @@
 #include "engine/progress.h"
 
+#include "engine/lease/lease.h"
+
 enum {
     FORMAT_VERSION = 1,
     LEDGER_ROWS = 500, /* Then they are folded into the low-water checkpoint. */
@@ -258,9 +260,11 @@ static char *name_lock(const struct progress *progress, uint64_t worker)
 
 bool progress_is_owned(const struct progress *progress, bool *is_owned, struct error *err)
 {
-    char *lock = name_lock(progress, 0);
-    bool ok =
-        progress->writer->driver->session->is_fenced(progress->writer->conn, lock, is_owned, err);
+    const struct session_ops *session = progress->writer->driver->session;
+    char *lock = name_lock(progress, 0), *lease = lease_name(progress->db, progress->job);
+    bool ok = session->is_fenced(progress->writer->conn, lock, is_owned, err) &&
+              (*is_owned || session->is_fenced(progress->writer->conn, lease, is_owned, err));
+    free(lease);
     free(lock);
     return ok;
 }
@@ -292,6 +296,11 @@ static bool end_workers(struct progress *progress, struct error *err)
         ok = fence_slot(progress, number(&slots.fields[i]), false, err);
     arena_free(&slots.arena);
     return ok;
+}
+
+bool progress_evict(struct progress *progress, struct error *err)
+{
+    return progress_fence(progress, err) && (!progress->exists || end_workers(progress, err));
 }
 
 bool progress_add_workers(struct progress *progress, unsigned base, unsigned count,

@@ -103,7 +103,10 @@ struct progress progress_for_worker(const struct progress *progress, struct writ
 /* Ends the connection that last used this slot, and takes its place. */
 bool progress_fence(const struct progress *progress, struct error *err);
 
-/* Whether some process has claimed the job, and is still connected. */
+/* Does so for the job's own connection, and ends those of its workers. */
+bool progress_evict(struct progress *progress, struct error *err);
+
+/* Whether some process has the job's lease, or has claimed it and is still connected. */
 bool progress_is_owned(const struct progress *progress, bool *is_owned, struct error *err);
 
 /* NULL if there is no record, or it is gone. */

@@ -55,6 +55,7 @@ struct spec {
         bytes_per_second; /* For reading tables; a rate or a load of 0 is no limit. */
     unsigned rows_per_second, max_load;
     bool heals;
+    bool stands_by; /* While another process has the job's lease; else it takes that. */
     /* For a stream target that takes a format. */
     const char *format;
     struct encoder_options encoding;

@@ -345,6 +345,10 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_LOCK_TIMEOUT] = {"lock-timeout", "SECONDS", COPIERS,
                              "The longest that the snapshot may keep the source's writers waiting",
                              "10"},
+    [OPTION_IF_RUNNING] =
+        {"if-running", "wait|take-over", WRITERS,
+         "When another process runs this job into a database. Unless it is given, "
+         "a run that has no end waits as its standby, and any other takes over"},
     [OPTION_RETRY_FOR] =
         {"retry-for", "SECONDS", WRITERS | TAIL,
          "How long to keep trying after a connection is lost. Unless it is given, a "

@@ -366,6 +366,20 @@ static const char *next_steps(const struct spec *spec, struct settings *settings
     return keep(settings, &text);
 }
 
+static bool read_standby(struct spec *spec, const struct settings *settings, struct error *err)
+{
+    const struct driver *to = spec->target.driver;
+    bool can_wait = to && to->session && to->session->lease && !spec->source.driver->group;
+    int takes_over = !can_wait || !spec->streams || !spec_is_endless(spec);
+    if (settings_text(settings, OPTION_IF_RUNNING) &&
+        !settings_choice(settings, OPTION_IF_RUNNING, &takes_over, err))
+        return false;
+    spec->stands_by = !takes_over;
+    return takes_over || can_wait ||
+           error_set(err, ERROR_USAGE,
+                     "--if-running wait needs a database as the target, and no consumer group");
+}
+
 static bool read_pace(struct spec *spec, const struct settings *settings, struct error *err)
 {
     spec->heals = settings_text(settings, OPTION_HEAL) != NULL;
@@ -461,7 +475,8 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
         spec->next_steps = next_steps(spec, settings);
     spec->invocation = invocation_write(spec, settings);
     return read_pace(spec, settings, err) && read_encoding(spec, settings, err) &&
-           read_pair(spec, settings, err) && store_request_options(spec, settings, err);
+           read_pair(spec, settings, err) && store_request_options(spec, settings, err) &&
+           read_standby(spec, settings, err);
 }
 
 void request_free(struct spec *spec)

@@ -13,8 +13,9 @@
 #define CARD "%s/dbweir.job"
 #define DRAFT CARD ".new"
 
-static const char *const stage_names[] = {"starting", "copying",  "streaming", "retrying", "paused",
-                                          "stopped",  "finished", "failed",    "killed",   "reset"};
+static const char *const stage_names[] = {"starting", "copying", "streaming", "retrying",
+                                          "paused",   "standby", "stopped",   "finished",
+                                          "failed",   "killed",  "reset"};
 
 #define TEXT(member)                                                                               \
     {                                                                                              \

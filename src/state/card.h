@@ -13,6 +13,7 @@ enum job_stage {
     JOB_STREAMING,
     JOB_RETRYING,
     JOB_PAUSED,
+    JOB_STANDBY,
     JOB_STOPPED, /* This and those below are of a job that is not running. */
     JOB_FINISHED,
     JOB_FAILED,

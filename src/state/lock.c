@@ -27,6 +27,11 @@ int lock_state_dir(const char *dir, struct error *err)
     return fd;
 }
 
+char *lock_standby_dir(const char *dir)
+{
+    return mem_printf("%s/standby", dir);
+}
+
 bool lock_is_held(const char *dir)
 {
     char *path = mem_printf("%s/lock", dir);

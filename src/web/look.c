@@ -14,9 +14,9 @@ enum {
     SILENT_US = 10 * US_PER_SECOND, /* A process that has no card by then is of a kind without. */
 };
 
-const char *const look_stages[] = {"starting", "copying", "streaming",    "retrying",
-                                   "paused",   "running", "unresponsive", "stopped",
-                                   "finished", "failed",  "cut-over",     NULL};
+const char *const look_stages[] = {
+    "starting",     "copying", "streaming", "retrying", "paused",   "standby", "running",
+    "unresponsive", "stopped", "finished",  "failed",   "cut-over", NULL};
 
 /* As far as the server knows. */
 static const char *stage_of(const struct unit *unit)

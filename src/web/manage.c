@@ -267,11 +267,24 @@ static bool discard(const struct fleet *fleet, const struct unit *unit, struct e
            fleet_mark(fleet, unit, "cut-over", false, err);
 }
 
+/* The target's records are then those of the process that runs the job. */
+static bool stands_by(struct fleet *fleet, const char *name)
+{
+    struct looks looks = {0};
+    looks_take(&looks, fleet, name, "");
+    bool any = false;
+    for (size_t i = 0; i < looks.count; i++)
+        any |= looks.items[i].has_answered && looks.items[i].card.stage == JOB_STANDBY;
+    looks_free(&looks);
+    return any;
+}
+
 bool manage_remove(struct fleet *fleet, const char *name, bool keeps_records, struct error *err)
 {
     if (strchr(name, ':'))
         return error_set(err, ERROR_USAGE, "the jobs of one file go together: remove %.*s",
                          (int)strcspn(name, ":"), name);
+    keeps_records = keeps_records || stands_by(fleet, name);
     struct unit *unit = is_server(fleet, err) ? acquire(fleet, name, err) : NULL;
     if (!unit)
         return false;

@@ -89,10 +89,12 @@ def test_views_on_postgres_make_way_for_a_later_change(dbweir, source, postgres,
 
 def test_a_second_process_takes_over_on_oceanbase(dbweir, source, oceanbase, app, tmp_path):
     first = dbweir.start("migrate", app, oceanbase.url()).says(CAUGHT_UP)
-    second = dbweir.start("migrate", app, oceanbase.url(), "--state", tmp_path / "b").says(
-        CAUGHT_UP
-    )
+    second = dbweir.start("migrate", app, oceanbase.url(), "--state", tmp_path / "b")
+    second.says("standing by")
+    first.process.send_signal(signal.SIGSTOP)
+    second.says(CAUGHT_UP)
     source.query("INSERT INTO app.log VALUES ('once')")
+    first.process.send_signal(signal.SIGCONT)
     first.wait(FAILED)
     second.until(lambda: ("once",) in oceanbase.query("SELECT * FROM app.log"), "the row").stop()
     assert_same_rows(source, oceanbase, "app")

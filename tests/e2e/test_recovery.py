@@ -119,7 +119,8 @@ def test_second_process_for_one_job_never_doubles_a_change(dbweir, source, targe
     migrate = ("migrate", source.url("shop"), target.url())
     with ShopWriter(source, SEED) as writer:
         first = dbweir.start(*migrate).says(CAUGHT_UP)
-        second = dbweir.start(*migrate, "--state", tmp_path / "elsewhere").says(CAUGHT_UP)
+        second = dbweir.start(*migrate, "--state", tmp_path / "b", "--if-running", "take-over")
+        second.says(CAUGHT_UP)
         writer.wait_for(100)
     first.wait(FAILED)
     wait_same(second, source, target, "shop")

@@ -157,10 +157,15 @@ def test_several_targets_and_a_job_that_was_taken_over(dbweir, folder, app, sour
     job = {"name": "one", "source": app, "target": target.url(), "existing": "drop"}
     api("POST", JOBS, job, 201)
     api.until("one", "streaming")
-    other = dbweir.start("migrate", app, target.url(), "--name", "one").says("following")
+    other = dbweir.start("migrate", app, target.url(), "--name", "one", "--if-running", "take-over")
+    other.says("following")
     source.query("INSERT INTO app.log VALUES ('new owner')")
     assert api.until("one", "failed")["restart_in_seconds"] is None
-    other.stop()
+    api("POST", f"{JOBS}/one/resume")
+    api.until("one", "standby")
+    api("DELETE", f"{JOBS}/one", status=204)
+    source.query("INSERT INTO app.log VALUES ('goes on')")
+    other.until(lambda: ("goes on",) in target.query("SELECT * FROM app.log"), "the row").stop()
     api.run.stop()
 
 

@@ -6,6 +6,7 @@
 #include "engine/control/message.h"
 #include "engine/control/skips.h"
 #include "engine/control/steer.h"
+#include "engine/lease/lease.h"
 #include "engine/meter.h"
 #include "engine/status.h"
 #include "state/lock.h"
@@ -20,12 +21,16 @@ enum {
     SAVE_MS = 1000,
     ORDER_TIMEOUT_MS = 1000,
     HOLD_POLL_MS = 20,
+    DYING_MS = 300, /* A process that has been killed keeps its lock for a moment. */
     FRESH_LAG_US = 2 * US_PER_SECOND, /* Even an idle job reports more often than this. */
 };
 
 struct control {
     struct spec *spec;
     int lock, listener, closing;
+    const char *given_dir;
+    char *dir; /* The spec's, which may be within the given one. */
+    struct lease *lease;
     pthread_t thread;
     bool holds;      /* The last attempt ended for a pause. */
     bool ended;      /* By the order that waits, */
@@ -67,9 +72,17 @@ static void put_status(struct control *control, const char *detail, struct buf *
     meter_put(control->spec->meter, detail, said);
 }
 
+static bool refuse_as_standby(const struct spec *spec, struct error *err)
+{
+    error_format(err, ERROR_CONFIG, "this process only stands by for job %s", spec->name);
+    return error_hint(err, "give the order where the job runs");
+}
+
 static bool may_wait(const struct control *control, enum order_kind kind, struct error *err)
 {
     const struct spec *spec = control->spec;
+    if (control->card.stage == JOB_STANDBY)
+        return refuse_as_standby(spec, err);
     if (kind == ORDER_SKIP)
         return error_set(err, ERROR_CONFIG,
                          "job %s is running, and has not stopped at a transaction", spec->name);
@@ -152,13 +165,49 @@ static void set_error(struct card *card, const struct error *err)
     mem_replace(&card->hint, err && err->hint[0] ? err->hint : NULL);
 }
 
+/* Goes past the directories that other processes of this job have, and notes if one is paused. */
+static int lock_dir(const struct spec *spec, char **dir, bool *is_paused, struct error *err)
+{
+    int64_t patient_until_ms = clock_steady_ms() + DYING_MS;
+    for (;;) {
+        int lock = lock_state_dir(*dir, err);
+        if (lock >= 0 || err->kind != ERROR_CONFIG)
+            return lock;
+        if (clock_steady_ms() < patient_until_ms && clock_sleep_ms(HOLD_POLL_MS))
+            continue;
+        struct card card = {0};
+        bool goes_on = spec->stands_by && card_load(&card, *dir, err) &&
+                       (!card.name || !card.target ||
+                        (strcmp(card.name, spec->name) == 0 &&
+                         strcmp(card.target, spec->target.display) == 0));
+        *is_paused |= card.paused;
+        card_free(&card);
+        if (!goes_on)
+            return -1;
+        char *next = lock_standby_dir(*dir);
+        free(*dir);
+        *dir = next;
+    }
+}
+
 struct control *control_open(struct spec *spec, struct error *err)
 {
-    int lock = lock_state_dir(spec->state_dir, err);
-    if (lock < 0)
+    char *dir = mem_strdup(spec->state_dir);
+    bool is_paused = false;
+    int lock = lock_dir(spec, &dir, &is_paused, err);
+    if (lock < 0) {
+        free(dir);
         return NULL;
+    }
     struct control *control = mem_alloc(1, sizeof *control);
-    *control = (struct control){spec, lock, .lag_us = -1, .caller = -1};
+    *control = (struct control){spec,
+                                lock,
+                                .given_dir = spec->state_dir,
+                                dir,
+                                spec->runs_back ? NULL : lease_new(spec),
+                                .lag_us = -1,
+                                .caller = -1};
+    spec->state_dir = dir;
     pthread_mutex_init(&control->mutex, NULL);
     struct card *card = &control->card;
     struct error problem;
@@ -169,6 +218,7 @@ struct control *control_open(struct spec *spec, struct error *err)
         card_free(card);
         describe(card, spec);
     }
+    card->paused |= is_paused;
     card->stage = JOB_STARTING;
     card->pid = getpid();
     set_error(card, NULL);
@@ -191,11 +241,12 @@ void control_close(struct control *control, const struct error *failure)
 {
     if (!control)
         return;
-    const struct spec *spec = control->spec;
+    struct spec *spec = control->spec;
+    lease_free(control->lease);
     eventfd_write(control->closing, 1);
     pthread_join(control->thread, NULL);
     meter_free(spec->meter);
-    control->spec->meter = NULL;
+    spec->meter = NULL;
     close(control->closing);
     socket_remove(spec->state_dir);
     if (control->listener >= 0)
@@ -219,7 +270,14 @@ void control_close(struct control *control, const struct error *failure)
     card_free(card);
     buf_free(&control->said);
     free(control->order_text);
+    spec->state_dir = control->given_dir;
+    free(control->dir);
     free(control);
+}
+
+struct lease *control_lease(const struct control *control)
+{
+    return control ? control->lease : NULL;
 }
 
 static void set_stage(struct control *control, enum job_stage stage, const struct error *err)
@@ -316,6 +374,10 @@ bool control_check(struct job *job, struct error *err)
     struct control *control = job->control;
     if (!control)
         return true;
+    if (lease_is_lost(control->lease)) { /* The next attempt learns to whom. */
+        job->restarts = true;
+        return error_set(err, ERROR_RETRY, "the job has lost its lease");
+    }
     pthread_mutex_lock(&control->mutex);
     bool ordered = control->caller >= 0, recopies = ordered && order_copies(control->order.kind);
     /* A copy would lose its snapshot, and a job with no checkpoint its start. */
@@ -342,6 +404,7 @@ static void take_order(struct control *control, uint64_t epoch)
     struct order order = control->order;
     control->said.len = 0;
     bool ok = !socket_is_abandoned(caller) &&
+              (card.stage != JOB_STANDBY || refuse_as_standby(control->spec, &err)) &&
               order_carry_out(control->spec, epoch, &card, order, &control->said, &err);
     if (ok)
         log_info("carried out dbweir job %s%s%s", order_names[order.kind], *order.tables ? " " : "",
@@ -379,7 +442,7 @@ bool control_attend(struct control *control, uint64_t epoch, struct error *err)
     if (!control)
         return true;
     for (take_order(control, epoch); !control->ended; take_order(control, epoch)) {
-        if (!stays_paused(control)) {
+        if (lease_is_lost(control->lease) || !stays_paused(control)) {
             control->holds = false;
             return true;
         }

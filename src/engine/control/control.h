@@ -2,7 +2,7 @@
  * The owner's side of a job: it holds the directory's lock, keeps the card, and listens for orders
  * on a thread of its own. That thread answers what it can. For the rest the job ends its attempt,
  * as it does for a signal, and they are carried out before the next. A paused job waits there too,
- * with no connection to the target, while its store goes on capturing.
+ * with only its lease on the target, while its store goes on capturing.
  *
  * Only the job's own thread calls these. Each accepts a NULL control, which is a dry run's.
  */
@@ -14,10 +14,16 @@
 /* If it is set, before any job starts, it learns of each once that listens for orders. */
 extern void (*control_on_open)(const char *state_dir);
 
-/* Borrows the spec. NULL on failure, as when another process has the job. */
+/*
+ * Borrows the spec. NULL on failure, as when another process has the directory. A run that may
+ * stand by then takes one within it, which is the spec's until the control is closed.
+ */
 struct control *control_open(struct spec *spec, struct error *err);
 /* Records how the run ended; `failure` is NULL for success. The job's store must be closed. */
 void control_close(struct control *control, const struct error *failure);
+
+/* NULL if the job has none. */
+struct lease *control_lease(const struct control *control);
 
 /* The attempt has claimed the job, and is about to write. A paused job begins no copy. */
 bool control_begin(struct job *job, struct error *err);

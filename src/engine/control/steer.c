@@ -99,6 +99,8 @@ static bool await_effect(const char *dir, bool pauses, struct buf *said, struct 
         buf_printf(said, "job %s carries on\n", card.name);
     else if (ok && card.stage == JOB_PAUSED)
         buf_printf(said, "job %s is paused at %s\n", card.name, card.pos);
+    else if (ok && card.stage == JOB_STANDBY)
+        buf_printf(said, "job %s stands by, and will be paused if it takes over\n", card.name);
     else if (ok)
         buf_printf(said, "job %s is %s, and will pause before it follows the log\n", card.name,
                    card_stage_name(card.stage));

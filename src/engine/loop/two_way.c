@@ -10,7 +10,9 @@
 
 struct direction {
     struct spec spec; /* It borrows all that it points to. */
-    bool ok, refused;
+    struct migrate_hooks hooks;
+    pthread_t thread;
+    bool is_started, ok, refused;
     struct error err;
 };
 
@@ -101,12 +103,19 @@ static void log_errors(const struct findings *findings)
 static void *run(void *argument)
 {
     struct direction *self = argument;
-    self->ok =
-        migrate_run(&self->spec, &(struct migrate_hooks){log_errors}, &self->refused, &self->err) ||
-        self->err.kind == ERROR_STOPPED || blame(&self->spec, &self->err);
+    self->ok = migrate_run(&self->spec, &self->hooks, &self->refused, &self->err) ||
+               self->err.kind == ERROR_STOPPED || blame(&self->spec, &self->err);
     if (!stop_requested())
         stop_request(SIGTERM);
     return NULL;
+}
+
+/* One lease stands for both directions, so that one process has them both. */
+static void start_way_back(void *context)
+{
+    struct direction *self = context;
+    self->is_started = true;
+    thread_start(&self->thread, run, self);
 }
 
 bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
@@ -114,7 +123,10 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
 {
     if (!check_request(spec, err))
         return false;
-    struct direction ways[2] = {{*spec}, {*spec}};
+    struct direction ways[2] = {
+        {*spec, {log_errors, .context = &ways[1], .claimed = start_way_back}},
+        {*spec, {log_errors}, .ok = true},
+    };
     char *state_dir = pair_back_dir(spec->state_dir);
     pair_turn(&ways[1].spec);
     ways[1].spec.state_dir = state_dir;
@@ -129,10 +141,9 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
              blame(&ways[i].spec, err);
     buf_free(&unwanted);
     if (ok && !*refused && !hooks->plan) {
-        pthread_t thread;
-        thread_start(&thread, run, &ways[1]);
         run(&ways[0]);
-        pthread_join(thread, NULL);
+        if (ways[1].is_started)
+            pthread_join(ways[1].thread, NULL);
         *refused = ways[0].refused || ways[1].refused;
         ok = ways[0].ok && ways[1].ok;
         if (!ok)

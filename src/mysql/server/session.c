@@ -7,6 +7,7 @@
 #include "mysql/server/infile.h"
 
 #include <mysqld_error.h>
+#include <poll.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -184,6 +185,58 @@ static bool session_is_fenced(void *conn, const char *name, bool *is_held, struc
     return ok;
 }
 
+/* The library has one timeout for a connection's whole life, so the wait for the reply is ours. */
+static bool ask_in_time(struct conn *conn, const char *sql, unsigned timeout_s, bool *answer,
+                        struct error *err)
+{
+    MYSQL *handle = conn->handle;
+    if (mysql_send_query(handle, sql, strlen(sql)))
+        return conn_fail(conn, err);
+    if (!poll(&(struct pollfd){conn->fd, POLLIN}, 1, (int)timeout_s * 1000)) {
+        conn_abort(conn);
+        return error_set(err, ERROR_TRANSIENT, "%s %s does not answer", conn->endpoint->role,
+                         conn->endpoint->display);
+    }
+    if (mysql_read_query_result(handle))
+        return conn_fail(conn, err);
+    if (!answer)
+        return true;
+    MYSQL_RES *rows = mysql_store_result(handle);
+    MYSQL_ROW row = rows ? mysql_fetch_row(rows) : NULL;
+    *answer = row && row[0] && *row[0] == '1';
+    mysql_free_result(rows);
+    return rows || conn_fail(conn, err);
+}
+
+/* Of two that try at once, at least one sees the other, and gives way. */
+static bool lease_by_number(struct conn *conn, const char *name, const char *lock, bool *is_held,
+                            struct error *err)
+{
+    bool found;
+    if (!conn_run(conn, err, "SELECT GET_LOCK(CONCAT(%q, '-', CONNECTION_ID()), 0)", lock) ||
+        !find_holders(conn, lock, false, &found, err))
+        return false;
+    *is_held = !found;
+    return !found || session_unfence(conn, name, err);
+}
+
+static bool session_lease(void *self, const char *name, unsigned term_s, bool *is_held,
+                          struct error *err)
+{
+    struct conn *conn = self;
+    char lock[LOCK_NAME_BYTES], sql[LOCK_NAME_BYTES + 32];
+    snprintf(sql, sizeof sql, "SET wait_timeout = %u", term_s);
+    if (!ask_in_time(conn, sql, term_s, NULL, err))
+        return false;
+    if (*is_held)
+        return true;
+    name_lock(lock, name);
+    if (conn->platform.flavour == FLAVOUR_OCEANBASE)
+        return lease_by_number(conn, name, lock, is_held, err);
+    snprintf(sql, sizeof sql, "SELECT GET_LOCK('%s', 0)", lock);
+    return ask_in_time(conn, sql, term_s, is_held, err);
+}
+
 static bool session_fingerprint(void *conn, struct name name, bool with_rows, struct buf *out,
                                 struct error *err)
 {
@@ -212,6 +265,7 @@ const struct session_ops session_writes = {
     .fence = session_fence,
     .unfence = session_unfence,
     .is_fenced = session_is_fenced,
+    .lease = session_lease,
     .defer_indexes = defer_indexes,
     .fingerprint = session_fingerprint,
 };

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "postgres/server/link.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <xxhash.h>
 
@@ -90,6 +91,40 @@ static bool fence(void *link, const char *name, struct error *err)
     }
 }
 
+/* Only from version 14 can a server end a session that is idle outside a transaction. */
+static bool lease(void *self, const char *name, unsigned term_s, bool *is_held, struct error *err)
+{
+    struct link *link = self;
+    char halves[2][16];
+    split_name(name, halves);
+    struct buf sql = {0};
+    if (PQtransactionStatus(link->handle) == PQTRANS_IDLE)
+        buf_printf(&sql, "SET idle_in_transaction_session_timeout = %u000; BEGIN; ", term_s);
+    if (!*is_held)
+        buf_printf(&sql, "SELECT pg_try_advisory_lock(%s, %s); ", halves[0], halves[1]);
+    buf_str(&sql, "COMMIT AND CHAIN /* dbweir's lease */");
+    bool ok = PQsendQuery(link->handle, buf_text(&sql)) || link_fail(link, NULL, err);
+    buf_free(&sql);
+    while (ok) {
+        if (!PQisBusy(link->handle)) {
+            PGresult *result = PQgetResult(link->handle);
+            if (!result)
+                break;
+            if (PQresultStatus(result) == PGRES_TUPLES_OK)
+                *is_held = *PQgetvalue(result, 0, 0) == 't';
+            else if (PQresultStatus(result) != PGRES_COMMAND_OK)
+                ok = link_fail(link, result, err);
+            PQclear(result);
+        } else if (!poll(&(struct pollfd){link->fd, POLLIN}, 1, (int)term_s * 1000)) {
+            ok = error_set(err, ERROR_TRANSIENT, "%s %s does not answer", link->endpoint->role,
+                           link->endpoint->display);
+        } else {
+            ok = PQconsumeInput(link->handle) || link_fail(link, NULL, err);
+        }
+    }
+    return ok;
+}
+
 const struct session_ops writes_to_postgres = {
     .execute = execute,
     .query = query,
@@ -97,4 +132,5 @@ const struct session_ops writes_to_postgres = {
     .fence = fence,
     .unfence = unfence,
     .is_fenced = is_fenced,
+    .lease = lease,
 };
