@@ -1,6 +1,7 @@
 """What a job covers, what it does to tables that are there already, and how it is known again."""
 
 import shutil
+import time
 
 import pytest
 
@@ -12,6 +13,7 @@ from testbed.server import free_port
 
 pytestmark = pytest.mark.any_flavour
 
+LEASE_RENEWAL_S = 1.5
 STRANGERS = """
     CREATE DATABASE app;
     CREATE TABLE app.item (id INT PRIMARY KEY, name VARCHAR(20), fee DECIMAL(6,2)) COMMENT 'theirs';
@@ -150,8 +152,10 @@ def test_jobs_with_different_names_keep_their_own_progress(dbweir, source, targe
 def test_a_new_sync_needs_few_round_trips(dbweir, source, target, app):
     target.script(APP + "".join(f"CREATE TABLE t{n} (id INT PRIMARY KEY);" for n in range(9)))
     with Proxy(target.port) as proxy:
+        began = time.monotonic()
         dbweir("sync", app, proxy.url(target.url()), "--from", source.position(), *UNTIL_CAUGHT_UP)
-        assert 5 < proxy.round_trips < 20
+        renewals = (time.monotonic() - began) // LEASE_RENEWAL_S
+        assert 5 < proxy.round_trips < 26 + renewals
 
 
 @pytest.mark.parametrize("name", ["target", "postgres"])

@@ -11,7 +11,7 @@ from samples import APP, add_ballast
 from testbed import Postgres
 
 STANDING_BY, TAKEN = "standing by", "taken this job over"
-EPOCHS = "SELECT job, epoch FROM _dbweir._dbweir_jobs ORDER BY job"
+EPOCHS = "SELECT CAST(job AS CHAR), epoch FROM _dbweir._dbweir_jobs ORDER BY job"
 LONGER_THAN_THE_LEASE_S = 7
 
 

@@ -32,6 +32,7 @@ struct control {
     char *dir; /* The spec's, which may be within the given one. */
     struct lease *lease;
     pthread_t thread;
+    bool has_begun;
     bool holds;      /* The last attempt ended for a pause. */
     bool ended;      /* By the order that waits, */
     struct buf said; /* which did this. */
@@ -255,7 +256,12 @@ void control_close(struct control *control, const struct error *failure)
     struct error err;
     bool cleared =
         control->ended && steer_clear(spec, card, control->order.kind, &control->said, &err);
-    if (!control->ended) {
+    if (!control->ended && !control->has_begun && !card->pos &&
+        strcmp(control->dir, control->given_dir) != 0) { /* It never got to run the job. */
+        card_remove(control->dir, &err);
+        lock_remove(control->dir);
+        rmdir(control->dir);
+    } else if (!control->ended) {
         bool stopped = failure ? failure->kind == ERROR_STOPPED : stop_requested() != 0;
         card->stage = stopped ? JOB_STOPPED : failure ? JOB_FAILED : JOB_FINISHED;
         set_error(card, stopped ? NULL : failure);
@@ -354,6 +360,7 @@ bool control_begin(struct job *job, struct error *err)
     struct control *control = job->control;
     if (!control)
         return true;
+    control->has_begun = true;
     control_set_stage(job, JOB_STARTING);
     for (size_t i = 0; i < job->progress.tables.count; i++) {
         const struct job_table *table = job->progress.tables.entries[i].value;
