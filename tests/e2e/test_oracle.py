@@ -220,14 +220,36 @@ def test_changes_to_a_table_that_the_dictionary_lacks_are_reported(dbweir, simul
     assert "SHOP.UNSEEN" in run.err
 
 
-def test_a_lob_that_cannot_be_found_is_reported(dbweir, simulate):
+def test_a_lob_is_found_under_the_key_that_its_row_gets_later(dbweir, simulate):
     oracle = simulate()
     item = add_item(oracle, Column("BODY", "CLOB"))
     row_id = insert(oracle, item, 1, BODY="start")
     with oracle.db.begin() as transaction:
         transaction.append(item, row_id, "BODY", " and end")
         transaction.update(item, row_id, ID=2)
-    assert "SHOP.ITEM.BODY is left out" in dbweir.tail(oracle.url(), "earliest", *SHOP).err
+    last = dbweir.tail(oracle.url(), "earliest", *SHOP).rows[-1]["after"]
+    assert (last["ID"], last["BODY"]) == ("2", "start and end")
+
+
+def test_a_split_table_is_copied_again_if_its_partition_may_have_had_unread_rows(
+    dbweir, simulate, postgres
+):
+    oracle = simulate()
+    item = add_item(oracle)
+    migrate = ("migrate", oracle.url(), postgres.url(), *SHOP, *UNTIL_CAUGHT_UP)
+    split = "alter table item split partition late at (9) into (partition a, partition b)"
+    dbweir(*migrate)
+    oracle.db.ddl(item, split)
+    assert COPYING not in dbweir(*migrate).err
+
+    # To LogMiner, a partition that has been split is an object that has been dropped.
+    partition = oracle.db.add(Table("LATE", item.columns, ("ID",)))
+    insert(oracle, partition, 1)
+    oracle.db.tables.pop((partition.owner, partition.name)).is_dropped = True
+    item.versions |= partition.versions
+    oracle.db.ddl(item, split)
+    dbweir(*migrate)
+    assert postgres.query('SELECT "ID" FROM "SHOP"."ITEM"') == [(1,)]
 
 
 def test_a_dump_replays_as_the_server_reads(dbweir, simulate, tmp_path):

@@ -5,11 +5,14 @@
 static const char row_movers[] =
     "DROP PARTITION|DROP SUBPARTITION|DROP PARTITIONS|DROP SUBPARTITIONS|TRUNCATE|EXCHANGE";
 
+/* These keep the rows, but drop the partitions that held them. */
+static const char regroupers[] = "SPLIT|MERGE|COALESCE|MODIFY PARTITION BY|MODIFY NONPARTITIONED";
+
 /* These change only where or how rows are stored, locked or logged. */
 static const char harmless[] =
     "ADD PARTITION|ADD SUBPARTITION|ADD OVERFLOW|ADD SUPPLEMENTAL|DROP SUPPLEMENTAL|"
-    "MODIFY PARTITION|MODIFY SUBPARTITION|MODIFY DEFAULT|MODIFY LOB|MODIFY NONPARTITIONED|"
-    "RENAME PARTITION|RENAME SUBPARTITION|SPLIT|MERGE|COALESCE|MOVE|SHRINK|LOGGING|NOLOGGING|"
+    "MODIFY PARTITION|MODIFY SUBPARTITION|MODIFY DEFAULT|MODIFY LOB|"
+    "RENAME PARTITION|RENAME SUBPARTITION|MOVE|SHRINK|LOGGING|NOLOGGING|"
     "PARALLEL|NOPARALLEL|CACHE|NOCACHE|COMPRESS|NOCOMPRESS|ROW STORE|COLUMN STORE|PCTFREE|PCTUSED|"
     "INITRANS|MAXTRANS|STORAGE|ALLOCATE|DEALLOCATE|READ ONLY|READ WRITE|MONITORING|NOMONITORING|"
     "RESULT_CACHE|INMEMORY|NO INMEMORY|FLASHBACK ARCHIVE|NO FLASHBACK|SET INTERVAL|SET STORE|"
@@ -76,7 +79,11 @@ static void rename_member(struct ddl_draft *draft)
 static void take_clause(struct ddl_draft *draft)
 {
     struct lexer *lexer = &draft->lexer;
-    if (lexer_at(lexer, harmless) || lexer_at(lexer, trailers)) {
+    if (lexer_at(lexer, regroupers)) {
+        if (draft->setting->misses_rows)
+            ora_spoil_rows(draft);
+        skip_clause(draft);
+    } else if (lexer_at(lexer, harmless) || lexer_at(lexer, trailers)) {
         skip_clause(draft);
     } else if (lexer_at(lexer, row_movers)) {
         ora_spoil_rows(draft);

@@ -12,7 +12,8 @@ struct ddl_setting {
     uint64_t object, scn; /* that table's id and the SCN of the commit, or 0. */
     /* Gets views, sequences and programs, and notes on what is left out. May be NULL. */
     struct definitions *definitions;
-    bool verbatim; /* Keep virtual columns, and expressions in Oracle's words. */
+    bool verbatim;    /* Keep virtual columns, and expressions in Oracle's words. */
+    bool misses_rows; /* Changes to a dropped object were left out: perhaps to a partition. */
 };
 
 struct ddl_result {

@@ -78,7 +78,8 @@ static bool deliver_statement(struct miner *miner, const struct record *record, 
 {
     struct redo_tables *tables = &miner->tables;
     const struct redo_subject *subject = tables->subjects[record->subject];
-    const struct ddl_setting setting = {subject->owner, subject->name, record->object, scn};
+    const struct ddl_setting setting = {subject->owner, subject->name, record->object, scn,
+                                        .misses_rows = tables->misses_rows};
     struct ddl_result result =
         oracle_ddl_run(record_text(record), record->len, &setting, &tables->catalog);
     struct statement *statement = result.statement;
@@ -139,24 +140,48 @@ static bool check_numbers(const struct miner *miner, const struct folded *folded
                            "table again with --recopy TABLE");
 }
 
+static bool was_sought(const struct delivery *delivery, const struct column *column)
+{
+    for (size_t i = 0; i < delivery->sought_count; i++) {
+        if (delivery->sought[i] == column)
+            return true;
+    }
+    return false;
+}
+
+/* A value that was sought by a key is sought again if the transaction goes on to change a key. */
+static void seek_again(const struct delivery *delivery, const struct folded *folded)
+{
+    const struct table *table = folded->layout->table;
+    const struct redo_statement *statement = &folded->statement;
+    bool moves = false;
+    for (size_t i = 0; delivery->sought_count && statement->before && i < table->column_count; i++)
+        moves |=
+            statement->assigned[i] && (!table->identity || index_has_column(table->identity, i));
+    for (size_t i = 0; moves && i < table->column_count; i++) {
+        if (!statement->assigned[i] && was_sought(delivery, &table->columns[i]))
+            statement->assigned[i] = ASSIGNED_UNKNOWN;
+    }
+}
+
 static bool supply_unknown(struct miner *miner, const struct folded *folded, struct batch *out,
                            struct error *err)
 {
     const struct table *table = folded->layout->table;
+    struct delivery *delivery = &miner->delivery;
+    seek_again(delivery, folded);
     for (size_t i = 0; i < table->column_count; i++) {
         if (folded->statement.assigned[i] != ASSIGNED_UNKNOWN)
             continue;
         if (!miner->fetch || table->columns[i].type.form == FORM_OPAQUE)
             log_warn_once("the redo lacks some new values of %s.%s.%s, which are left out",
                           table->db, table->name, table->columns[i].name);
-        else if (!miner->fetch(miner->tables.context, folded, i, miner->delivery.commit.scn,
-                               &out->arena, err))
+        else if (!miner->fetch(miner->tables.context, folded, i, delivery->commit.scn, &out->arena,
+                               err))
             return error_wrap(err, "SCN %" PRIu64 ": the redo has only a part of %s.%s.%s",
                               folded->first.scn, table->db, table->name, table->columns[i].name);
-        else if (!folded->first.row_id[0] && folded->statement.after[i].state == CELL_ABSENT)
-            log_warn_once("a new value of %s.%s.%s is left out, since its row was then deleted or "
-                          "given another key; `dbweir verify` shows whether a row differs",
-                          table->db, table->name, table->columns[i].name);
+        else if (!folded->first.row_id[0] && !was_sought(delivery, &table->columns[i]))
+            *ARRAY_PUSH(delivery->sought, delivery->sought_count) = &table->columns[i];
     }
     return true;
 }
@@ -205,6 +230,7 @@ static bool start(struct miner *miner, struct batch *out, struct error *err)
 {
     struct delivery *delivery = &miner->delivery;
     delivery->has_started = true;
+    delivery->sought_count = 0;
     miner_note_restart(miner, NULL, &miner->position);
     copy_position(&delivery->after, &miner->position);
     miner_note_restart(miner, delivery->txn, &delivery->after);

@@ -24,6 +24,7 @@ void miner_start(struct miner *miner)
 
 void miner_free(struct miner *miner)
 {
+    free(miner->delivery.sought);
     fold_free(&miner->fold);
     buffer_free(&miner->buffer);
     redo_tables_free(&miner->tables);

@@ -18,7 +18,9 @@ struct delivery {
     uint32_t clock_s;
     struct position after;
     bool has_started, has_begun;
-    const struct txn *named; /* In the batch that is being filled, or NULL. */
+    const struct txn *named;      /* In the batch that is being filled, or NULL. */
+    const struct column **sought; /* Those that were read from the table without a ROWID. */
+    size_t sought_count;
 };
 
 /* Set the members down to `tables` and the buffer's limits, then call miner_start. */

@@ -140,7 +140,7 @@ static const struct table *find_by_object(const struct redo_tables *tables,
                                                                                        : NULL;
 }
 
-bool redo_tables_want(const struct redo_tables *tables, const struct redo_subject *subject,
+bool redo_tables_want(struct redo_tables *tables, const struct redo_subject *subject,
                       uint64_t object)
 {
     if (subject->is_selected)
@@ -149,6 +149,7 @@ bool redo_tables_want(const struct redo_tables *tables, const struct redo_subjec
     if (table)
         return oracle_selects(tables->selection, table->db, table->name);
     bool is_another = tables->knows_all_objects && (object || subject->object);
+    tables->misses_rows |= subject->is_unresolved && is_another;
     if (subject->is_unresolved && is_another && tables->has_partitions)
         log_warn_once("changes to an object that has been dropped since are left out; if it was a "
                       "new partition of a selected table, `dbweir verify` shows what is missing");

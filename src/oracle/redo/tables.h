@@ -36,7 +36,8 @@ struct redo_tables {
     uint64_t version, announced_serial;
     bool has_partitions; /* A selected table has, and may have got more since it was read. */
     bool knows_all_objects;
-    bool has_news; /* The catalogue has tables that have not been announced. */
+    bool misses_rows; /* Changes to an object that has been dropped since have been left out. */
+    bool has_news;    /* The catalogue has tables that have not been announced. */
     struct buf key;
 };
 
@@ -48,7 +49,7 @@ void redo_tables_announce(struct redo_tables *tables, struct batch *out);
 
 struct redo_subject *redo_tables_subject(struct redo_tables *tables, const struct redo_row *row);
 /* Whether the row may belong to a selected table. */
-bool redo_tables_want(const struct redo_tables *tables, const struct redo_subject *subject,
+bool redo_tables_want(struct redo_tables *tables, const struct redo_subject *subject,
                       uint64_t object);
 /* Gives NULL if the record's table is not selected. */
 bool redo_tables_resolve(struct redo_tables *tables, const struct record *record,
