@@ -6,14 +6,14 @@ TOOLS := $(or $(DBWEIR_TOOLS),$(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dbweir-dev)
 VENV := $(TOOLS)/venv/bin
 CHECKERS := $(TOOLS)/script_checkers/node_modules
 C_FILES = $(shell find $(wildcard src tests include logmsg examples bench) -name '*.[ch]' -o -name '*.cpp')
-SHELL_FILES = .ci/run $(wildcard scripts/*.sh scripts/setup.d/*.sh bench/*.sh)
+SHELL_FILES = .ci/run $(wildcard scripts/*.sh scripts/setup.d/*.sh bench/*.sh packaging/deb/p*)
 
 # One more than there are cores, since a test spends much of its time waiting.
 TEST_PROCESSES = $(shell n=$$(nproc); echo $$((n < 4 ? n + 1 : 4)))
 
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
-.PHONY: all setup demo test test-wide test-peers test-threads lint format bench torture steady
+.PHONY: all setup demo test test-wide test-peers test-threads lint format bench torture steady package
 .NOTPARALLEL:
 
 all:
@@ -77,3 +77,8 @@ torture steady:
 	$(call preset,release) --target dbweir oracle_simulator
 	@DBWEIR="$${DBWEIR:-build/dbweir}" PYTHONPATH=scripts:tests:tests/e2e \
 	    "$(VENV)/python" -m $(if $(filter steady,$@),torture.steady,torture) $(TORTURE_ARGS)
+
+package:
+	@scripts/setup.sh package
+	$(call preset,release)
+	cd build && cpack

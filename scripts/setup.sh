@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Says what is missing for working on dbweir, then installs it. Safe to run again.
 #
-# Usage: setup.sh [build] [demo] [test] [peers] [lint] [bench]     (default: all but peers)
+# Usage: setup.sh [build] [demo] [test] [peers] [lint] [bench] [package]     (default: all but peers)
 #
 # Compilers and libraries come from apt (Debian 12, Ubuntu). Database servers and Python tools are
 # unpacked into a folder of their own, which clones share; no service is installed or started.
@@ -111,7 +111,7 @@ want_python='' want_servers=()
 one_server=mariadb
 [[ -z $conda && ! -e $tools/mysql-8.4/.ready ]] || one_server=8.4
 
-(($#)) || set -- build demo test lint bench
+(($#)) || set -- build demo test lint bench package
 groups=" $* "
 wants() { [[ $groups == *" $1 "* ]]; }
 
@@ -125,7 +125,7 @@ done
 
 for group; do
     case $group in
-    build) continue ;;
+    build | package) continue ;;
     peers) ;;
     demo) want_servers+=("$one_server" postgres) ;;
     bench)
@@ -140,7 +140,7 @@ for group; do
         read -ra listed <<<"${list//,/ }"
         want_servers+=("${listed[@]}" postgres oceanbase)
         ;;
-    *) die "unknown group '$group'; the groups are build, demo, test, peers, lint and bench" ;;
+    *) die "unknown group '$group'; the groups are build, demo, test, peers, lint, bench and package" ;;
     esac
     want_python=yes
 done

@@ -5,10 +5,11 @@ enum {
     HELP_COLUMN = 32,
 };
 
-static const char addresses[] = "A server is mysql://user:password@host:port/db. Without db, a "
-                                "source means every database, and a\n"
-                                "target keeps the source's names. Add "
-                                "?ssl-mode=verify-full&ssl-ca=FILE to verify the server.\n";
+static const char addresses[] =
+    "A server is mysql://user:password@host:port/db; or postgres://, oceanbase://, oracle:// or "
+    "kafka://.\n"
+    "Without db, a source means every database, and a target keeps the source's names. Add\n"
+    "?ssl-mode=verify-full&ssl-ca=FILE to verify the server.\n";
 
 /* Appends words to a line that has reached `indent`, and ends it. */
 static void put_wrapped(struct buf *out, const char *text, int indent)
@@ -29,7 +30,7 @@ static void put_wrapped(struct buf *out, const char *text, int indent)
     buf_char(out, '\n');
 }
 
-static const char *arguments_of(const struct command *command)
+const char *help_arguments(const struct command *command)
 {
     static const char *const forms[] = {"SOURCE", "SOURCE [TARGET]", "SOURCE TARGET"};
     return command->arguments ? command->arguments : forms[command->target];
@@ -41,7 +42,7 @@ void help_put_overview(struct buf *out)
                  "proves the copy equal.\n\n"
                  "Usage: dbweir COMMAND ARGUMENTS [OPTIONS]\n\nCommands:\n");
     for (const struct command *command = commands; command < commands + COMMAND_COUNT; command++)
-        buf_printf(out, "  %-8s %-21s %s\n", command->name, arguments_of(command),
+        buf_printf(out, "  %-8s %-21s %s\n", command->name, help_arguments(command),
                    command->summary);
     buf_printf(out,
                "\n%s\nExample:\n  %.*s\n\ndbweir COMMAND --help shows a command's options, with "
@@ -65,7 +66,7 @@ static void put_option(struct buf *out, const struct option *option)
 void help_put_command(struct buf *out, enum command_id id)
 {
     const struct command *command = &commands[id];
-    buf_printf(out, "Usage: dbweir %s %s [OPTIONS]\n\n", command->name, arguments_of(command));
+    buf_printf(out, "Usage: dbweir %s %s [OPTIONS]\n\n", command->name, help_arguments(command));
     put_wrapped(out, command->about, 0);
     if (!command->arguments)
         buf_printf(out, "\n%s", addresses);

@@ -1,7 +1,9 @@
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/completion.h"
 #include "cli/help.h"
 #include "cli/job_file.h"
+#include "cli/manual.h"
 #include "cli/run.h"
 #include "cli/serve.h"
 #include "cli/served.h"
@@ -78,7 +80,8 @@ static bool read_words(struct settings *settings, char **words, struct error *er
     return true;
 }
 
-/* Fills `help` instead of the settings if that, or the version, is what was asked for. */
+/* Fills `help` instead of the settings if that, or another text about the program, is what was
+ * asked for. */
 static bool read_command_line(struct settings *settings, char **words, struct buf *help,
                               struct error *err)
 {
@@ -86,6 +89,12 @@ static bool read_command_line(struct settings *settings, char **words, struct bu
         buf_str(help, "dbweir " DBWEIR_VERSION "\n");
         return true;
     }
+    if (strcmp(*words, "--manual") == 0) {
+        manual_put(help);
+        return true;
+    }
+    if (strcmp(*words, "--completion") == 0)
+        return completion_put(help, words[1], err);
     bool wants_help = is_help(*words) || strcmp(*words, "help") == 0;
     words += wants_help;
     if (!*words) {

@@ -157,6 +157,11 @@ struct encoder *registry_open_encoder(const char *format, const struct encoder_o
     return NULL;
 }
 
+const char *registry_format_name(size_t index)
+{
+    return index < COUNT_OF(formats) ? formats[index].name : NULL;
+}
+
 const char *registry_store_dir(const char *text)
 {
     static const char scheme[] = "store:";

@@ -13,6 +13,9 @@ const struct driver *registry_file_driver(const char *const *paths, size_t count
 struct encoder *registry_open_encoder(const char *format, const struct encoder_options *options,
                                       struct error *err);
 
+/* Of each format in turn, and then NULL. */
+const char *registry_format_name(size_t index);
+
 /* The DIR of store:DIR; NULL for any other text. */
 const char *registry_store_dir(const char *text);
 /* The driver of the source that a store has captured. */
