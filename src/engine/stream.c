@@ -55,7 +55,8 @@ static void log_at(const struct job *job, const char *before, const char *checkp
 {
     struct buf pos = {0};
     job->from->capture->put_pos(&pos, checkpoint);
-    log_info("%s %s%s", before, buf_text(&pos), after);
+    log_info("%s%s %s%s", job->spec->runs_back ? "the way back: " : "", before, buf_text(&pos),
+             after);
     buf_free(&pos);
 }
 
@@ -78,7 +79,7 @@ void stream_report(struct job *job, struct goal *goal, const char *reached, int6
     log_at(job, "caught up at", reached, ended ? "" : "; the target now follows the source");
     if (goal->on_reached)
         goal->on_reached(goal->context);
-    else if (job->to)
+    else if (job->to && !job->spec->pair) /* A pair can be compared only while it is quiet. */
         log_info("%s", job->spec->next_steps);
 }
 
@@ -434,7 +435,7 @@ bool stream_up_to(struct job *job, const char *snapshot, bool *streamed, struct 
     bool ok = true;
     *streamed = followed.count && job->progress.checkpoint;
     if (*streamed && !job->from->capture->contains(job->progress.checkpoint, snapshot)) {
-        log_info("bringing the %zu tables that have been copied up to date", followed.count);
+        log_info("bringing the tables that have been copied up to date");
         struct selection selection = job->spec->stage.selection;
         selection.only = &followed;
         struct capture_request request = spec_capture_request(job->spec);

@@ -258,6 +258,7 @@ def test_two_way_sync(dbweir, kind, shop, new_server):
             )
         job = guide.again()
         job.until(lambda: job.err.count(CAUGHT_UP) >= 2, "both directions to catch up")
+        assert job.err.count(f"the way back: {FOLLOWING}") == 1
         judge.wait_same(job, east, west, "shop")
         assert east.value("SELECT name FROM shop.customers WHERE id = 1") == "west"
         assert east.value("SELECT title FROM shop.products WHERE sku = 'SKU-1'") == "east"
@@ -265,7 +266,7 @@ def test_two_way_sync(dbweir, kind, shop, new_server):
         assert "shop-back" in guide.run("status").out
         assert {row[0] for row in guide.sql("SELECT", east, west)} == {b"customers", b"products"}
         guide.run("verify")
-        job.stop(signal.SIGINT)
+        assert "while the job goes on" not in job.stop(signal.SIGINT).err
 
 
 @one_kind
