@@ -16,7 +16,7 @@ from pymysql.cursors import DictCursor
 from logs import count_rows
 from measure import DBWEIR, Sample, Settings, compare, time_command, verdict
 from testbed import Position, Proxy, Server, best_kind, run_workload, wait_until
-from testbed.server import HOST
+from testbed.throwaway import HOST
 
 GOALS = {"oltp": 5, "hot": 25, "orders": 1}
 ROUND_TRIP_MS = 10

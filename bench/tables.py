@@ -15,7 +15,7 @@ from measure import DBWEIR, Sample, Settings, compare, time_command
 from postgres import DURABLE_POSTGRES
 from testbed import Postgres, Server, best_kind, run_workload
 from testbed.kinds import Kind
-from testbed.server import HOST
+from testbed.throwaway import HOST
 
 DB = "bench_orders"
 SOURCE = ("--innodb-buffer-pool-size=2G",)

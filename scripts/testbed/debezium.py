@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .java import QUICK, Java
-from .server import HOST, Server
+from .server import Server
+from .throwaway import HOST
 
 JAVA = Java("debezium")
 _PROGRAM = Path(__file__).parent / "java/RunDebezium.java"

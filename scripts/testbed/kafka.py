@@ -1,18 +1,13 @@
 """One throwaway Kafka broker on loopback, which is its own controller."""
 
-import atexit
-import shutil
-import signal
 import socket
 import struct
 import subprocess
-import tempfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 from .java import QUICK, Java
-from .server import HOST, free_port
+from .throwaway import HOST, Throwaway, free_port
 from .waiting import wait_until
 
 JAVA = Java("kafka")
@@ -52,83 +47,36 @@ def _text(text: str) -> bytes:
     return struct.pack(">h", len(text.encode())) + text.encode()
 
 
-class Kafka:
-    """Starts when made. Use it in a `with`, or call close(); it never outlives its maker's thread.
-
-    `settings`, such as "num.partitions=3", come after the defaults and so override them.
-    """
+class Kafka(Throwaway):
+    """`settings`, such as "num.partitions=3", come after the defaults and so override them."""
 
     def __init__(
         self, *settings: str, flags: Sequence[str] = QUICK, listeners: Sequence[str] = ()
     ) -> None:
         self.port, controller_port = free_port(), free_port()
         self.address = f"{HOST}:{self.port}"
-        self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
         self._flags = [*flags, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-        self._process: subprocess.Popen[bytes] | None = None
-        self._config = self.folder / "server.properties"
-        usual = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{HOST}:{controller_port}"]
-        own = [
-            f"listeners={','.join([*usual, *listeners])}",
-            f"controller.quorum.voters=1@{HOST}:{controller_port}",
-            f"log.dirs={self.folder / 'data'}",
-        ]
-        self._config.write_text("\n".join([_SETTINGS, *own, *settings, ""]))
-        atexit.register(self.close)
-        try:
+        with self._making():
+            self._config = self.folder / "server.properties"
+            usual = [f"PLAINTEXT://{self.address}", f"CONTROLLER://{HOST}:{controller_port}"]
+            own = [
+                f"listeners={','.join([*usual, *listeners])}",
+                f"controller.quorum.voters=1@{HOST}:{controller_port}",
+                f"log.dirs={self.folder / 'data'}",
+            ]
+            self._config.write_text("\n".join([_SETTINGS, *own, *settings, ""]))
             cluster = f"dbweir-test-{self.port}-0000A"
             JAVA.run("kafka.tools.StorageTool", "format", "-t", cluster, "-c", self._config)
             self.start()
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> "Kafka":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<Kafka on port {self.port}>"
 
     def start(self) -> None:
         """Starts a stopped broker on the same port and data."""
-        log = self.folder / "error.log"
-        with log.open("ab") as output:
-            process = self._process = subprocess.Popen(
-                JAVA.command("kafka.Kafka", self._config, flags=self._flags),
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=self.folder,
-                start_new_session=True,
-            )
-
-        def answers() -> bool:
-            if process.poll() is not None:
-                raise RuntimeError(f"{self} did not start:\n{log.read_text()[-3000:]}")
-            try:
-                return self._ask(3, 1, struct.pack(">i", 0))[:4] == struct.pack(">i", 1)
-            except OSError:
-                return False
-
-        wait_until(answers, f"{self} to start", timeout_s=300)
-
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
-        if self._process is not None:
-            self._process.send_signal(how)
-            self._process.wait()
-            self._process = None
-
-    def kill(self) -> None:
-        self.stop(signal.SIGKILL)
-
-    def close(self) -> None:
-        """Ends the broker and deletes its data."""
-        self.kill()
-        shutil.rmtree(self.folder, ignore_errors=True)
-        atexit.unregister(self.close)
+        command = JAVA.command("kafka.Kafka", self._config, flags=self._flags)
+        none, one = struct.pack(">i", 0), struct.pack(">i", 1)
+        self._launch(command, lambda: self._ask(3, 1, none)[:4] == one, OSError)
 
     def url(self, prefix: str) -> str:
         return f"kafka://{self.address}/{prefix}"

@@ -1,20 +1,16 @@
 """OceanBase's own engine, as its makers' pylibseekdb wheel has it: one node, in MySQL mode."""
 
-import atexit
 import fcntl
 import os
 import re
 import subprocess
-import tempfile
 from contextlib import ExitStack
-from pathlib import Path
 from urllib.parse import quote
 
 import pymysql
 
 from .kinds import TOOLS, best_kind
 from .server import Server
-from .waiting import wait_until
 
 _PROGRAM = TOOLS / "oceanbase/pylibseekdb/seekdb"
 # It reports to its makers, so it gets a network of its own that leads nowhere. It will not start
@@ -48,19 +44,12 @@ class OceanBase(Server):
 
     def __init__(self) -> None:
         self.kind = best_kind()  # Whose client programs are used.
-        self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
-        self.datadir = self.folder / "data"
         self._lease = ExitStack()
-        (self.folder / "socket").symlink_to(self.datadir / "run/sql.sock")
-        self._process = None
         self._connection = None
-        atexit.register(self.close)
-        try:
+        with self._making():
+            (self.folder / "socket").symlink_to(self.datadir / "run/sql.sock")
             self._make_datadir()
             self.start()
-        except BaseException:
-            self.close()
-            raise
 
     def __repr__(self) -> str:
         return f"<OceanBase in {self.folder}>"
@@ -78,28 +67,12 @@ class OceanBase(Server):
             *("setpriv", "--pdeathsig", "KILL", str(_PROGRAM), f"--base-dir={self.datadir}"),
             *("--embedded", "--nodaemon", "--log-level=ERROR", *sizes, *options),
         ]
-        log = self.folder / "error.log"
-        with log.open("ab") as output:
-            process = self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env={**os.environ, "TELEMETRY_ENABLED": "false"},
-                start_new_session=True,
-            )
 
-        def answers() -> bool:
-            if process.poll() is not None:
-                raise RuntimeError(f"{self} did not start:\n{log.read_text()[-3000:]}")
-            try:
-                with self.connect() as connection, connection.cursor() as cursor:
-                    cursor.execute("CREATE DATABASE IF NOT EXISTS test")
-            except pymysql.Error:
-                return False
-            return True
+        def probe() -> None:
+            with self.connect() as connection, connection.cursor() as cursor:
+                cursor.execute("CREATE DATABASE IF NOT EXISTS test")
 
-        wait_until(answers, f"{self} to start")
+        self._launch(command, probe, pymysql.Error, {**os.environ, "TELEMETRY_ENABLED": "false"})
 
     def close(self) -> None:
         super().close()

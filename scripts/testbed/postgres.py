@@ -1,21 +1,18 @@
 """One throwaway PostgreSQL server on loopback, with a database whose owner is no superuser."""
 
-import atexit
 import os
 import pwd
 import shutil
 import signal
 import subprocess
-import tempfile
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 import psycopg
 
 from .kinds import TOOLS
-from .server import HOST, Row, free_port
-from .waiting import wait_until
+from .server import Row
+from .throwaway import HOST, Throwaway, free_port
 
 SUPERUSER, OWNER, DATABASE = "postgres", "owner", "target"
 _NOT_NEEDED = shutil.ignore_patterns("bitcode", "doc", "locale", "man", "llvmjit*")
@@ -26,41 +23,28 @@ def pg_ident(*parts: str) -> str:
     return ".".join('"' + part.replace('"', '""') + '"' for part in parts)
 
 
-class Postgres:
-    """Starts when made. Use it in a `with`, or call close(); it never outlives its maker's thread.
-
-    `settings`, such as "fsync=on", come after the defaults and so override them. Every login is
+class Postgres(Throwaway):
+    """`settings`, such as "fsync=on", come after the defaults and so override them. Every login is
     trusted until `datadir`/pg_hba.conf says otherwise.
     """
+
+    stop_signal, kill_signal = signal.SIGINT, signal.SIGQUIT
 
     def __init__(self, *settings: str) -> None:
         if not (TOOLS / "postgres/.ready").exists():
             raise RuntimeError("PostgreSQL is not installed: run `make setup`")
         self.port = free_port()
-        self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
-        self.datadir = self.folder / "data"
         self._settings = settings
         self._prefix = TOOLS / "postgres"
         self._run_as = ["setpriv", "--pdeathsig", "QUIT"]
-        self._process: subprocess.Popen[bytes] | None = None
         self._connection: psycopg.Connection[Row] | None = None
-        atexit.register(self.close)
-        try:
+        with self._making():
             if os.geteuid() == 0:
                 self._hand_to_nobody()
             self._initialise()
             self.start()
             self.as_superuser(f"CREATE ROLE {OWNER} LOGIN")
             self.reset()
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> "Postgres":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<PostgreSQL on port {self.port}>"
@@ -90,53 +74,17 @@ class Postgres:
         defaults = [f"listen_addresses={HOST}", f"port={self.port}", "unix_socket_directories="]
         defaults += ["fsync=off", "jit=off", "timezone=UTC"]
         options = [f"--{setting}" for setting in (*defaults, *self._settings, *settings)]
-        log = self.folder / "error.log"
-        with log.open("ab") as output:
-            process = self._process = subprocess.Popen(
-                [*self._run_as, self.program("postgres"), "-D", "data", *options],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd=self.folder,
-                start_new_session=True,
-            )
-
-        def answers() -> bool:
-            if process.poll() is not None:
-                raise RuntimeError(f"{self} did not start:\n{log.read_text()[-3000:]}")
-            try:
-                self.as_superuser("SELECT 1")
-            except psycopg.OperationalError:
-                return False
-            return True
-
-        wait_until(answers, f"{self} to start")
+        command = [*self._run_as, self.program("postgres"), "-D", "data", *options]
+        self._launch(command, lambda: self.as_superuser("SELECT 1"), psycopg.OperationalError)
 
     def _disconnect(self) -> None:
         if self._connection is not None:
             self._connection.close()
         self._connection = None
 
-    def stop(self, how: signal.Signals = signal.SIGINT) -> None:
-        self._disconnect()
-        if self._process is not None:
-            self._process.send_signal(how)
-            self._process.wait()
-            self._process = None
-
-    def kill(self) -> None:
-        """Ends all of its processes at once, so that the next start is a crash recovery."""
-        self.stop(signal.SIGQUIT)
-
     def restart(self, *settings: str) -> None:
         self.stop()
         self.start(*settings)
-
-    def close(self) -> None:
-        """Ends the server and deletes its data."""
-        self.kill()
-        shutil.rmtree(self.folder, ignore_errors=True)
-        atexit.unregister(self.close)
 
     def reset(self) -> None:
         """Makes the owner's database anew, and empty."""

@@ -1,13 +1,8 @@
 """One throwaway server: a temporary folder, a free loopback port and a root with no password."""
 
-import atexit
 import itertools
-import random
 import shutil
-import signal
-import socket
 import subprocess
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +12,9 @@ import pymysql
 from pymysql.constants import FIELD_TYPE
 
 from .kinds import Kind
+from .throwaway import HOST, Throwaway, free_port
 from .waiting import wait_until
 
-HOST = "127.0.0.1"
 Row = tuple[Any, ...]
 
 # Integers arrive as int. All else stays as the server printed it, so that nothing is rounded.
@@ -51,23 +46,9 @@ def ident(*parts: str) -> str:
     return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
-def free_port() -> int:
-    # Below the ephemeral range, so that no client takes the port while its server restarts.
-    while True:
-        port = random.SystemRandom().randrange(15000, 32000)
-        with socket.socket() as probe:
-            try:
-                probe.bind((HOST, port))
-            except OSError:
-                continue
-            return port
-
-
-class Server:
-    """Starts when made. Use it in a `with`, or call close(); it never outlives its maker's thread.
-
-    `options` come after the defaults and so override them. `init_options` are those that must also
-    be given when the data directory is made, such as --lower-case-table-names.
+class Server(Throwaway):
+    """`options` come after the defaults and so override them. `init_options` are those that must
+    also be given when the data directory is made, such as --lower-case-table-names.
     """
 
     answer_timeout_s: float | None = None
@@ -76,24 +57,11 @@ class Server:
         self.kind = Kind(kind) if isinstance(kind, str) else kind
         self.port = free_port()
         self.server_id = next(_server_ids)
-        self.folder = Path(tempfile.mkdtemp(prefix="dbweir-"))
-        self.datadir = self.folder / "data"
         self._init_options, self._options = init_options, [*init_options, *options]
-        self._process: subprocess.Popen[bytes] | None = None
         self._connection: pymysql.Connection[Any] | None = None
-        atexit.register(self.close)
-        try:
+        with self._making():
             self._make_datadir()
             self.start()
-        except BaseException:
-            self.close()
-            raise
-
-    def __enter__(self) -> "Server":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
 
     def __repr__(self) -> str:
         return f"<{self.kind} on port {self.port}>"
@@ -104,7 +72,6 @@ class Server:
     def start(self, *options: str) -> None:
         """Starts a stopped server on the same port and data; `options` last for this run."""
         gtid = ["--gtid-mode=ON", "--enforce-gtid-consistency=ON"] if self.kind.is_mysql() else []
-        log = self.folder / "error.log"
         command = [
             *("setpriv", "--pdeathsig", "KILL", str(self.kind.program("mysqld"))),
             *self.kind.base_options(self.datadir),
@@ -124,37 +91,12 @@ class Server:
             *self._options,
             *options,
         ]
-        with log.open("ab") as output:
-            process = self._process = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            )
+        self._launch(command, lambda: self.connect().close(), pymysql.OperationalError)
 
-        def answers() -> bool:
-            if process.poll() is not None:
-                raise RuntimeError(f"{self} did not start:\n{log.read_text()[-3000:]}")
-            try:
-                self.connect().close()
-            except pymysql.OperationalError:
-                return False
-            return True
-
-        wait_until(answers, f"{self} to start")
-
-    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+    def _disconnect(self) -> None:
         if self._connection is not None and self._connection.open:
             self._connection.close()
         self._connection = None
-        if self._process is not None:
-            self._process.send_signal(how)
-            self._process.wait()
-            self._process = None
-
-    def kill(self) -> None:
-        self.stop(signal.SIGKILL)
 
     def restart(self, *options: str) -> None:
         self.stop()
@@ -166,12 +108,6 @@ class Server:
         shutil.rmtree(self.datadir)
         self._make_datadir()
         self.start()
-
-    def close(self) -> None:
-        """Ends the server and deletes its data."""
-        self.kill()
-        shutil.rmtree(self.folder, ignore_errors=True)
-        atexit.unregister(self.close)
 
     def url(self, db: str = "", user: str = "root", password: str = "") -> str:
         login = quote(user, safe="") + (f":{quote(password, safe='')}" if password else "")

@@ -6,7 +6,8 @@ import signal
 import subprocess
 
 from .kinds import ROOT
-from .server import HOST, Server
+from .server import Server
+from .throwaway import HOST
 
 
 class Workload:

@@ -5,7 +5,7 @@ import struct
 import threading
 from contextlib import suppress
 
-from testbed.server import HOST
+from testbed.throwaway import HOST
 
 PRODUCE = b"\0\0"
 

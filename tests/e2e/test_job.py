@@ -9,7 +9,7 @@ from harness import CAUGHT_UP, FAILED, REFUSED, UNTIL_CAUGHT_UP, USAGE
 from judge import assert_same, contents
 from samples import APP
 from testbed import Proxy
-from testbed.server import free_port
+from testbed.throwaway import free_port
 
 pytestmark = pytest.mark.any_flavour
 

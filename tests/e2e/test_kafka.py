@@ -12,7 +12,7 @@ from harness import FAILED, FOLLOWING, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from kafka_judge import LEDGER, ONE_KIND, Ledger, count, deliver_through_kills, history_in
 from kafka_relay import Relay
 from testbed.kafka import Kafka
-from testbed.server import HOST, free_port
+from testbed.throwaway import HOST, free_port
 
 pytestmark = ONE_KIND
 

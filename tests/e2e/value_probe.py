@@ -5,7 +5,7 @@ import struct
 import subprocess
 from contextlib import contextmanager
 
-from testbed import ROOT
+from harness import BINARY
 
 WRITE_ROWS_V1, WRITE_ROWS, UPDATE_ROWS, PARTIAL_UPDATE_ROWS = 23, 30, 31, 39
 
@@ -19,7 +19,7 @@ def ask(requests):
         return "x" + (argument if isinstance(argument, bytes) else str(argument).encode()).hex()
 
     lines = "".join(" ".join([name, *map(encode, args)]) + "\n" for name, *args in requests)
-    command = [ROOT / "build/asan/value_probe"]
+    command = [BINARY.parent / "value_probe"]
     output = subprocess.run(command, input=lines, stdout=subprocess.PIPE, text=True, check=True)
     return [
         tuple(None if field == "-" else bytes.fromhex(field[1:]) for field in line.split())
