@@ -20,7 +20,7 @@ static void put_printable(struct buf *out, const char *before, const char *text,
     buf_str(out, after);
 }
 
-static void put_member(struct buf *out, const char *before, const char *name, const char *text)
+void report_put_member(struct buf *out, const char *before, const char *name, const char *text)
 {
     buf_printf(out, "%s\"%s\":", before, name);
     if (text)
@@ -38,14 +38,14 @@ static void put_counted(struct buf *out, const char *before, uint64_t count, con
 
 static void put_finding_json(struct buf *out, const struct finding *finding)
 {
-    put_member(out, "{", "id", finding->id);
-    put_member(out, ",", "level", levels[finding->level]);
-    put_member(out, ",", "object", finding->object);
-    put_member(out, ",", "message", finding->message);
-    put_member(out, ",", "fix", finding->fix);
+    report_put_member(out, "{", "id", finding->id);
+    report_put_member(out, ",", "level", levels[finding->level]);
+    report_put_member(out, ",", "object", finding->object);
+    report_put_member(out, ",", "message", finding->message);
+    report_put_member(out, ",", "fix", finding->fix);
     if (finding->rows) {
         buf_printf(out, ",\"rows\":%" PRIu64, finding->rows);
-        put_member(out, ",", "lossy", finding->lossy);
+        report_put_member(out, ",", "lossy", finding->lossy);
     }
     buf_char(out, '}');
 }
@@ -135,13 +135,13 @@ static void put_remarks_json(struct buf *out, const char *name, const struct rem
 static void put_example_json(struct buf *out, const struct example *example)
 {
     static const char *const kinds[] = {"missing", "extra", "changed"};
-    put_member(out, "{", "kind", kinds[example->kind]);
-    put_member(out, ",", "key", example->key);
+    report_put_member(out, "{", "kind", kinds[example->kind]);
+    report_put_member(out, ",", "key", example->key);
     buf_str(out, ",\"columns\":[");
     for (size_t i = 0; i < example->column_count; i++) {
-        put_member(out, i ? ",{" : "{", "column", example->columns[i].name);
-        put_member(out, ",", "source", example->columns[i].source);
-        put_member(out, ",", "target", example->columns[i].target);
+        report_put_member(out, i ? ",{" : "{", "column", example->columns[i].name);
+        report_put_member(out, ",", "source", example->columns[i].source);
+        report_put_member(out, ",", "target", example->columns[i].target);
         buf_char(out, '}');
     }
     buf_str(out, "]}");
@@ -149,10 +149,10 @@ static void put_example_json(struct buf *out, const struct example *example)
 
 static void put_verdict_json(struct buf *out, const struct verdict *verdict)
 {
-    put_member(out, "{", "table", verdict->table);
-    put_member(out, ",", "target", verdict->target);
-    put_member(out, ",", "result", results[verdict_result(verdict)]);
-    put_member(out, ",", "problem", verdict->problem);
+    report_put_member(out, "{", "table", verdict->table);
+    report_put_member(out, ",", "target", verdict->target);
+    report_put_member(out, ",", "result", results[verdict_result(verdict)]);
+    report_put_member(out, ",", "problem", verdict->problem);
     buf_printf(out,
                ",\"rows\":%" PRIu64 ",\"missing\":%" PRIu64 ",\"extra\":%" PRIu64
                ",\"changed\":%" PRIu64 ",\"undecided\":%" PRIu64 ",\"repaired\":%" PRIu64,
@@ -214,7 +214,7 @@ bool report_verdicts(struct buf *out, const struct verdicts *verdicts, bool json
         (json ? put_verdict_json : put_verdict_text)(out, verdict);
     }
     if (json) {
-        put_member(out, "],", "note", result == VERDICT_EQUAL ? NULL : verdicts->note);
+        report_put_member(out, "],", "note", result == VERDICT_EQUAL ? NULL : verdicts->note);
     } else if (result != VERDICT_EQUAL) {
         buf_printf(out, "\n%s: %" PRIu64, results[result], alike);
         put_counted(out, " of ", count, "table");

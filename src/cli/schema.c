@@ -1,13 +1,14 @@
 #include "cli/schema.h"
 
 #include "base/log.h"
+#include "cli/report.h"
 #include "engine/schema.h"
 #include "format/json_value.h"
 #include "job/registry.h"
 
 #include <stdio.h>
 
-enum part {
+enum script_part {
     PART_TABLES,
     PART_REST,
     PART_CUTOVER,
@@ -17,7 +18,7 @@ static const char part_choices[] = "tables|rest|cutover";
 static const char *const part_names[] = {"tables", "rest", "cutover"};
 static const char *const results[] = {"exact", "changed", "not converted"};
 
-static enum part part_of(enum step_phase phase)
+static enum script_part part_of(enum step_phase phase)
 {
     return phase == STEP_TABLE ? PART_TABLES : phase == STEP_CUTOVER ? PART_CUTOVER : PART_REST;
 }
@@ -43,15 +44,6 @@ static void put_target(struct buf *out, const struct schema_request *request)
         buf_printf(out, ".%u", request->version / 100 % 100);
 }
 
-static void put_member(struct buf *out, const char *before, const char *name, const char *text)
-{
-    buf_printf(out, "%s\"%s\":", before, name);
-    if (text)
-        json_value_text(out, text);
-    else
-        buf_str(out, "null");
-}
-
 static void put_steps(struct buf *out, const struct schema_request *request,
                       const struct conversion *conversion, unsigned parts, bool json)
 {
@@ -62,10 +54,10 @@ static void put_steps(struct buf *out, const struct schema_request *request,
             if (step->phase != phase)
                 continue;
             if (json) {
-                put_member(out, before, "part", part_names[part_of(phase)]);
-                put_member(out, ",", "object", step->object);
-                put_member(out, ",", "settings", step->settings);
-                put_member(out, ",", "sql", step->sql);
+                report_put_member(out, before, "part", part_names[part_of(phase)]);
+                report_put_member(out, ",", "object", step->object);
+                report_put_member(out, ",", "settings", step->settings);
+                report_put_member(out, ",", "sql", step->sql);
                 buf_char(out, '}');
                 before = ",{";
                 continue;
@@ -91,10 +83,10 @@ static void put_json(struct buf *out, const struct schema_request *request,
     buf_str(out, "],\"objects\":[");
     for (size_t i = 0; i < conversion->fate_count; i++) {
         const struct fate *fate = &conversion->fates[i];
-        put_member(out, i ? ",{" : "{", "kind", fate->kind);
-        put_member(out, ",", "object", fate->object);
-        put_member(out, ",", "result", results[fate->fidelity]);
-        put_member(out, ",", "note", fate->note);
+        report_put_member(out, i ? ",{" : "{", "kind", fate->kind);
+        report_put_member(out, ",", "object", fate->object);
+        report_put_member(out, ",", "result", results[fate->fidelity]);
+        report_put_member(out, ",", "note", fate->note);
         buf_char(out, '}');
     }
     buf_str(out, "]}\n");

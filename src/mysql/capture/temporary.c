@@ -2,7 +2,7 @@
 
 #include "base/buf.h"
 #include "mysql/ddl/ddl.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 static char *owner_of(uint32_t thread_id, const struct mention *mention)
 {
@@ -41,9 +41,7 @@ static void note_created_or_dropped(struct map *known, uint32_t thread_id,
                                     const struct statement *statement)
 {
     const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_lexer(statement);
     bool creates = lexer_accept(&lexer, "CREATE OR REPLACE|CREATE");
     if ((!creates && !lexer_accept(&lexer, "DROP")) || !lexer_at(&lexer, "TEMPORARY"))
         return;

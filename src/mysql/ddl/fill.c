@@ -1,7 +1,7 @@
 #include "mysql/ddl/fill.h"
 
 #include "model/name.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 #include "sql/tree.h"
 
 static enum statement_fill fill_of_default(const char *expression)
@@ -61,10 +61,7 @@ static bool is_whole_key(const struct table *table, const struct column *column)
 /* Of rows that come to share a unique key, ALTER IGNORE keeps the first. */
 static bool drops_duplicates(const struct statement *statement)
 {
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_lexer(statement);
     while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "TABLE|IGNORE"))
         lexer_next(&lexer);
     return lexer_at(&lexer, "IGNORE");

@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "model/name.h"
+#include "sql/statement_text.h"
 
 enum {
     MAX_ACTIONS = 4 * TABLE_MAX_COLUMNS,
@@ -12,14 +13,12 @@ enum {
 struct parser parser_over(struct statement *statement, struct error *err)
 {
     const struct statement_context *context = &statement->context;
-    return (struct parser){
-        .lexer = lexer_over(statement->sql, statement->sql_len,
-                            lexer_rules_for(context->sql_mode, context->mariadb, context->version)),
-        .context = context,
-        .statement = statement,
-        .arena = &statement->arena,
-        .tree = arena_zalloc(&statement->arena, sizeof(struct tree)),
-        .err = err};
+    return (struct parser){.lexer = statement_lexer(statement),
+                           .context = context,
+                           .statement = statement,
+                           .arena = &statement->arena,
+                           .tree = arena_zalloc(&statement->arena, sizeof(struct tree)),
+                           .err = err};
 }
 
 static void stop(struct parser *parser)

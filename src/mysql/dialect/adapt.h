@@ -29,3 +29,6 @@ struct adaptation {
 /* Gives `statement` itself or one that the adaptation owns; NULL if nothing is left to run. */
 const struct statement *adapt(struct adaptation *adaptation, const struct statement *statement);
 void adaptation_free(struct adaptation *adaptation);
+/* The type that the user's rules give the column, or NULL. */
+const char *adapt_chosen_type(const struct adaptation *adaptation, const struct table *table,
+                              const struct column *column);

@@ -54,10 +54,10 @@ static const char *nearest_type(const struct editor *editor, const struct type *
     return NULL;
 }
 
-static const char *chosen_type(const struct editor *editor, const struct column *column)
+const char *adapt_chosen_type(const struct adaptation *adaptation, const struct table *table,
+                              const struct column *column)
 {
-    const struct renamer *renamer = editor->adaptation->renamer;
-    const struct table *table = editor->after;
+    const struct renamer *renamer = adaptation->renamer;
     if (!renamer->types || !renamer->types->count)
         return NULL;
     struct name name = renamer->rename(
@@ -84,7 +84,8 @@ static size_t adapt_type(struct editor *editor, struct range range, const struct
 {
     const struct type *type = &column->type;
     struct range own = {range.start, size_min(skip_type(editor, range.start), range.end)};
-    const char *chosen = chosen_type(editor, column), *nearest = nearest_type(editor, type);
+    const char *chosen = adapt_chosen_type(editor->adaptation, editor->after, column),
+               *nearest = nearest_type(editor, type);
     if (chosen || nearest) {
         editor_replace(editor, own, chosen ? chosen : nearest);
         editor_note(editor, FIDELITY_CHANGED, chosen ? "it is %s by --type" : "it becomes %s",

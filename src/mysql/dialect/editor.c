@@ -1,5 +1,7 @@
 #include "mysql/dialect/editor.h"
 
+#include "sql/statement_text.h"
+
 void editor_open(struct editor *editor, struct adaptation *adaptation,
                  const struct statement *statement)
 {
@@ -12,9 +14,7 @@ void editor_open(struct editor *editor, struct adaptation *adaptation,
         editor->before = statement->changes[i].before;
         editor->after = statement->changes[i].after;
     }
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->body_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_body_lexer(statement);
     for (size_t size = 0; size == editor->count; lexer_next(&lexer)) {
         ARENA_PUSH(editor->arena, editor->tokens, size)->lexer = lexer;
         editor->count += lexer.token.kind != TOKEN_END;

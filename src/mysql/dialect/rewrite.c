@@ -6,7 +6,7 @@
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/sql_mode.h"
 #include "mysql/server/conn.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 static void put_collation(const struct platform *platform, struct buf *out, const char *collation)
 {
@@ -23,10 +23,7 @@ static bool spoils_literals(const struct platform *platform, const struct statem
 {
     if (!platform || platform->flavour != FLAVOUR_MYSQL || platform->version >= 80000)
         return false;
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->body_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_body_lexer(statement);
     while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "AS ("))
         lexer_next(&lexer);
     return lexer.token.kind != TOKEN_END;
@@ -69,10 +66,7 @@ void rewrite_put_settings(const struct platform *platform, struct buf *out,
  */
 static size_t find_table_options(const struct statement *statement)
 {
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->body_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_body_lexer(statement);
     if (!lexer_accept(&lexer, "CREATE TABLE|CREATE OR REPLACE TABLE"))
         return 0;
     size_t options_at = 0;

@@ -150,19 +150,6 @@ static const char *usual_type(struct maker *maker, size_t at)
                         type->length);
 }
 
-static const char *chosen_type(const struct maker *maker, const struct column *column)
-{
-    const struct renamer *renamer = maker->adaptation->renamer;
-    const struct table *table = maker->table;
-    if (!renamer->types || !renamer->types->count)
-        return NULL;
-    struct name name = renamer->rename(
-        renamer->context, &(struct mention){MENTION_SUBJECT, .db = table->db, .name = table->name});
-    const struct type_rule *rule =
-        type_rules_find(renamer->types, &(struct table){.db = name.db, .name = name.name}, column);
-    return rule ? rule->target_type : NULL;
-}
-
 static void add(struct maker *maker, struct table_part part)
 {
     *ARENA_PUSH(maker->arena, maker->parts.items, maker->parts.count) = part;
@@ -171,7 +158,8 @@ static void add(struct maker *maker, struct table_part part)
 static void add_column(struct maker *maker, size_t at)
 {
     const struct column *column = &maker->table->columns[at];
-    const char *type = chosen_type(maker, column), *value = column->default_value;
+    const char *type = adapt_chosen_type(maker->adaptation, maker->table, column),
+               *value = column->default_value;
     if (type)
         note(maker, "column", column->name, arena_printf(maker->arena, "it is %s by --type", type));
     struct buf text = {0};

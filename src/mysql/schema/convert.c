@@ -168,7 +168,7 @@ static void add_tables(struct converter *converter, const struct definitions *de
 /* Rebuilds what comes before the name, which a dump splits among comments, without the definer. */
 static struct statement *without_definer(const struct statement *statement, bool *had_definer)
 {
-    struct lexer lexer = schema_lexer(statement);
+    struct lexer lexer = statement_body_lexer(statement);
     struct buf text = {0};
     buf_str(&text, "CREATE");
     bool in_definer = false;

@@ -72,7 +72,7 @@ static enum definition_kind read_kind(struct lexer *lexer, bool *as_invoker)
 void schema_note_object(struct definitions *out, const struct statement *statement,
                         const struct selection *selection)
 {
-    struct lexer lexer = schema_lexer(statement);
+    struct lexer lexer = statement_body_lexer(statement);
     bool drops = lexer_at(&lexer, "DROP");
     struct definition definition = {.statement = statement};
     definition.kind = read_kind(&lexer, &definition.view.as_invoker);
@@ -99,7 +99,7 @@ void schema_note_object(struct definitions *out, const struct statement *stateme
 
 static uint64_t read_counter(const struct statement *statement, uint64_t counter)
 {
-    for (struct lexer lexer = schema_lexer(statement); lexer.token.kind != TOKEN_END;
+    for (struct lexer lexer = statement_body_lexer(statement); lexer.token.kind != TOKEN_END;
          lexer_next(&lexer)) {
         if (lexer_accept(&lexer, "AUTO_INCREMENT =|AUTO_INCREMENT") &&
             lexer.token.kind == TOKEN_NUMBER)

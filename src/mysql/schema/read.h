@@ -3,7 +3,7 @@
 
 #include "driver/schema.h"
 #include "mysql/server/conn.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 bool schema_read(void *conn, const struct endpoint *source, const struct selection *selection,
                  bool with_tables, struct definitions *out, struct error *err);
@@ -17,13 +17,6 @@ void schema_note_object(struct definitions *out, const struct statement *stateme
                         const struct selection *selection);
 /* Adds the selected tables of the catalogue, and forgets the others. */
 void schema_list_tables(struct definitions *out, const struct selection *selection);
-
-static inline struct lexer schema_lexer(const struct statement *statement)
-{
-    const struct statement_context *context = &statement->context;
-    return lexer_over(statement->sql, statement->body_len,
-                      lexer_rules_for(context->sql_mode, context->mariadb, context->version));
-}
 
 /* read_server.c and read_dump.c */
 

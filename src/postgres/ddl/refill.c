@@ -3,7 +3,7 @@
 #include "base/number.h"
 #include "model/name.h"
 #include "postgres/ddl/constant.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 enum {
     STRICT_TRANS_TABLES = 1 << 21,
@@ -12,23 +12,13 @@ enum {
 
 #define PAD_CHAR_TO_FULL_LENGTH (1ULL << 31)
 
-static bool says(const struct statement *statement, const char *phrases)
-{
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
-    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, phrases))
-        lexer_next(&lexer);
-    return lexer.token.kind != TOKEN_END;
-}
-
 bool refill_moves_rows(const struct statement *statement)
 {
-    return says(statement, "DROP PARTITION|TRUNCATE PARTITION|EXCHANGE PARTITION|CONVERT PARTITION|"
-                           "CONVERT TABLE|DISCARD TABLESPACE|DISCARD PARTITION|IMPORT TABLESPACE|"
-                           "IMPORT PARTITION|SYSTEM VERSIONING|ALTER IGNORE|"
-                           "ALTER ONLINE IGNORE|ALTER SEQUENCE");
+    return statement_says(statement,
+                          "DROP PARTITION|TRUNCATE PARTITION|EXCHANGE PARTITION|CONVERT PARTITION|"
+                          "CONVERT TABLE|DISCARD TABLESPACE|DISCARD PARTITION|IMPORT TABLESPACE|"
+                          "IMPORT PARTITION|SYSTEM VERSIONING|ALTER IGNORE|"
+                          "ALTER ONLINE IGNORE|ALTER SEQUENCE");
 }
 
 /* Then the statement would have failed rather than clip or cut a value. */

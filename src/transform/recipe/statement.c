@@ -2,7 +2,7 @@
 #include "transform/recipe/recipe.h"
 
 #include "model/name.h"
-#include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 enum {
     SHOWN_SQL_BYTES = 300
@@ -11,17 +11,6 @@ enum {
 struct recipes {
     struct recipe *before, *after;
 };
-
-static bool says(const struct statement *statement, const char *phrases)
-{
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
-    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, phrases))
-        lexer_next(&lexer);
-    return lexer.token.kind != TOKEN_END;
-}
 
 static int find_origin(struct recipes recipes, size_t column)
 {
@@ -131,11 +120,13 @@ static bool is_repeatable(struct recipes recipes, const struct statement *statem
         return false;
     if (!recipes.before->reshapes && !after->reshapes && !recipe_filters(after))
         return true;
-    if (says(statement, "ALTER IGNORE|ALTER ONLINE IGNORE|EXCHANGE PARTITION|CONVERT PARTITION|"
-                        "CONVERT TABLE") ||
+    if (statement_says(statement,
+                       "ALTER IGNORE|ALTER ONLINE IGNORE|EXCHANGE PARTITION|CONVERT PARTITION|"
+                       "CONVERT TABLE") ||
         ((recipes.before->reshapes || after->reshapes) &&
-         says(statement, "DROP PARTITION|TRUNCATE PARTITION|DISCARD TABLESPACE|DISCARD PARTITION|"
-                         "IMPORT TABLESPACE|IMPORT PARTITION|SYSTEM VERSIONING")))
+         statement_says(statement,
+                        "DROP PARTITION|TRUNCATE PARTITION|DISCARD TABLESPACE|DISCARD PARTITION|"
+                        "IMPORT TABLESPACE|IMPORT PARTITION|SYSTEM VERSIONING")))
         return false;
     bool any_counts = stores_computed(after);
     for (size_t i = 0; i < after->source->column_count; i++) {
