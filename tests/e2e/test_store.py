@@ -158,6 +158,23 @@ def test_readers_follow_a_writer_that_is_killed(dbweir, source, target, store):
     assert_same(source, target, "shop")
 
 
+def test_reader_has_no_server_to_ask_for_counters_or_triggers(dbweir, source, either_target, app, store):
+    start = source.position()
+    dbweir("copy", app, either_target.url())
+    source.script(
+        "CREATE TABLE app.counted (id INT AUTO_INCREMENT PRIMARY KEY);"
+        "INSERT INTO app.counted VALUES (7)"
+    )
+    capture = ("sync", app, store, "--from", start, *UNTIL_CAUGHT_UP)
+    apply = ("sync", store, either_target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*capture)
+    dbweir(*apply)
+    assert either_target.query("SELECT id FROM app.counted") == [(7,)]
+    source.script("USE app; SET binlog_format = STATEMENT; INSERT INTO counted VALUES (1)")
+    dbweir(*capture)
+    assert "INSERT INTO counted" in dbweir(*apply, status=FAILED).error
+
+
 def test_job_stops_inside_a_batch_and_goes_on_from_there(dbweir, source, target, app, store):
     start = source.position()
     add_items(source, [10])

@@ -389,8 +389,8 @@ static bool add_reached(struct job *job, const struct statement *statement,
                         struct job_table ***tables, size_t *count, struct error *err)
 {
     struct buf text = {0};
-    bool ok = true;
-    for (size_t i = 0; ok && job->source && i < statement->mention_count; i++) {
+    bool ok = true, can_ask = job->source && job->from->describe->side_effects;
+    for (size_t i = 0; ok && can_ask && i < statement->mention_count; i++) {
         const struct mention *mention = &statement->mentions[i];
         ok = mention->role != MENTION_SUBJECT ||
              job->from->describe->side_effects(job->source, mention_name(mention), &text, err);

@@ -281,8 +281,9 @@ static bool set_counter(struct job *job, const struct table *table, struct error
         counts |= table->columns[i].auto_increment;
     uint64_t next = 0;
     struct error unread;
+    const struct describe_ops *describe = job->from->describe;
     if (counts && job->source &&
-        !job->from->describe->counter(job->source, name_of(table), &next, &unread))
+        !(describe->counter && describe->counter(job->source, name_of(table), &next, &unread)))
         log_warn_once(
             "the source's counters could not be read, so new ids follow the highest in use");
     translated_add_counter(job, table, next);

@@ -128,12 +128,6 @@ static bool sizes(void *conn, struct inventory *tables, struct error *err)
     return inventory(conn, NULL, tables, err);
 }
 
-static bool side_effects(void *conn, struct name name, struct buf *out, struct error *err)
-{
-    (void)conn, (void)name, (void)out, (void)err;
-    return true;
-}
-
 /* Only `check` supposes a copy here. A job finds out the same when it subscribes. */
 static bool check_source(void *conn, const struct check_request *request, struct findings *out,
                          struct error *err)
@@ -161,7 +155,7 @@ static const struct describe_ops describe = {
     .profile = profile,
     .inventory = inventory,
     .sizes = sizes,
-    .side_effects = side_effects,
+
     .check_source = check_source,
 };
 
