@@ -1,9 +1,16 @@
 # The HTTP server, with the console's files as arrays of bytes.
+option(DBWEIR_HTTP "Build serve and --listen: the API, the console and metrics" ON)
+if(NOT DBWEIR_HTTP)
+  list(FILTER core_sources EXCLUDE REGEX "/src/web/")
+  return()
+endif()
+
 pkg_check_modules(HTTP IMPORTED_TARGET libmicrohttpd)
 if(NOT HTTP_FOUND)
-  message(FATAL_ERROR "libmicrohttpd is missing. Run `make setup` to install what the build needs.")
+  message(FATAL_ERROR "libmicrohttpd is missing. Run `make setup`, or configure with -DDBWEIR_HTTP=OFF.")
 endif()
 target_link_libraries(dbweir_core PUBLIC PkgConfig::HTTP)
+set_property(SOURCE src/cli/serve.c APPEND PROPERTY COMPILE_DEFINITIONS DBWEIR_HTTP)
 
 file(GLOB assets CONFIGURE_DEPENDS src/web/console/*)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${assets})

@@ -4,6 +4,8 @@
 #include "engine/control/control.h"
 #include "web/http.h"
 
+#ifdef DBWEIR_HTTP
+
 bool serve_command(const struct settings *settings, struct error *err)
 {
     if (settings->arguments.count != 1) {
@@ -58,3 +60,28 @@ void serve_end(void)
     http_stop(beside.http);
     fleet_close(beside.fleet);
 }
+
+#else
+
+static bool refuse(const char *what, struct error *err)
+{
+    error_format(err, ERROR_USAGE, "%s needs HTTP, and this dbweir was built without it", what);
+    return error_hint(err, "build it with -DDBWEIR_HTTP=ON");
+}
+
+bool serve_command(const struct settings *settings, struct error *err)
+{
+    (void)settings;
+    return refuse("serve", err);
+}
+
+bool serve_beside_job(const struct settings *settings, struct error *err)
+{
+    return !settings_text(settings, OPTION_LISTEN) || refuse("--listen", err);
+}
+
+void serve_end(void)
+{
+}
+
+#endif

@@ -24,6 +24,7 @@
 
 enum {
     POLL_MS = 100,
+    IDLE_POLL_MS = 1000, /* Heartbeats come sooner. */
     COPY_POLL_MS = 2,
     IDLE_SAVE_MS = 1000,
     SAME_SERVER_IDLE_SAVE_MS = 60000, /* There, each save is itself a reason for the next. */
@@ -285,9 +286,10 @@ static bool consume(struct stream *stream, struct error *err)
         meter_turn_to_wait(meter, stream->idle ? -1 : stream->time_us, stream->ops == &relay_ops);
         bool alive = stop_check(&failure) && control_check(stream->job, &failure) &&
                      pump_next(stream->pump,
-                               stream->round_count ? 0
-                               : stream->loose     ? COPY_POLL_MS
-                                                   : POLL_MS,
+                               stream->round_count                        ? 0
+                               : stream->loose                            ? COPY_POLL_MS
+                               : stream->idle && !stream->job->spec->pair ? IDLE_POLL_MS
+                                                                          : POLL_MS,
                                &batch, &failure);
         meter_turn(meter, METER_TARGET);
         if (batch ? !take(stream, batch, err) : !write_round(stream, err)) {

@@ -19,7 +19,7 @@
 #include <xxhash.h>
 
 enum {
-    TEND_MS = 500,
+    TEND_MS = 1000,
     SCAN_MS = 2000,
     FIRST_BACK_OFF_MS = 1000,
     LONGEST_BACK_OFF_MS = 300000,

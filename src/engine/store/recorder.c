@@ -156,7 +156,7 @@ static bool consume(struct recorder *self, struct pump *pump, struct error *err)
         struct batch *batch = NULL;
         if (is_stopping(self))
             return error_set(err, ERROR_STOPPED, "capture was stopped");
-        if (!pump_next(pump, PAUSE_POLL_MS, &batch, err))
+        if (!pump_next(pump, CHORE_MS, &batch, err))
             return false;
         bool ok = (!batch || take(self, batch, err)) && do_chores(self, err);
         ended = batch && batch->last;

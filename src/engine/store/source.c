@@ -12,6 +12,7 @@
 
 enum {
     WAIT_MS = 200,
+    TOLD_WAIT_MS = 1000, /* A writer in this process wakes us, for a heartbeat or its end too. */
     POLL_MS = 5,
     SAVE_MS = 200,
     SYNCED_SAVE_MS = 1000,
@@ -335,7 +336,8 @@ static bool fill(struct source *self, struct batch *out, struct error *err)
     if (out->last)
         return true;
     if (!store_has_more(&self->reader, &self->end) &&
-        !self->tide.wait(self->tide.context, &self->end, WAIT_MS, err))
+        !self->tide.wait(self->tide.context, &self->end,
+                         saves_synced(self) ? WAIT_MS : TOLD_WAIT_MS, err))
         return false;
     if (store_has_more(&self->reader, &self->end))
         return read_stored(self, out, err);

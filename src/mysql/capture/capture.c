@@ -9,7 +9,9 @@
 #include "mysql/server/visible.h"
 
 enum {
-    MOST_STEPS = 20000 /* In a batch, so that its checkpoint moves even if nothing is selected. */
+    MOST_STEPS = 20000, /* In a batch, so that its checkpoint moves even if nothing is selected. */
+    EAGER_BEATS = 10,   /* After this many heartbeats in a row, */
+    RESTING_BEATS = 4,  /* only one in this many is handed on. */
 };
 
 struct capture {
@@ -19,6 +21,7 @@ struct capture {
     struct decoder decoder;
     struct bound until;
     bool announced;
+    uint64_t beats;        /* In a row. */
     struct error deferred; /* Raised once the transactions before it have been handed on. */
 };
 
@@ -167,6 +170,19 @@ static bool on_group(struct capture *self, struct batch *out, struct error *err)
     return ok;
 }
 
+/* Each batch wakes every thread behind this one, so a source that stays idle says so less often. */
+static bool next_step(struct capture *self, bool is_first, struct error *err)
+{
+    struct reader *reader = &self->reader;
+    for (; reader_next(reader, err); reader_accept(reader)) {
+        self->beats = reader->step == STEP_IDLE ? self->beats + 1 : 0;
+        if (!is_first || self->beats < EAGER_BEATS || self->beats % RESTING_BEATS == 0 ||
+            self->until.kind != BOUND_NONE)
+            return true;
+    }
+    return false;
+}
+
 static bool fill(struct capture *self, struct batch *out, struct error *err)
 {
     struct reader *reader = &self->reader;
@@ -179,7 +195,7 @@ static bool fill(struct capture *self, struct batch *out, struct error *err)
         }
         if (steps && !reader->pending && !reader->feed->ready(reader->feed))
             return true;
-        if (!reader_next(reader, err))
+        if (!next_step(self, !steps, err))
             return false;
         if (reader->step == STEP_END || bound_is_crossed(&self->until, reader)) {
             out->last = true;

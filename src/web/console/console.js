@@ -28,6 +28,7 @@ function find(selector) {
 /** @param {Job} job */
 function progress({ counts, error, stage }) {
   if (error) return error.length > 120 ? `${error.slice(0, 120)}…` : error;
+  if (stage === "standby") return "Another process runs this job";
   if (counts && stage === "copying")
     return bar([["busy", copyShare(counts)]], `${counts.tables_done} of ${counts.tables} tables copied`);
   return counts && `${count(counts.changes)} changes`;
@@ -91,7 +92,8 @@ function jobPage(name, tab) {
       show(toggle, job.paused ? "Resume" : resumes ? "Start now" : "Pause");
       show(stage, badge(job.stage), job.paused && job.stage !== "paused" && " set to pause");
       show(route, job.source && `${job.source}  →  ${job.target}`);
-      const problem = job.error && notice(job.stage === "retrying" ? "warn" : "bad", job.error, job.hint);
+      const problem = job.error ? notice(job.stage === "retrying" ? "warn" : "bad", job.error, job.hint)
+        : job.stage === "standby" && notice("plain", "Another process runs this job.", "This one takes over when that one ends, or is silent for 5 seconds.");
       if (problem && job.restart_in_seconds !== null)
         problem.append(h("p", { class: "muted" }, `It starts again in ${duration(job.restart_in_seconds)}.`));
       trouble.hidden = !problem;
