@@ -229,16 +229,17 @@ void unit_stop(struct unit *unit)
 static void note_end(struct unit *unit)
 {
     const struct child *child = &unit->child;
-    bool was_stopped = unit->is_stopping;
-    unit->is_stopping = false;
-    unit->due_ms = was_stopped ? 0 : -1;
+    bool was_stopped = unit->is_stopping, is_retried = unit->is_resumed && child->status;
+    unit->is_stopping = unit->is_resumed = false;
+    unit->due_ms = was_stopped || is_retried ? 0 : -1;
     bool has_failed = child->status && !was_stopped;
     mem_replace(&unit->error, !has_failed    ? NULL
                               : child->error ? child->error
                                              : "it did not finish");
     mem_replace(&unit->hint, has_failed ? child->hint : NULL);
-    /* To start it again would take the job from its new owner, or repeat a verdict. */
-    if (!has_failed || child->is_fenced || (child->status == EXIT_NO && !child->error))
+    /* To start it again might take the job from its new owner, or repeat a verdict. */
+    if (!has_failed || is_retried || child->is_fenced ||
+        (child->status == EXIT_NO && !child->error))
         return;
     int64_t wait_ms = (int64_t)size_min((size_t)FIRST_BACK_OFF_MS << size_min(unit->failures++, 16),
                                         LONGEST_BACK_OFF_MS);

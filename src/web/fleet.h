@@ -55,6 +55,7 @@ struct unit {
     bool is_held, is_cut_over;
     bool is_claimed; /* A request is working on it without the lock: it must stay, and not start. */
     bool is_stopping, is_gone;
+    bool is_resumed;           /* While its process may have failed already, and has yet to end. */
     char *log[UNIT_LOG_LINES]; /* A ring of JSON objects. */
     size_t log_count;
 };

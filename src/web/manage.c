@@ -169,7 +169,8 @@ static bool is_switching(const struct unit *unit, struct error *err)
 }
 
 /* A job that does not listen for orders is paused by not running it. */
-static bool hold(struct fleet *fleet, const char *name, bool holds, struct error *err)
+static bool hold(struct fleet *fleet, const char *name, bool holds, bool was_heard,
+                 struct error *err)
 {
     struct unit *unit = acquire(fleet, name, err);
     if (!unit)
@@ -179,6 +180,7 @@ static bool hold(struct fleet *fleet, const char *name, bool holds, struct error
         unit_stop(unit);
     if (ok && !holds && !unit->child.pid)
         unit->due_ms = unit->failures = 0;
+    unit->is_resumed = ok && !holds && unit->child.pid && !was_heard;
     unit->is_held = ok ? holds : unit->is_held;
     pthread_mutex_unlock(&fleet->lock);
     fleet_wake(fleet);
@@ -226,7 +228,8 @@ bool manage_pause(struct fleet *fleet, const char *name, bool pauses, struct err
         ok =
             error_set(err, ERROR_BUSY, "job %s does not take orders at present", looks.items->name);
     looks_free(&looks);
-    return ok && (!fleet->dir || (pauses && was_heard) || hold(fleet, name, pauses, err));
+    return ok &&
+           (!fleet->dir || (pauses && was_heard) || hold(fleet, name, pauses, was_heard, err));
 }
 
 bool manage_start_task(struct fleet *fleet, const char *name, enum task_id id, struct error *err)
