@@ -4,6 +4,7 @@ import argparse
 import os
 
 import apply
+import cutover
 import debezium
 import decode
 import growth
@@ -27,6 +28,7 @@ PARTS = {
     "decode": decode,
     "apply": apply,
     "latency": latency,
+    "cutover": cutover,
     "postgres": postgres,
     "start": start,
     "idle": idle,

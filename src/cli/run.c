@@ -1,6 +1,7 @@
 #include "cli/run.h"
 
 #include "base/log.h"
+#include "cli/cutover.h"
 #include "cli/display.h"
 #include "cli/jobs.h"
 #include "cli/logproxy.h"
@@ -50,10 +51,10 @@ static bool wants_json(const struct run *run, bool *json, struct error *err)
            error_set(err, ERROR_USAGE, "--format %s is not one of text|json", format);
 }
 
-static bool run_migrate(struct run *run, struct error *err)
+static bool run_forward(struct run *run, bool *turns, struct error *err)
 {
     struct migrate_hooks hooks = {report_log_findings,
-                                  has(run, OPTION_DRY_RUN) ? &run->report : NULL};
+                                  has(run, OPTION_DRY_RUN) ? &run->report : NULL, .turns = turns};
     bool json;
     if (has(run, OPTION_VERIFY))
         return wants_json(run, &json, err) &&
@@ -62,6 +63,13 @@ static bool run_migrate(struct run *run, struct error *err)
         return two_way_run(&run->spec, &hooks, &run->refused, err);
     return (run->spec.target.store ? record_run : migrate_run)(&run->spec, &hooks, &run->refused,
                                                                err);
+}
+
+static bool run_migrate(struct run *run, struct error *err)
+{
+    bool turns = false;
+    return run_forward(run, &turns, err) &&
+           (!turns || cutover_turn(&run->spec, run->settings, &run->refused, err));
 }
 
 static bool run_sync(struct run *run, struct error *err)
@@ -85,8 +93,9 @@ static bool run_check(struct run *run, struct error *err)
     struct findings findings = {0};
     const char *format = settings_text(run->settings, OPTION_FORMAT);
     bool is_of_messages = format && format == run->spec.format, json = false;
-    bool ok =
-        (is_of_messages || wants_json(run, &json, err)) && check_run(&run->spec, &findings, err);
+    bool ok = (is_of_messages || wants_json(run, &json, err)) &&
+              check_run(&run->spec, &findings, err) &&
+              cutover_check(&run->spec, run->settings, &findings, err);
     run->refused = ok && !report_findings(&run->report, &findings, json);
     findings_free(&findings);
     return ok;
@@ -97,6 +106,13 @@ static bool run_schema(struct run *run, struct error *err)
     bool json;
     return wants_json(run, &json, err) &&
            schema_command(&run->spec, run->settings, json, &run->report, err);
+}
+
+static bool run_cutover(struct run *run, struct error *err)
+{
+    bool json;
+    return wants_json(run, &json, err) &&
+           cutover_command(&run->spec, run->settings, json, &run->refused, err);
 }
 
 static bool run_undo(struct run *run, struct error *err)
@@ -228,6 +244,7 @@ bool run_go(struct run *run, bool alone, bool *refused, struct error *err)
         [COMMAND_EVENTS] = run_events,   [COMMAND_STORE] = run_store,
         [COMMAND_STATUS] = run_status,   [COMMAND_JOB] = run_job,
         [COMMAND_SCHEMA] = run_schema,   [COMMAND_SERVE] = run_serve,
+        [COMMAND_CUTOVER] = run_cutover,
     };
     enum command_id command = run->settings->command;
     struct display *display =

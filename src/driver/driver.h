@@ -392,5 +392,6 @@ struct driver {
     const struct schema_ops *schema;
     const struct session_ops *session;
     const struct sink_ops *sink;
+    const struct fence_ops *fence; /* See driver/fence.h. */
     const struct group_ops *group; /* Its URL then has a prefix in place of a database. */
 };

@@ -1,6 +1,7 @@
 #include "engine/check.h"
 
 #include "engine/apply/binding.h"
+#include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/publish/publish.h"
@@ -28,7 +29,8 @@ static bool needs_old_log(const struct job *job)
 bool check_identity(struct job *job, struct error *err)
 {
     struct progress *progress = &job->progress;
-    if (!progress_load(progress, err) || !job_select_added(job, err))
+    if (!progress_load(progress, err) || (progress->exists && !switch_guard(job, err)) ||
+        !job_select_added(job, err))
         return false;
     struct buf mapping = {0};
     stage_describe(&job->spec->stage, &mapping);

@@ -3,7 +3,7 @@
 
 #include "engine/job.h"
 
-/* Fails, with ERROR_CONFIG, if the target has another job under this name. Loads its progress. */
+/* Loads its progress. Fails if the target has another job under this name, or after a cut-over. */
 bool check_identity(struct job *job, struct error *err);
 
 /* Needs the job's inventory and, if it has a target, that one's progress and catalogue. */

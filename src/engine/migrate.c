@@ -6,6 +6,7 @@
 #include "engine/check.h"
 #include "engine/control/control.h"
 #include "engine/copy/copy.h"
+#include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
 #include "engine/ddl/translated.h"
 #include "engine/group/group.h"
@@ -349,11 +350,23 @@ static bool attempt(struct run *run, struct job *job, struct error *err)
     if (!job_open(job, run->spec, err))
         return false;
     if (job->to)
-        return attempt_database(run, job, err);
+        return (!run->epoch || switch_guard(job, err)) && attempt_database(run, job, err);
     struct journal journal = {job};
     bool ok = attempt_stream(run, &journal, err);
     journal_close(&journal);
     return ok;
+}
+
+/* After a failed attempt. Gives whether a cut-over has ended the job; `*again` if it was undone. */
+static bool outwait_cutover(struct run *run, bool *again, struct error *err)
+{
+    if (err->kind != ERROR_FENCED || !run->epoch || spec_publishes(run->spec))
+        return false;
+    enum switch_news news = switch_await(run->spec, run->epoch, err);
+    *again |= news == SWITCH_GO_ON;
+    if (run->hooks->turns)
+        *run->hooks->turns = news == SWITCH_TURN && spec_is_endless(run->spec);
+    return news >= SWITCH_END;
 }
 
 bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *refused,
@@ -384,6 +397,7 @@ bool migrate_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         if (is_cut_off && !spec->heals)
             error_advise(err, "%s", heal_offer);
         job_close(&job);
+        ok = ok || outwait_cutover(&run, &again, err);
         if (!ok && err->kind == ERROR_TRANSIENT && spec->outwaits_target &&
             relay_is_capturing(run.relay))
             retry_extend(&run.retry);

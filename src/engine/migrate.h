@@ -8,6 +8,8 @@ struct migrate_hooks {
     void (*checked)(const struct findings *findings);
     /* If set, nothing is written: the plan is appended here instead. */
     struct buf *plan;
+    /* Set if a cut-over has ended the job, and its reverse is to run in its place. May be NULL. */
+    bool *turns;
     /* Called once, on the job's thread, when it has caught up. May be NULL. */
     void (*caught_up)(void *context);
     void *context;

@@ -187,7 +187,7 @@ static bool run_step(struct job *job, const struct ddl_step *step, bool undoes, 
     return true;
 }
 
-static bool convert_objects(struct job *job, struct conversion *out, struct error *err)
+bool schema_convert_objects(struct job *job, struct conversion *out, struct error *err)
 {
     struct definitions definitions = {0};
     struct catalog staged = {0};
@@ -220,7 +220,7 @@ static bool run_phase(struct job *job, enum step_phase phase, bool undoes, struc
         return true;
     struct conversion conversion = {0};
     struct error unread;
-    if (!convert_objects(job, &conversion, &unread))
+    if (!schema_convert_objects(job, &conversion, &unread))
         log_warn(
             "the source's views and routines could not be read: %s; `dbweir schema` prints them",
             unread.message);

@@ -16,6 +16,8 @@ struct schema_request {
 bool schema_run(struct spec *spec, struct schema_request *request, struct conversion *out,
                 struct error *err);
 
+/* Adds the steps for all but the tables of the source, as it is now, for the job's target. */
+bool schema_convert_objects(struct job *job, struct conversion *out, struct error *err);
 /*
  * Creates on the job's target the source's views and routines (STEP_VIEW), or its triggers and
  * events (STEP_CUTOVER), as they are now. What it already has under a name is left alone, and what

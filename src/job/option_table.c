@@ -44,6 +44,16 @@ const struct command commands[COMMAND_COUNT] = {
          "dbweir schema mysql://app@db/shop --to postgres:15 > shop.sql\n"
          "dbweir schema dump.sql.gz --to mysql:5.7 --format json\n"
          "dbweir schema dump.sql --to oceanbase://app@new-db --type 'orders.note=text'\n"},
+    [COMMAND_CUTOVER] =
+        {"cutover", TARGET_REQUIRED, false, "Switch writes to the target",
+         "Compares every field, asks, blocks writes on SOURCE, waits for the last of them, gives "
+         "TARGET its counters, triggers and foreign keys, and opens it. Give it the arguments of "
+         "the job, which may be running. Past --time-limit it undoes itself. After a crash, the "
+         "same command completes it, or undoes it and begins again.",
+         "dbweir cutover mysql://app@old-db/shop mysql://app@new-db --rehearse\n"
+         "dbweir cutover mysql://app@old-db/shop mysql://app@new-db --source-admin root\n"
+         "dbweir cutover mysql://app@old-db/shop postgres://app@new-db/main --fence "
+         "command:./fence.sh\n"},
     [COMMAND_TAIL] =
         {"tail", TARGET_NONE, true, "Print committed changes",
          "Prints each committed change of a server, a store or binlog files, in commit order.",
@@ -114,6 +124,7 @@ enum {
     VERIFY = 1 << COMMAND_VERIFY,
     CHECK = 1 << COMMAND_CHECK,
     SCHEMA = 1 << COMMAND_SCHEMA,
+    CUTOVER = 1 << COMMAND_CUTOVER,
     TAIL = 1 << COMMAND_TAIL,
     EVENTS = 1 << COMMAND_EVENTS,
     RUN = 1 << COMMAND_RUN,
@@ -124,7 +135,7 @@ enum {
     COPIERS = MIGRATE | COPY,
     WRITERS = COPIERS | SYNC,
     FOLLOWERS = MIGRATE | SYNC | TAIL,
-    PAIRS = WRITERS | VERIFY | CHECK,
+    PAIRS = WRITERS | VERIFY | CHECK | CUTOVER,
     ALL = PAIRS | TAIL,
 };
 
@@ -213,8 +224,9 @@ const struct option options[OPTION_COUNT] = {
                               .repeats = true},
     [OPTION_MESSAGES] = {"messages", "FORMAT", CHECK,
                          "The format of the job's changes, where --format is that of the report"},
-    [OPTION_UNDO] = {"undo", NULL, TAIL,
-                     "Print the SQL that reverses the changes since --from, newest first"},
+    [OPTION_UNDO] = {"undo", NULL, TAIL | CUTOVER,
+                     "For tail, print the SQL that reverses the changes since --from, newest "
+                     "first. For cutover, only take back one that was cut short"},
     [OPTION_MARKERS] = {"markers", NULL, TAIL | MIGRATE | SYNC,
                         "Also print the begin and commit of each transaction"},
     [OPTION_HEARTBEATS] = {"heartbeats", NULL, TAIL | EVENTS | MIGRATE | SYNC,
@@ -243,9 +255,9 @@ const struct option options[OPTION_COUNT] = {
                         "Run the checks and print the plan, but write nothing"},
     [OPTION_EXISTING] = {"existing", "refuse|truncate|drop", WRITERS | CHECK,
                          "When a target table holds rows that are not this job's", "refuse"},
-    [OPTION_WORKERS] = {"workers", "N", WRITERS | VERIFY, "Connections that copy, apply or verify",
-                        "4"},
-    [OPTION_CONSISTENCY] = {"consistency", "transaction|strict|row", MIGRATE | SYNC,
+    [OPTION_WORKERS] = {"workers", "N", WRITERS | VERIFY | CUTOVER,
+                        "Connections that copy, apply or verify", "4"},
+    [OPTION_CONSISTENCY] = {"consistency", "transaction|strict|row", MIGRATE | SYNC | CUTOVER,
                             "What a reader of the target sees: whole transactions; those, in the "
                             "source's order; or rows, each in its own order",
                             "transaction"},
@@ -257,7 +269,7 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_VALUES] =
         {"values", NULL, CHECK,
          "Also scan the rows for values that will not survive, and propose a --lossy for each"},
-    [OPTION_ON_DRIFT] = {"on-drift", "stop|overwrite|skip", MIGRATE | SYNC,
+    [OPTION_ON_DRIFT] = {"on-drift", "stop|overwrite|skip", MIGRATE | SYNC | CUTOVER,
                          "When the target lacks a row that changed, or already has one that was "
                          "inserted. Each case that does not stop the job is recorded there",
                          "stop"},
@@ -268,7 +280,7 @@ const struct option options[OPTION_COUNT] = {
                             .repeats = true, .table_joint = "="},
     [OPTION_BACK_FROM] = {"back-from", "PLACE", SYNC,
                           "With --two-way, where to start in the log of TARGET; by default now"},
-    [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC,
+    [OPTION_ON_DDL] = {"on-ddl", "[KIND=]POLICY", MIGRATE | SYNC | CUTOVER,
                        "apply, stop or skip schema changes, or those of one KIND: create-database, "
                        "alter-database, drop-database, create-table, "
                        "alter-table, rename-table, drop-table, truncate, index, dml or unknown. By "
@@ -284,21 +296,22 @@ const struct option options[OPTION_COUNT] = {
         {"define", "FILE", FOLLOWERS,
          "CREATE TABLE statements for tables whose definition is not known or does not fit; or "
          "Debezium's schema history, which topic:NAME reads from the target"},
-    [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL,
+    [OPTION_NAME] = {"name", "NAME", WRITERS | VERIFY | CHECK | TAIL | CUTOVER,
                      "The job's name; by default that of the source's database. A store keeps "
                      "the place of a reader that has one"},
     [OPTION_STATE] = {"state", "DIR", ALL | STATUS | JOB,
                       "The job's directory; by default under $XDG_STATE_HOME/dbweir"},
-    [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK,
+    [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK | CUTOVER,
                             "The target's database in which progress is kept", "_dbweir"},
-    [OPTION_STORE_LIMIT] = {"store-limit", "SIZE", MIGRATE | SYNC | CHECK | STORE,
+    [OPTION_STORE_LIMIT] = {"store-limit", "SIZE", MIGRATE | SYNC | CHECK | STORE | CUTOVER,
                             "Past this size the store drops what all have read, or else capture "
                             "pauses; by default half the room on its disk"},
     [OPTION_STORE_KEEP] = {"store-keep", "TIME", MIGRATE | SYNC | STORE,
                            "Drop changes that all have read once they are this old, such as 7d; by "
                            "default at once in a job's own store, and otherwise at the size limit"},
-    [OPTION_STORE_ZSTD] = {"store-zstd", NULL, MIGRATE | SYNC | CHECK, "Compress the store"},
-    [OPTION_NO_STORE] = {"no-store", NULL, MIGRATE | SYNC | CHECK,
+    [OPTION_STORE_ZSTD] = {"store-zstd", NULL, MIGRATE | SYNC | CHECK | CUTOVER,
+                           "Compress the store"},
+    [OPTION_NO_STORE] = {"no-store", NULL, MIGRATE | SYNC | CHECK | CUTOVER,
                          "Keep no store in the job's directory: the source must then keep its log"},
     [OPTION_FORGET] = {"forget", "CONSUMER", STORE, "Stop keeping changes for this consumer",
                        .repeats = true},
@@ -318,21 +331,21 @@ const struct option options[OPTION_COUNT] = {
                              "The zone of TIMESTAMP values in files of oblogmsg records, such as "
                              "+08:00; by default UTC",
                              .for_source = true},
-    [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL, "Ceiling for buffered rows",
-                       "256MiB"},
-    [OPTION_CHUNK_SIZE] = {"chunk-size", "SIZE", COPIERS | VERIFY,
+    [OPTION_MEMORY] = {"memory", "SIZE", WRITERS | VERIFY | TAIL | CUTOVER,
+                       "Ceiling for buffered rows", "256MiB"},
+    [OPTION_CHUNK_SIZE] = {"chunk-size", "SIZE", COPIERS | VERIFY | CUTOVER,
                            "How much of a table is read, and committed, at a time", "16MiB"},
-    [OPTION_ROWS_PER_SECOND] = {"rows-per-second", "N", COPIERS | VERIFY,
+    [OPTION_ROWS_PER_SECOND] = {"rows-per-second", "N", COPIERS | VERIFY | CUTOVER,
                                 "Read tables no faster than this"},
-    [OPTION_BYTES_PER_SECOND] = {"bytes-per-second", "SIZE", COPIERS | VERIFY,
+    [OPTION_BYTES_PER_SECOND] = {"bytes-per-second", "SIZE", COPIERS | VERIFY | CUTOVER,
                                  "The same in bytes, such as 20MiB"},
     [OPTION_MAX_LOAD] =
-        {"max-load", "N", COPIERS | VERIFY,
+        {"max-load", "N", COPIERS | VERIFY | CUTOVER,
          "Read no further chunk while the source runs more statements than this; 0 for no limit",
          "50"},
     [OPTION_VERIFY] = {"verify", NULL, MIGRATE, "Compare every field once the job has caught up"},
     [OPTION_COMPARE_ON] =
-        {"compare-on", "auto|server|client", MIGRATE | VERIFY,
+        {"compare-on", "auto|server|client", MIGRATE | VERIFY | CUTOVER,
          "Where rows are compared. Like servers can hash them, which spares a slow "
          "network; auto has them do so unless both are on this machine",
          "auto"},
@@ -342,6 +355,36 @@ const struct option options[OPTION_COUNT] = {
     [OPTION_HEAL] = {"heal", NULL, MIGRATE | SYNC,
                      "If the source has purged log that the job never read: start at its present "
                      "end, and repair what differs"},
+    [OPTION_YES] = {"yes", NULL, CUTOVER, "Block writes without asking"},
+    [OPTION_REHEARSE] = {"rehearse", NULL, CUTOVER,
+                         "Go up to the switch, undo it all, and say how long writes were blocked"},
+    [OPTION_TIME_LIMIT] = {"time-limit", "SECONDS", CUTOVER,
+                           "Undo the cut-over once writes have been blocked for this long", "10"},
+    [OPTION_FENCE] = {"fence", "HOW", CUTOVER,
+                      "How writes to the source are blocked: read-only, command:CMD or manual",
+                      "read-only", .unconfined = true},
+    [OPTION_TARGET_FENCE] = {"target-fence", "HOW", CUTOVER,
+                             "The same for the target, until the switch, or none. By default "
+                             "read-only if the source's is, and otherwise none",
+                             .unconfined = true},
+    [OPTION_SOURCE_ADMIN] =
+        {"source-admin", "USER", CUTOVER | CHECK,
+         "The account that fences the source and reads its triggers; by default the job's"},
+    [OPTION_TARGET_ADMIN] =
+        {"target-admin", "USER", CUTOVER | CHECK,
+         "The account that fences the target and creates its triggers; by default the job's"},
+    [OPTION_SOURCE_ADMIN_PASSWORD_FILE] =
+        {"source-admin-password-file", "FILE", CUTOVER | CHECK,
+         "Holds the password of --source-admin; or set DBWEIR_SOURCE_ADMIN_PASSWORD"},
+    [OPTION_TARGET_ADMIN_PASSWORD_FILE] =
+        {"target-admin-password-file", "FILE", CUTOVER | CHECK,
+         "Holds the password of --target-admin; or set DBWEIR_TARGET_ADMIN_PASSWORD"},
+    [OPTION_NO_VERIFY] = {"no-verify", NULL, CUTOVER,
+                          "Do not compare every field first, as when verify has just done so"},
+    [OPTION_NO_TRIGGERS] = {"no-triggers", NULL, CUTOVER,
+                            "Create none of the source's triggers and events on the target"},
+    [OPTION_NO_REVERSE] = {"no-reverse", NULL, CUTOVER,
+                           "Do not send the target's changes back to the source afterwards"},
     [OPTION_LOCK_TIMEOUT] = {"lock-timeout", "SECONDS", COPIERS,
                              "The longest that the snapshot may keep the source's writers waiting",
                              "10"},
@@ -350,7 +393,7 @@ const struct option options[OPTION_COUNT] = {
          "When another process runs this job into a database. Unless it is given, "
          "a run that has no end waits as its standby, and any other takes over"},
     [OPTION_RETRY_FOR] =
-        {"retry-for", "SECONDS", WRITERS | TAIL,
+        {"retry-for", "SECONDS", WRITERS | TAIL | CUTOVER,
          "How long to keep trying after a connection is lost. Unless it is given, a "
          "job waits for its target for as long as its store captures",
          "600"},

@@ -11,6 +11,7 @@
 #include "mysql/schema/define.h"
 #include "mysql/server/check.h"
 #include "mysql/server/describe.h"
+#include "mysql/server/fence.h"
 #include "mysql/server/scan.h"
 #include "mysql/server/session.h"
 
@@ -79,4 +80,5 @@ const struct driver driver_for_mysql = {
     .dialect = &driver_speaks_mysql,
     .schema = &schema_of_mysql,
     .session = &session_writes,
+    .fence = &fence_by_read_only,
 };

@@ -3,6 +3,7 @@
 #include "mysql/driver.h"
 #include "mysql/schema/convert.h"
 #include "mysql/server/conn.h"
+#include "mysql/server/fence.h"
 #include "mysql/server/scan.h"
 #include "mysql/server/session.h"
 #include "oceanbase/source.h"
@@ -89,4 +90,5 @@ const struct driver driver_for_oceanbase = {
     .dialect = &driver_speaks_mysql,
     .schema = &schema_of_mysql,
     .session = &session_writes,
+    .fence = &fence_by_read_only,
 };

@@ -3,6 +3,7 @@
 #include "postgres/ddl/convert.h"
 #include "postgres/ddl/script.h"
 #include "postgres/dialect/statements.h"
+#include "postgres/server/fence.h"
 #include "postgres/server/link.h"
 #include "postgres/server/precheck.h"
 #include "postgres/server/reads.h"
@@ -41,6 +42,7 @@ const struct driver driver_for_postgres = {
     .scan = &reads_from_postgres,
     .dialect = &statements_for_postgres,
     .session = &writes_to_postgres,
+    .fence = &fence_by_triggers,
     .convert = &convert_to_postgres,
     .schema = &schema_of_postgres,
 };

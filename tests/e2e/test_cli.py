@@ -9,7 +9,7 @@ import pytest
 
 from harness import UNTIL_CAUGHT_UP, USAGE
 
-COMMANDS = ["migrate", "copy", "sync", "verify", "check", "tail", "events"]
+COMMANDS = ["migrate", "copy", "sync", "verify", "check", "cutover", "tail", "events"]
 REDRAW = re.compile(r"\x1b\[|\r[^\n]")
 
 

@@ -6,6 +6,7 @@
 #include "engine/control/message.h"
 #include "engine/control/skips.h"
 #include "engine/control/steer.h"
+#include "engine/cutover/record.h"
 #include "engine/lease/lease.h"
 #include "engine/meter.h"
 #include "engine/status.h"
@@ -18,6 +19,7 @@
 #include <unistd.h>
 
 enum {
+    QUIET_MS = 1500, /* A job that has not committed for this long looks for a cut-over. */
     SAVE_MS = 1000,
     ORDER_TIMEOUT_MS = 1000,
     HOLD_POLL_MS = 20,
@@ -33,9 +35,11 @@ struct control {
     struct lease *lease;
     pthread_t thread;
     bool has_begun;
-    bool holds;      /* The last attempt ended for a pause. */
-    bool ended;      /* By the order that waits, */
-    struct buf said; /* which did this. */
+    bool holds;             /* The last attempt ended for a pause. */
+    bool ended;             /* By the order that waits, */
+    struct buf said;        /* which did this. */
+    uint64_t sequence;      /* Of the last commit that was seen, */
+    int64_t quiet_since_ms; /* and when. */
 
     pthread_mutex_t mutex; /* For all below. */
     struct card card;
@@ -376,6 +380,19 @@ bool control_begin(struct job *job, struct error *err)
            (!job->progress.must_copy || control_check(job, err));
 }
 
+static bool watch_for_cutover(struct job *job, struct error *err)
+{
+    struct control *control = job->control;
+    const struct progress *progress = &job->progress;
+    bool is_quiet = control->sequence == progress->sequence && control->quiet_since_ms &&
+                    !progress->in_transaction && !job->writer.count;
+    if (is_quiet && clock_steady_ms() - control->quiet_since_ms < QUIET_MS)
+        return true;
+    control->sequence = progress->sequence;
+    control->quiet_since_ms = clock_steady_ms();
+    return !is_quiet || switch_watch(job, err);
+}
+
 bool control_check(struct job *job, struct error *err)
 {
     struct control *control = job->control;
@@ -390,9 +407,10 @@ bool control_check(struct job *job, struct error *err)
     /* A copy would lose its snapshot, and a job with no checkpoint its start. */
     control->holds =
         control->card.paused && control->card.stage != JOB_COPYING && job->progress.checkpoint;
+    bool streams = control->card.stage == JOB_STREAMING;
     pthread_mutex_unlock(&control->mutex);
     if (!ordered && !control->holds)
-        return true;
+        return !streams || !job->to || watch_for_cutover(job, err);
     job->restarts = true;
     retry_note_success(job->retry);
     /* Only a stop has the target made ready for use, which a new copy would undo at once. */

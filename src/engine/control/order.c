@@ -1,6 +1,7 @@
 #include "engine/control/order.h"
 
 #include "engine/control/skips.h"
+#include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
 #include "engine/ddl/rename.h"
 #include "engine/ddl/translated.h"
@@ -220,6 +221,8 @@ static bool carry_out(struct job *job, uint64_t epoch, const struct card *card, 
     if (!progress_load(progress, err))
         return false;
     bool is_ours = progress->exists && stage_has_names_of(&spec->stage, progress->mapping);
+    if (is_ours && !(order.kind == ORDER_REMOVE ? switch_guard_removal : switch_guard)(job, err))
+        return false;
     char *mapping = mem_strdup(progress->mapping);
     bool ok = !is_ours || progress_claim(progress, mapping, epoch, err);
     free(mapping);

@@ -1,6 +1,7 @@
 #include "engine/ddl/translated.h"
 
 #include "base/log.h"
+#include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
 #include "engine/schema.h"
 
@@ -313,6 +314,9 @@ bool translated_close(struct job *job, struct error *err)
 {
     if (!job_translates(job))
         return true;
+    /* A cut-over does all this itself, and counters that are in use must not be set back. */
+    if (!switch_guard(job, err))
+        return err->kind == ERROR_FENCED;
     struct catalog parents = {0};
     size_t count = job->progress.tables.count, key_count = 0;
     for (size_t i = 0; i < count; i++) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "engine/apply/altered.h"
+#include "engine/cutover/record.h"
 #include "engine/ddl/translated.h"
 #include "engine/verify/heal.h"
 #include "engine/verify/repair.h"
@@ -147,6 +148,8 @@ static bool open_job(struct verification *self, struct job *job, struct map *own
         map_clear(owners);
         *is_running = false;
     }
+    if (self->repairs && job->progress.exists && !switch_guard(job, err))
+        return false;
     return job->from->describe->sizes(job->source, &job->inventory, err) &&
            job_read_target(job, err);
 }

@@ -248,6 +248,15 @@ static void note_program(struct converter *converter, const struct definition *d
         conversion_note(out, FIDELITY_CHANGED, "it is created at cut-over");
 }
 
+/* For the step that was added last. */
+static void add_undo(struct conversion *out, const char *word, struct name name)
+{
+    struct buf sql = {0};
+    buf_printf(&sql, "DROP %s IF EXISTS ", word);
+    quote_name(&sql, name);
+    out->steps[out->step_count - 1].undo = take(out, &sql);
+}
+
 static void add_sequence(struct converter *converter, const struct sequence *sequence,
                          struct name name, const char *object)
 {
@@ -261,6 +270,8 @@ static void add_sequence(struct converter *converter, const struct sequence *seq
         conversion_note(out, FIDELITY_NOT_CONVERTED, "its numbers need more than 64 bits");
     else
         conversion_add_step(out, STEP_VIEW, object, "%s", buf_text(&sql));
+    if (out->fates[out->fate_count - 1].fidelity != FIDELITY_NOT_CONVERTED)
+        add_undo(out, "SEQUENCE", name);
     buf_free(&sql);
 }
 
@@ -294,6 +305,8 @@ static void add_object(struct converter *converter, const struct definitions *de
     if (adapted && out->fates[out->fate_count - 1].fidelity != FIDELITY_NOT_CONVERTED) {
         add_step(converter, definition->kind >= DEFINITION_TRIGGER ? STEP_CUTOVER : STEP_VIEW,
                  object, adapted);
+        if (definition->kind == DEFINITION_TRIGGER)
+            add_undo(out, "TRIGGER", name);
         if (is_view)
             *map_slot_named(&converter->views, definition->name.db, definition->name.name) =
                 converter;

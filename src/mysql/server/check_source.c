@@ -424,8 +424,8 @@ static void list_objects(struct checker *checker)
     } kinds[] = {
         {"triggers",
          "SELECT trigger_schema, event_object_table, trigger_name FROM information_schema.triggers",
-         "this trigger is not created on the target: its effects are already in the log; `dbweir "
-         "schema --parts cutover` prints it for the switch-over"},
+         "this trigger is not created on the target before `dbweir cutover`: its effects are "
+         "already in the log"},
         {"views",
          "SELECT table_schema, table_name, table_name FROM information_schema.tables WHERE "
          "table_type = 'VIEW'",
@@ -433,8 +433,7 @@ static void list_objects(struct checker *checker)
         {"routines", "SELECT routine_schema, NULL, routine_name FROM information_schema.routines",
          "this stored routine is copied once, and only within the MySQL family"},
         {"events", "SELECT event_schema, NULL, event_name FROM information_schema.events",
-         "this scheduled event is not created on the target; `dbweir schema --parts cutover` "
-         "prints it"},
+         "this scheduled event is not created on the target before `dbweir cutover`"},
     };
     const struct selection *selection = checker->request->selection;
     for (size_t i = 0; i < COUNT_OF(kinds) && !checker->lost; i++) {

@@ -67,7 +67,7 @@ static void check_triggers(struct checker *checker)
             findings_add(
                 checker->out, "target-triggers", FINDING_ERROR, object,
                 "this trigger on the target would repeat effects that are already in the log");
-            findings_fix(checker->out, "drop it, and create it again at the switch-over");
+            findings_fix(checker->out, "drop it; dbweir cutover creates those that the source has");
             free(object);
         }
     }

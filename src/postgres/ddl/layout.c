@@ -57,7 +57,10 @@ const char *layout_drop_constraint_sql(const char *quoted_table, const char *nam
 void layout_add_check(struct layout *layout, enum step_phase phase, const char *name,
                       const char *condition)
 {
-    const char *definition = arena_printf(layout->arena, "CHECK (%s)", condition);
+    /* Writes are blocked meanwhile, and the source's rows need not pass such a check. */
+    bool skips_old_rows = phase == STEP_CUTOVER && !layout->target->for_script;
+    const char *definition =
+        arena_printf(layout->arena, "CHECK (%s)%s", condition, skips_old_rows ? " NOT VALID" : "");
     layout_add_piece(layout, phase, layout_add_constraint_sql(layout, name, definition),
                      layout_drop_constraint_sql(layout->quoted, name, layout->arena),
                      name_join(name, definition, layout->arena));

@@ -1,5 +1,6 @@
 #include "postgres/server/precheck.h"
 
+#include "postgres/server/fence.h"
 #include "postgres/server/link.h"
 
 /* Each query gives a row for each problem: a table or NULL, the message and the fix. $1 is a
@@ -28,11 +29,12 @@ static const struct probe {
     {"target-triggers", true,
      "SELECT relname, format('the trigger %s on the target would repeat effects that are in the "
      "log already', tgname), "
-     "format('ALTER TABLE %I.%I DISABLE TRIGGER %I; and enable it at the switch-over', nspname, "
+     "format('ALTER TABLE %I.%I DISABLE TRIGGER %I; and enable it after the cut-over', nspname, "
      "relname, tgname) "
      "FROM pg_trigger JOIN pg_class c ON c.oid = tgrelid JOIN pg_namespace n ON n.oid = "
      "relnamespace "
-     "WHERE nspname = $1 AND NOT tgisinternal AND tgenabled IN ('O', 'A')"},
+     "WHERE nspname = $1 AND NOT tgisinternal AND tgenabled IN ('O', 'A') AND tgname <> "
+     "'" FENCE_TRIGGER "'"},
     {"target-table", true,
      "SELECT relname, 'it is unlogged on the target, and so would lose its rows in a crash', "
      "format('ALTER TABLE %I.%I SET LOGGED;', nspname, relname) FROM pg_class JOIN pg_namespace n "

@@ -34,34 +34,42 @@ static void put_limit(struct buf *sql, const struct table *table, const struct c
     buf_free(&values);
 }
 
-static bool reads_open(void *self, const struct table *table, const struct key_range *range,
+static void put_select(struct buf *sql, const struct table *table)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        buf_str(sql, i ? "," : "COPY (SELECT ");
+        literal_put_name(sql, (struct name){.name = table->columns[i].name});
+        if (table->columns[i].type.kind == TYPE_TEXT)
+            buf_str(sql, "::text"); /* Without char(n)'s padding. */
+    }
+    buf_str(sql, " FROM ");
+    literal_put_name(sql, (struct name){table->db, table->name});
+    buf_str(sql, " WHERE true");
+}
+
+/* Frees `sql`, which put_select has begun. */
+static bool start(struct link *link, const struct table *table, struct buf *sql, struct error *err)
+{
+    link->scanned = table;
+    buf_str(sql, ") TO STDOUT");
+    PGresult *result = PQexec(link->handle, buf_text(sql));
+    bool ok = PQresultStatus(result) == PGRES_COPY_OUT || link_fail(link, result, err);
+    PQclear(result);
+    buf_free(sql);
+    return ok || error_wrap(err, "read %s.%s", table->db, table->name);
+}
+
+static bool reads_open(void *link, const struct table *table, const struct key_range *range,
                        struct error *err)
 {
-
-    struct link *link = self;
     struct buf sql = {0};
-    link->scanned = table;
-    for (size_t i = 0; i < table->column_count; i++) {
-        buf_str(&sql, i ? "," : "COPY (SELECT ");
-        literal_put_name(&sql, (struct name){.name = table->columns[i].name});
-        buf_str(&sql, table->columns[i].type.kind == TYPE_TEXT
-                          ? "::text"
-                          : ""); /* Without char(n)'s padding. */
-    }
-    buf_str(&sql, " FROM ");
-    literal_put_name(&sql, (struct name){table->db, table->name});
-    buf_str(&sql, " WHERE true");
+    put_select(&sql, table);
     if (range && range->after)
         put_limit(&sql, table, range->after, ">");
     if (range && range->last)
         put_limit(&sql, table, range->last, "<=");
     put_order(&sql, table);
-    buf_str(&sql, ") TO STDOUT");
-    PGresult *result = PQexec(link->handle, buf_text(&sql));
-    bool ok = PQresultStatus(result) == PGRES_COPY_OUT || link_fail(link, result, err);
-    PQclear(result);
-    buf_free(&sql);
-    return ok || error_wrap(err, "read %s.%s", table->db, table->name);
+    return start(link, table, &sql, err);
 }
 
 static size_t unescape(char *text, size_t len)
@@ -128,11 +136,10 @@ static bool finish(struct link *link, struct batch *out, struct error *err)
     return ok;
 }
 
-static bool reads_read(void *self, struct batch *out, struct error *err)
+static bool read_up_to(struct link *link, size_t bytes, struct batch *out, struct error *err)
 {
-    struct link *link = self;
     batch_hold(out, link->scanned);
-    while (batch_bytes(out) < BATCH_BYTES) {
+    while (batch_bytes(out) < bytes) {
         char *line;
         int len = PQgetCopyData(link->handle, &line, 0);
         if (len < 0)
@@ -142,6 +149,27 @@ static bool reads_read(void *self, struct batch *out, struct error *err)
         PQfreemem(line);
     }
     return true;
+}
+
+static bool reads_read(void *link, struct batch *out, struct error *err)
+{
+    return read_up_to(link, BATCH_BYTES, out, err);
+}
+
+static bool reads_look_up(void *link, const struct table *table, const struct cell *const *rows,
+                          size_t count, bool locks, struct batch *out, struct error *err)
+{
+    struct buf sql = {0};
+    put_select(&sql, table);
+    buf_str(&sql, " AND (false");
+    for (size_t i = 0; i < count; i++) {
+        buf_str(&sql, " OR true");
+        put_limit(&sql, table, rows[i], "=");
+    }
+    buf_str(&sql, locks ? ") FOR UPDATE" : ")");
+    bool ok = start(link, table, &sql, err) && read_up_to(link, SIZE_MAX, out, err);
+    out->change_count -= ok; /* The mark of the end. */
+    return ok;
 }
 
 static void reads_interrupt(void *self)
@@ -169,4 +197,5 @@ const struct scan_ops reads_from_postgres = {
     .read = reads_read,
     .interrupt = reads_interrupt,
     .has_rows = reads_has_rows,
+    .look_up = reads_look_up,
 };

@@ -1,0 +1,230 @@
+/*
+ * What can be dropped again is created before the switch, while the job is sealed, so that a
+ * refusal undoes the cut-over and a rehearsal meets it too. Events would run at once, so they wait.
+ */
+#include "base/log.h"
+#include "engine/cutover/state.h"
+#include "engine/ddl/translated.h"
+#include "engine/schema.h"
+
+/* The job's account need not be able to see triggers and events. */
+static bool convert_programs(struct cutover *self, struct conversion *out, struct error *err)
+{
+    struct job *job = &self->job;
+    void *own = job->source;
+    job->source = self->admins[SIDE_SOURCE] ? self->admins[SIDE_SOURCE] : own;
+    bool ok = schema_convert_objects(job, out, err);
+    job->source = own;
+    return ok || error_wrap(err, "read the source's triggers, events and views");
+}
+
+/* Leaves out the steps of `phase` from the `first` on. */
+static void cancel(struct conversion *objects, size_t first, enum step_phase phase)
+{
+    for (size_t i = first; i < objects->step_count; i++) {
+        if (objects->steps[i].phase == phase)
+            objects->steps[i].phase = STEP_TABLE;
+    }
+}
+
+/* As translated_close finds them. A table that the user has made gets only its foreign keys. */
+static bool convert_tables(struct cutover *self, struct error *err)
+{
+    struct job *job = &self->job;
+    const struct survey *survey = &self->survey;
+    struct catalog parents = {0};
+    size_t fate_count = self->objects.fate_count;
+    for (size_t i = 0; i < survey->pairing_count; i++)
+        catalog_put(&parents, survey->pairings[i].tables.staged);
+    bool ok = true;
+    for (size_t i = 0; ok && i < survey->pairing_count; i++) {
+        const struct table *table = survey->pairings[i].sources[0]->table;
+        const struct job_table *record = job_find_table(job, name_of(table));
+        size_t first = self->objects.step_count;
+        ok = translated_convert(job, table, &parents, &self->objects, err);
+        if (!record || !record->created)
+            cancel(&self->objects, first, STEP_CUTOVER);
+    }
+    self->objects.fate_count = fate_count; /* The job has told of those. */
+    catalog_free(&parents);
+    return ok;
+}
+
+bool objects_plan(struct cutover *self, struct error *err)
+{
+    if (!convert_programs(self, &self->objects, err))
+        return false;
+    if (!self->request->creates_triggers)
+        cancel(&self->objects, 0, STEP_CUTOVER);
+    return !job_translates(&self->job) || convert_tables(self, err);
+}
+
+void objects_check(struct cutover *self)
+{
+    struct findings *out = &self->report->findings;
+    for (size_t i = 0; self->request->creates_triggers && i < self->objects.fate_count; i++) {
+        const struct fate *fate = &self->objects.fates[i];
+        if (fate->fidelity == FIDELITY_NOT_CONVERTED)
+            findings_add(out, "conversion", FINDING_WARNING, fate->object,
+                         "the target will not have this %s: %s", fate->kind, fate->note);
+    }
+}
+
+size_t objects_count(const struct cutover *self, const char *kind)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < self->objects.fate_count; i++)
+        count += strcmp(self->objects.fates[i].kind, kind) == 0;
+    return count;
+}
+
+static bool is_sequence(const struct conversion *objects, const struct ddl_step *step)
+{
+    for (size_t i = 0; step->phase == STEP_VIEW && i < objects->fate_count; i++) {
+        if (strcmp(objects->fates[i].kind, "sequence") == 0 &&
+            strcmp(objects->fates[i].object, step->object) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_made_sealed(const struct conversion *objects, const struct ddl_step *step)
+{
+    return step->undo && step->phase >= STEP_FOREIGN_KEY && !is_sequence(objects, step);
+}
+
+void objects_list_undo(struct cutover *self)
+{
+    const struct conversion *objects = &self->objects;
+    self->record.undo.len = 0;
+    for (size_t i = objects->step_count; i--;) {
+        const struct ddl_step *step = &objects->steps[i];
+        if (is_made_sealed(objects, step))
+            buf_add(&self->record.undo, step->undo, strlen(step->undo) + 1);
+    }
+}
+
+static bool run(struct cutover *self, const char *settings, const char *sql, struct error *err)
+{
+    struct buf script = {0};
+    buf_printf(&script, "%s%s", settings ? settings : "", sql);
+    bool ok = self->job.to->session->run_ddl(self->admins[SIDE_TARGET], &script, err);
+    buf_free(&script);
+    return ok;
+}
+
+static bool exists_already(const struct error *err)
+{
+    return strstr(err->message, "already exists") != NULL;
+}
+
+static bool create(struct cutover *self, struct ddl_step *step, struct error *err)
+{
+    if (run(self, step->settings, step->sql, err))
+        return true;
+    if (error_is_passing(err))
+        return false;
+    if (step->phase == STEP_VIEW) {
+        if (!exists_already(err))
+            cutover_note_problem(self, "%s is not created: %s", step->object, err->message);
+        return true;
+    }
+    if (exists_already(err)) { /* Then it is not ours to drop. */
+        step->undo = NULL;
+        objects_list_undo(self);
+        switch_save(&self->job, &self->record, SWITCH_SEALED, &(struct error){0});
+    }
+    if (step->phase == STEP_CUTOVER)
+        error_advise(err, "--target-admin names another account for it, and --no-triggers leaves "
+                          "the source's triggers to you");
+    return error_wrap(err, "create %s", step->object);
+}
+
+bool objects_create(struct cutover *self, struct error *err)
+{
+    const struct conversion *objects = &self->objects;
+    bool ok = true;
+    for (size_t i = 0; ok && i < objects->step_count; i++)
+        ok = !is_made_sealed(objects, &objects->steps[i]) || create(self, &objects->steps[i], err);
+    return ok;
+}
+
+bool objects_drop(struct cutover *self, struct error *err)
+{
+    const char *sql = buf_text(&self->record.undo), *end = sql + self->record.undo.len;
+    for (; sql < end; sql += strlen(sql) + 1) {
+        if (!run(self, NULL, sql, err))
+            return error_wrap(err, "%.200s", sql);
+    }
+    self->record.undo.len = 0;
+    return true;
+}
+
+/* The source's may be past its rows, and the application must not meet a number twice. */
+static bool advance_counter(struct job *job, const struct pairing *pairing, struct error *err)
+{
+    const struct table *staged = pairing->tables.staged;
+    bool counts = false;
+    for (size_t i = 0; i < staged->column_count; i++)
+        counts |= staged->columns[i].auto_increment;
+    uint64_t highest = 0, next = 0;
+    for (size_t i = 0; counts && i < pairing->source_count; i++) {
+        if (!job->from->describe->counter(job->source, name_of(pairing->sources[i]->table), &next,
+                                          err))
+            return false;
+        highest = next > highest ? next : highest;
+    }
+    if (counts && job_translates(job)) {
+        translated_add_counter(job, pairing->sources[0]->table, highest);
+    } else if (highest) {
+        if (!job->to->describe->counter(job->target, name_of(staged), &next, err))
+            return false;
+        if (next < highest)
+            writer_add(&job->writer, "ALTER TABLE %t AUTO_INCREMENT = %u", name_of(staged),
+                       highest);
+    }
+    return writer_flush(&job->writer, err);
+}
+
+/* Their definitions say where they are, so those are read again. */
+static bool advance_sequences(struct cutover *self, struct error *err)
+{
+    struct conversion now = {0};
+    bool ok = convert_programs(self, &now, err);
+    for (size_t i = 0; ok && i < now.step_count; i++) {
+        const struct ddl_step *step = &now.steps[i];
+        ok = !is_sequence(&now, step) ||
+             ((!step->undo || run(self, NULL, step->undo, err)) &&
+              run(self, step->settings, step->sql, err)) ||
+             error_wrap(err, "advance %s", step->object);
+    }
+    arena_free(&now.arena);
+    return ok;
+}
+
+bool objects_advance_counters(struct cutover *self, struct error *err)
+{
+    for (size_t i = 0; i < self->survey.pairing_count; i++) {
+        const struct pairing *pairing = &self->survey.pairings[i];
+        if (!advance_counter(&self->job, pairing, err))
+            return error_wrap(err, "advance the counter of %s", pairing->verdict->target);
+    }
+    return !objects_count(self, "sequence") || advance_sequences(self, err);
+}
+
+bool objects_complete(struct cutover *self, struct error *err)
+{
+    for (size_t i = 0; i < self->objects.step_count; i++) {
+        const struct ddl_step *step = &self->objects.steps[i];
+        bool validates = step->phase == STEP_VALIDATE;
+        if ((!validates && (step->phase != STEP_CUTOVER || step->undo)) ||
+            run(self, step->settings, step->sql, err) || exists_already(err))
+            continue;
+        if (error_is_passing(err))
+            return false;
+        cutover_note_problem(self,
+                             validates ? "%s holds only for new rows: %s" : "%s is not created: %s",
+                             step->object, err->message);
+    }
+    return true;
+}

@@ -1,0 +1,197 @@
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/check.h"
+#include "engine/control/steer.h"
+#include "engine/cutover/state.h"
+
+enum {
+    YIELD_MS = 3000,
+    YIELD_POLL_MS = 20,
+};
+
+/* Ending the connection of an earlier run also ends whatever statement that has left on its way. */
+static bool claim(struct cutover *self, const struct driver *driver, void *conn, const char *use,
+                  bool yields, struct error *err)
+{
+    char *lock = mem_printf("%s.%s\ncutover %s", self->spec->progress_db, self->spec->name, use);
+    bool ok = true, is_held = yields;
+    for (int64_t began_ms = clock_steady_ms(); ok && is_held;) {
+        ok = driver->session->is_fenced(conn, lock, &is_held, err) &&
+             (!is_held || clock_sleep_ms(YIELD_POLL_MS) || stop_check(err));
+        if (ok && is_held && clock_steady_ms() - began_ms > YIELD_MS)
+            ok = error_set(err, ERROR_BUSY, "another dbweir cutover has taken this one over");
+    }
+    ok = ok && driver->session->fence(conn, lock, err);
+    free(lock);
+    return ok;
+}
+
+bool ready_connect(struct cutover *self, bool yields, struct error *err)
+{
+    static const char *const uses[] = {"source", "target"};
+    struct job *job = &self->job;
+    bool ok =
+        job_open(job, self->spec, err) && claim(self, job->to, job->target, "record", yields, err);
+    for (enum side side = SIDE_SOURCE; ok && side <= SIDE_TARGET; side++) {
+        const struct driver *driver = cutover_driver(self, side);
+        const struct fence_request *fence = &self->request->fences[side];
+        self->scopes[side] =
+            (struct fence_scope){side == SIDE_SOURCE, self->spec->name, self->spec->progress_db,
+                                 .limit_s = self->request->limit_s};
+        if (!driver->session && !fence->has_admin)
+            continue;
+        self->admins[side] = driver->connect(&fence->admin, err);
+        ok = self->admins[side] &&
+             (!driver->session || claim(self, driver, self->admins[side], uses[side], false, err));
+        if (!ok && fence->has_admin)
+            error_prefix(err, "as --%s-admin %s", uses[side], fence->admin.user);
+    }
+    return ok && switch_load(job, &self->record, err);
+}
+
+static void drop_plan(struct cutover *self)
+{
+    recent_close(&self->recent);
+    survey_free(&self->survey);
+    verdicts_free(&self->verdicts);
+    arena_free(&self->objects.arena);
+    self->survey = (struct survey){0};
+    self->verdicts = (struct verdicts){0};
+    self->objects = (struct conversion){0};
+}
+
+void ready_disconnect(struct cutover *self)
+{
+    if (!self->job.spec)
+        return;
+    drop_plan(self);
+    switch_free(&self->record);
+    for (enum side side = SIDE_SOURCE; side <= SIDE_TARGET; side++) {
+        cutover_driver(self, side)->disconnect(self->admins[side]);
+        self->admins[side] = NULL;
+    }
+    job_close(&self->job);
+    self->job = (struct job){0};
+}
+
+static void list_tables(struct cutover *self)
+{
+    struct job *job = &self->job;
+    struct name *names[2] = {0};
+    size_t counts[2] = {0};
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        const struct job_table *table = job->progress.tables.entries[i].value;
+        if (table->state == TABLE_FOLLOWED && job_target_table(job, table->target))
+            *ARENA_PUSH(&job->arena, names[SIDE_TARGET], counts[SIDE_TARGET]) = table->target;
+    }
+    for (size_t i = 0; i < job->inventory.table_count; i++)
+        *ARENA_PUSH(&job->arena, names[SIDE_SOURCE], counts[SIDE_SOURCE]) =
+            name_of(job->inventory.tables[i].table);
+    for (size_t side = 0; side < 2; side++) {
+        self->scopes[side].tables = names[side];
+        self->scopes[side].table_count = counts[side];
+    }
+}
+
+bool ready_plan(struct cutover *self, struct error *err)
+{
+    struct job *job = &self->job;
+    drop_plan(self);
+    /* In one snapshot, so that the catalogue is that of the checkpoint. */
+    writer_add(&job->writer, "%s", job->to->dialect->begin_snapshot);
+    if (!writer_flush(&job->writer, err) || !progress_load(&job->progress, err))
+        return false;
+    writer_add(&job->writer, "COMMIT");
+    if (!writer_flush(&job->writer, err) || !job_select_added(job, err) ||
+        !job_read_inventory(job, err) || !job_read_target(job, err))
+        return false;
+    list_tables(self);
+    survey_plan(&self->survey, job, HASHING_NEVER, &self->verdicts, NULL);
+    recent_open(self);
+    return objects_plan(self, err);
+}
+
+static bool check_progress(struct cutover *self, struct error *err)
+{
+    struct findings *out = &self->report->findings;
+    const struct progress *progress = &self->job.progress;
+    const char *name = self->spec->name;
+    struct card card = {0};
+    bool is_running, ok = steer_look(self->spec->state_dir, &card, &is_running, err);
+    if (!progress->exists) {
+        findings_add(out, "job", FINDING_ERROR, name, "the target has no such job");
+        findings_fix(out, "run migrate first, or give the job's --name and --progress-db");
+    } else if (progress->must_copy || !progress->checkpoint) {
+        findings_add(out, "job", FINDING_ERROR, name, "it has not finished copying its tables");
+        findings_fix(out, "let migrate run until it has caught up");
+    } else if (progress->parked) {
+        findings_add(out, "job", FINDING_ERROR, name, "it has parked %s", progress->parked);
+        findings_fix(out, "run migrate without --park");
+    } else if (card.paused) {
+        findings_add(out, "job", FINDING_ERROR, name, "it is paused");
+        findings_fix(out, "dbweir job resume carries on");
+    }
+    card_free(&card);
+    return ok;
+}
+
+static void check_tables(struct cutover *self)
+{
+    for (size_t i = 0; i < self->verdicts.by_target.count; i++) {
+        const struct verdict *verdict = verdicts_at(&self->verdicts, i);
+        if (!verdict->problem)
+            continue;
+        findings_add(&self->report->findings, "target-table", FINDING_ERROR, verdict->table, "%s",
+                     verdict->problem);
+        findings_fix(&self->report->findings,
+                     "let the job catch up, or have it copy the table again");
+    }
+}
+
+static bool has_errors(const struct cutover *self)
+{
+    return findings_count(&self->report->findings, FINDING_ERROR) > 0;
+}
+
+static bool check(struct cutover *self, struct error *err)
+{
+    if (!check_identity(&self->job, err) || !check_progress(self, err))
+        return false;
+    if (has_errors(self))
+        return true;
+    if (!runner_ensure(self, err) || !ready_plan(self, err))
+        return false;
+    check_tables(self);
+    objects_check(self);
+    return gate_check(self, SIDE_SOURCE, err) && gate_check(self, SIDE_TARGET, err) &&
+           (has_errors(self) || reverse_check(self, err));
+}
+
+bool ready_prepare(struct cutover *self, bool *ready, struct error *err)
+{
+    const struct cutover_request *request = self->request;
+    struct cutover_report *report = self->report;
+    *ready = false;
+    if (!check(self, err))
+        return false;
+    request->checked(&report->findings);
+    if (has_errors(self))
+        return true;
+    if (request->verifies) {
+        log_info("comparing every field while the source takes writes");
+        if (!verify_run(self->spec, &(struct verify_request){request->hashing, .as_of_job = true},
+                        &report->verdicts, err))
+            return false;
+        if (verdicts_result(&report->verdicts) != VERDICT_EQUAL)
+            return true;
+    }
+    const char *question =
+        arena_printf(&report->arena,
+                     request->rehearses ? "This blocks writes to %s for up to %u s."
+                                        : "This blocks writes to %s for good, and the target takes "
+                                          "them within %u s.",
+                     self->spec->source.display, request->limit_s);
+    report->result = CUTOVER_DECLINED;
+    *ready = !request->asks;
+    return *ready || gate_ask(question, ready, err);
+}
