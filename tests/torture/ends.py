@@ -23,6 +23,8 @@ SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys", 
 THRIFTY = ("--innodb-stats-persistent=OFF", "--loose-innodb-log-writer-threads=OFF")
 # A crash then takes back commits that the target has confirmed.
 FORGETFUL = ("--skip-log-bin", "--innodb-flush-log-at-trx-commit=0")
+# MariaDB adds a column with a CHECK without testing the rows that are there.
+UNCHECKED = "--loose-check-constraint-checks=OFF"
 LINK_FAULTS = {"cut": 3, "stall": 1, "delay": 1}
 COMMIT_FAULTS = {"commit unanswered": 3, "commit late": 2}
 
@@ -139,7 +141,7 @@ class MysqlTarget(Database):
     def __init__(self, stack, disk, kind):
         self.kind = kind
         self.faults = LINK_FAULTS | COMMIT_FAULTS | server_faults(kind) | {"ddl late": 1}
-        self.server = stack.enter_context(Server(kind, *THRIFTY, *FORGETFUL))
+        self.server = stack.enter_context(Server(kind, *THRIFTY, *FORGETFUL, UNCHECKED))
         self.link(stack, self.server.port)
 
     def renew(self, number, chance):

@@ -8,7 +8,6 @@ import queue
 import random
 import threading
 import time
-from contextlib import suppress
 from decimal import Decimal
 
 import pymysql
@@ -43,6 +42,7 @@ class Load:
         return self
 
     def __exit__(self, *exception):
+        self._orders.put(("tick", None))
         self._orders.put((None, None))
         if not exception[0]:
             self._thread.join()
@@ -72,10 +72,24 @@ class Load:
             self._failure = failure
 
 
+def log_settings(kind, chance, whole_rows):
+    image = "FULL" if whole_rows else chance.choice(("FULL", "FULL", "FULL", "MINIMAL", "NOBLOB"))
+    settings = [f"SESSION binlog_row_image = {image}"]
+    if kind.is_mariadb or kind.is_mysql("8.0"):
+        packing = "GLOBAL log_bin_compress"
+        packing = packing if kind.is_mariadb else "SESSION binlog_transaction_compression"
+        settings.append(f"{packing} = {chance.choice(('OFF', 'OFF', 'ON'))}")
+        settings.append(f"GLOBAL binlog_row_metadata = {chance.choice(('MINIMAL', 'FULL'))}")
+    return f"SET {', '.join(settings)}"
+
+
 class SqlLoad(Load):
-    def __init__(self, source, schema, chance, script):
-        """`script` is a file for the DDL that the server has accepted."""
+    def __init__(self, source, schema, chance, script, whole_rows):
+        """`script` is a file for the DDL."""
         super().__init__()
+        self._settings = log_settings(source.kind, chance, whole_rows)
+        print(f"{self._settings};", file=script)
+        self._has_prepared = False
         self._source, self._schema, self._script = source, schema, script
         self._tangles = random_writer.RandomWriter(None, chance.random(), FAMILIES)
         self._server = self._cursor = None
@@ -95,9 +109,16 @@ class SqlLoad(Load):
             self._transact(rows.insert(chance, table, columns, 60))
 
     def _connect(self):
-        self._cursor, self._server = None, self._source.server
+        self._disconnect()
+        self._server = self._source.server
         self._cursor = self._server.connect("app").cursor()
+        self._cursor.execute(self._settings)
         self._survey()
+
+    def _disconnect(self):
+        if self._cursor and self._cursor.connection.open:
+            self._cursor.connection.close()
+        self._cursor = None
 
     def _survey(self):
         found = rows.writable_columns(self._cursor, self.databases)
@@ -107,17 +128,22 @@ class SqlLoad(Load):
         """A step that meets a server's end is left half done."""
 
         def is_connected():
-            with suppress(pymysql.Error):
+            try:
                 if self._server is not self._source.server or not self._cursor:
                     self._connect()
-            return self._cursor
+                if self._has_prepared:
+                    self._attempt("XA COMMIT 'x'")
+                    self._has_prepared = bool(self._cursor.execute("XA RECOVER"))
+            except pymysql.Error:
+                self._disconnect()
+            return self._cursor and not self._has_prepared
 
         with self._source.writable:
             wait_until(is_connected, "the source", 600)
             try:
                 getattr(self, step)(chance)
             except (pymysql.OperationalError, pymysql.InterfaceError, pymysql.InternalError):
-                self._cursor = None
+                self._disconnect()
 
     def _attempt(self, sql):
         """False if the server refuses it."""
@@ -128,12 +154,14 @@ class SqlLoad(Load):
             return False
         return True
 
+    def _enter(self):
+        self._cursor.execute(f"INSERT INTO ledger VALUES ({next(self._serials)}, 'entry')")
+
     def _transact(self, *statements, ending="COMMIT"):
-        entry = f"INSERT INTO ledger VALUES ({next(self._serials)}, 'entry')"
         self._cursor.execute("BEGIN")
         for sql in statements:
             self._attempt(sql)
-        self._cursor.execute(entry)
+        self._enter()
         self._cursor.execute(ending)
 
     def tick(self, chance):
@@ -151,6 +179,15 @@ class SqlLoad(Load):
         """Unique values that change hands, and cascades."""
         self._transact(*self._tangles.statements(), *self._tangles.statements())
 
+    def prepare(self, chance):
+        """The next step commits it. Older servers' logs can disagree with XA after a crash."""
+        if self._source.kind.is_mysql("8.4"):
+            self._has_prepared = True
+            self._cursor.execute("XA START 'x'")
+            self._enter()
+            self._cursor.execute("XA END 'x'")
+            self._cursor.execute("XA PREPARE 'x'")
+
     def burst(self, chance):
         """Enough, in transactions that share no row, for several workers."""
         for part in range(5):
@@ -162,13 +199,17 @@ class SqlLoad(Load):
         self._transact(*[update] * 100)
 
     def alter(self, chance):
-        for _ in range(12):
-            sql = self._schema.statement(chance, self._server, self._cursor, self._tables)
-            if self._attempt(sql):
-                print(f"{sql};", file=self._script, flush=True)
-                break
-        self._cursor.execute("USE app")
-        self._survey()
+        """Even a statement that is refused may have changed something."""
+        for _ in range(self._schema.attempts):
+            before = self._tables
+            sql = self._schema.statement(chance, self._server, self._cursor, before)
+            outcome = "" if self._attempt(sql) else " -- refused"
+            print(f"{sql};{outcome}", file=self._script, flush=True)
+            self._cursor.execute("USE app")
+            self._survey()
+            for table, columns in self._tables.items():
+                if columns != before.get(table):
+                    self._transact(rows.insert(chance, table, columns, 5))
 
 
 class OracleLoad(Load):

@@ -84,7 +84,8 @@ class Round:
             return OracleLoad(first, chance)
         is_twin = len(self.ends) == 2 and getattr(self.ends[1], "kind", None) == first.kind
         schema = WildSchema if is_twin and chance.random() < 0.7 else PlainSchema
-        return SqlLoad(first, schema(first.kind), chance, script)
+        whole_rows = not self.ends[-1].is_database or isinstance(self.ends[1], Served)
+        return SqlLoad(first, schema(first.kind), chance, script, whole_rows)
 
     def _begin(self):
         """A LogProxy has no copy, so its store must see the tables being made."""
@@ -147,7 +148,8 @@ class Round:
                 "kill, state lost": 1,
                 "disk full": 1.5 * self.disk.can_fill,
             }
-            own["takeover"] = not isinstance(job.target, Folder)
+            # A lock on the folder keeps a second process out.
+            own["takeover"] = not any(isinstance(end, Folder) for end in (job.source, job.target))
             menu |= {(name, job, None): weight for name, weight in own.items()}
             for end in (job.source, job.target):
                 for name, weight in end.faults.items():
@@ -165,6 +167,7 @@ class Round:
             (choice,) = chance.choices(list(menu), list(menu.values()))
             steps = chance.choices(list(STEPS), list(STEPS.values()), k=10)
             steps += ["flood"] * (chance.random() < 0.02 and can_flood)
+            steps += ["prepare"] * (chance.random() < 0.2)
             yield *choice, steps, chance
 
     def _inject(self, count, journal):

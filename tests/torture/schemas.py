@@ -26,7 +26,7 @@ KEYS = (
 class PlainSchema:
     """Tables t... in app. replay.py knows each form of statement that is made here."""
 
-    databases = ()
+    databases, attempts = (), 1
 
     def __init__(self, kind):
         self._names = 0
@@ -69,7 +69,7 @@ class PlainSchema:
 class WildSchema:
     """Only a target of the source's own version can follow this."""
 
-    databases = DATABASES
+    databases, attempts = DATABASES, 10
     # Tables that do not survive their server's crash, and what a job leaves out or stops at.
     _UNWANTED = re.compile("MyISAM|Aria|SEQUENCE|VERSIONING|VIEW|TRIGGER|DROP (DATABASE|SCHEMA)")
 

@@ -3,6 +3,7 @@
 import argparse
 import os
 import random
+import signal
 import sys
 import tempfile
 import time
@@ -17,9 +18,12 @@ from testbed import Postgres, Server, best_kind
 MIB = 1 << 20
 KEYS = 2000
 TICKS_PER_SECOND, TICKS_PER_DDL, TICKS_PER_SAMPLE = 8, 40, 40
+# A job connects its workers when it first falls behind, which must not be left to chance.
+HICCUP = {21: signal.SIGSTOP, 53: signal.SIGCONT}
 # By how much the peak of the second half may pass that of the first. The store drops a segment at
 # a time, so the directory's size is a saw's edge, whose teeth the samples miss by a little.
-SLACK = {"memory": MIB, "open files": 2, "threads": 0, "state directory": 2 * MIB}
+# The four workers have threads only while they apply.
+SLACK = {"memory": MIB, "open files": 2, "threads": 4, "state directory": 2 * MIB}
 OPTIONS = ("--max-binlog-size=16M", "--loose-innodb-log-writer-threads=OFF")
 SCHEMA = """
     CREATE DATABASE app; USE app;
@@ -130,6 +134,8 @@ def run_for(minutes, stack, log):
     for tick in range(int(minutes * 60 * TICKS_PER_SECOND)):
         time.sleep(max(0, start + tick / TICKS_PER_SECOND - time.monotonic()))
         load.write(tick)
+        for run in runs.values() if tick in HICCUP else ():
+            run.process.send_signal(HICCUP[tick])
         if tick % TICKS_PER_DDL == TICKS_PER_DDL // 2:
             load.alter()
         for name, run in runs.items() if tick % TICKS_PER_SAMPLE == 0 else ():
@@ -148,7 +154,7 @@ def run_for(minutes, stack, log):
 
 def main():
     parser = argparse.ArgumentParser(prog="make steady", description=__doc__)
-    parser.add_argument("--minutes", type=float, default=60, help="the store needs 20 to level off")
+    parser.add_argument("--minutes", type=float, default=60, help="the store needs 10 to level off")
     parser.add_argument("--samples", default=os.devnull, help="a file for every sample, as CSV")
     options = parser.parse_args()
     with open(options.samples, "w") as log, ExitStack() as stack:
