@@ -100,6 +100,12 @@ class Kafka(Throwaway):
             raise RuntimeError(f"{self} did not create {topic}: {outcome!r}")
         wait_until(lambda: topic in self.topics(), f"topic {topic}")
 
+    def delete(self, topic: str) -> None:
+        reply = self._ask(20, 1, struct.pack(">i", 1) + _text(topic) + struct.pack(">i", 60000))
+        if reply[-2:] != b"\0\0":
+            raise RuntimeError(f"{self} did not delete {topic}: {reply!r}")
+        wait_until(lambda: topic not in self.topics(), f"topic {topic} to go")
+
     def kcat(self, *args: str, stdin: bytes = b"") -> bytes:
         command = ["kcat", "-q", "-m", "60", "-b", self.address, *args]
         done = subprocess.run(command, input=stdin, capture_output=True, timeout=300)

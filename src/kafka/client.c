@@ -22,8 +22,9 @@ static bool is_listed(const char *key, const char *const *list)
 /* Those that the library does not get. */
 static bool is_ours(const char *key)
 {
-    static const char *const keys[] = {"config",   "topic",  "ddl-topic", "partitions", "replicas",
-                                       "delivery", "topics", "decimals",  "prefix",     NULL};
+    static const char *const keys[] = {"config",   "topic",       "ddl-topic", "partitions",
+                                       "replicas", "delivery",    "topics",    "decimals",
+                                       "prefix",   "lost-topics", NULL};
     static const char for_new_topics[] = "new-topic.";
     return is_listed(key, keys) || strncmp(key, for_new_topics, strlen(for_new_topics)) == 0;
 }

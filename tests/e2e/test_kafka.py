@@ -112,6 +112,53 @@ def test_copied_rows_ddl_and_templates(dbweir, source, kafka, prefix):
     assert [sql.split()[0] for sql in ddl] == ["CREATE", "CREATE", "ALTER"]
 
 
+def test_a_job_keeps_its_topics_and_format_options(dbweir, source, bank, kafka, prefix):
+    def command(topic=prefix, *settings, ending=""):
+        options = [word for setting in settings for word in ("--format-option", setting)]
+        target = kafka.url(prefix) + ending
+        return (*bank(target, "--format", "debezium", "--topic", topic), *options, *UNTIL_CAUGHT_UP)
+
+    own = ("tombstones.on.delete=false", "decimal.handling.mode=string")
+    dbweir(*command(prefix, *own))
+    source.query("INSERT INTO bank.ledger VALUES (1, 1)")
+    for other in (
+        command(f"{prefix}-other", *own),
+        command(prefix, *own, ending="?ddl-topic=other"),
+        command(prefix, own[0]),
+        command(prefix, *own, "decimal.handling.mode=double"),
+    ):
+        assert "with other tables, names, topics or format" in dbweir(*other, status=FAILED).err
+    dbweir(*command(prefix, *reversed(own)))
+    assert count(kafka, prefix) == 1
+    dbweir("job", "reset", "bank")
+    dbweir(*command(f"{prefix}-other"))
+    assert count(kafka, f"{prefix}-other") == 1
+
+
+def test_a_topic_that_was_made_again_stops_the_job(dbweir, source, bank, kafka, prefix):
+    topic, lost = f"{prefix}.bank.ledger", "has been deleted, or has lost messages"
+    source.query("INSERT INTO bank.ledger VALUES " + ",".join(f"({n}, 0)" for n in range(1, 201)))
+    run = dbweir.start(*bank(kafka.url(prefix)))
+    run.until(lambda: topic in kafka.topics() and count(kafka, topic) == 200, "the rows")
+    kafka.delete(topic)
+    kafka.create(topic)
+    assert kafka.read(topic) == []  # It is ready to be asked.
+    source.query("INSERT INTO bank.ledger VALUES (201, 0)")
+    assert lost in run.wait(FAILED).err
+    assert lost in dbweir(*bank(kafka.url(prefix)), *UNTIL_CAUGHT_UP, status=FAILED).err
+    assert count(kafka, topic) == 0
+
+    assert lost in dbweir(*bank(kafka.url(prefix) + "?lost-topics=accept"), *UNTIL_CAUGHT_UP).err
+    source.query("INSERT INTO bank.ledger VALUES (202, 0)")
+    assert lost not in dbweir(*bank(kafka.url(prefix)), *UNTIL_CAUGHT_UP).err
+    assert [value["after"]["id"] for value in values(kafka, topic)] == [201, 202]
+
+    kafka.delete(topic)
+    dbweir("job", "reset", "bank")
+    dbweir(*bank(kafka.url(prefix)), *UNTIL_CAUGHT_UP)
+    assert count(kafka, topic) == 202
+
+
 def test_a_message_that_is_too_large_stops_the_job(dbweir, source, bank, kafka, prefix):
     source.script(
         "ALTER TABLE bank.ledger ADD note LONGTEXT;"

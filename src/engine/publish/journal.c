@@ -1,5 +1,7 @@
 #include "engine/publish/journal.h"
 
+#include <xxhash.h>
+
 enum {
     FORMAT_VERSION = 1
 };
@@ -147,12 +149,45 @@ static void recall(void *context, const struct sink_record *record)
     }
 }
 
+/* Only the last setting of a key counts. They are digested, since one may hold a salt. */
+static uint64_t digest_settings(const struct encoder_options *options)
+{
+    struct map last = {0};
+    for (size_t i = 0; i < options->setting_count; i++) {
+        const char *setting = options->settings[i];
+        *map_slot(&last, setting, strcspn(setting, "=")) = (void *)setting;
+    }
+    uint64_t sum = 0;
+    for (size_t i = 0; i < last.count; i++)
+        sum += XXH3_64bits(last.entries[i].value, strlen(last.entries[i].value));
+    map_free(&last);
+    return sum;
+}
+
+/* What decides, beside the format, where a reader finds a change and what it looks like. */
+static void describe_messages(const struct spec *spec, struct buf *out)
+{
+    const char *topic = endpoint_property(&spec->target, "topic"),
+               *ddl_topic = endpoint_property(&spec->target, "ddl-topic");
+    if (topic)
+        buf_printf(out, "--topic %s\n", topic);
+    if (ddl_topic)
+        buf_printf(out, "ddl-topic=%s\n", ddl_topic);
+    if (spec->encoding.bigint_strings)
+        buf_str(out, "--json-bigint string\n");
+    if (spec->encoding.setting_count)
+        buf_printf(out, "--format-option (digest %016llx)\n",
+                   (unsigned long long)digest_settings(&spec->encoding));
+}
+
 bool journal_prepare(struct journal *journal, struct error *err)
 {
     struct job *job = journal->job;
     const struct spec *spec = job->spec;
     struct buf identity = {0};
     buf_printf(&identity, "%d\n--format %s\n", FORMAT_VERSION, spec->format ? spec->format : "");
+    journal->format_len = identity.len;
+    describe_messages(spec, &identity);
     stage_describe(&spec->stage, &identity);
     journal->identity = buf_take(&identity);
     journal->request = (struct sink_request){&spec->target,
@@ -193,16 +228,16 @@ bool journal_check_identity(struct journal *journal, struct error *err)
         buf_str(put(journal, "job", (struct name){0}), journal->identity);
     if (!progress->exists || strcmp(progress->mapping, journal->identity) == 0)
         return true;
-    error_format(err, ERROR_CONFIG,
-                 "the target already has a job named %s, with other tables, names or format: it "
-                 "has \"%s\", and this one \"%s\"",
-                 journal->job->spec->name,
-                 progress->mapping + strspn(progress->mapping, "0123456789\n"),
-                 journal->identity + 2);
+    error_format(
+        err, ERROR_CONFIG,
+        "the target already has a job named %s, with other tables, names, topics or format: it "
+        "has \"%s\", and this one \"%s\"",
+        journal->job->spec->name, progress->mapping + strspn(progress->mapping, "0123456789\n"),
+        journal->identity + 2);
     for (char *line = err->message; (line = strchr(line, '\n'));)
         *line = ' ';
-    return error_hint(
-        err, "repeat that job's arguments to carry it on, or give this one another --name");
+    return error_hint(err, "repeat that job's arguments to carry it on; or give this one another "
+                           "--name, and with sync the place where that job stopped as --from");
 }
 
 void journal_close(struct journal *journal)

@@ -1,11 +1,11 @@
 /*
  * A job's progress on a stream target, as the records that its sink commits with the changes.
  *
- *     job                      format version, --format and the mapping, a line each
+ *     job                      format version, --format, its options, topics and the mapping
  *     checkpoint               all up to here has been delivered
  *     added                    the patterns of `job add`
- *     schema/NAME              a table or a database of the source there, as catalog_edit_pack has
- * it unread/NAME              a table that is still to be copied: one byte of flags
+ *     schema/NAME              a table or database of the source there, as catalog_edit_pack has it
+ *     unread/NAME              a table that is still to be copied: one byte of flags
  *     chunk/NUMBER/NAME        a chunk of it that has been delivered, as chunk_store has it
  *
  * NAME is the length of the database's name, a slash, and both names.
@@ -35,6 +35,7 @@ struct journal {
     struct sink_request request;
     void *sink;
     char *identity;
+    size_t format_len; /* Of the identity's first two lines. */
     struct map unread; /* By the source's name. */
     size_t unread_count;
     struct map records; /* For the next commit; the values are struct buf. */
@@ -46,7 +47,7 @@ bool journal_prepare(struct journal *journal, struct error *err);
 /* Then takes the sink over, and reads the progress. */
 bool journal_open(struct journal *journal, struct error *err);
 void journal_close(struct journal *journal);
-/* Fails if the progress is that of another mapping or format. */
+/* Fails if the progress is that of another mapping, format or routing. */
 bool journal_check_identity(struct journal *journal, struct error *err);
 
 /* Takes note of the batch's edits, and hands its changes to the sink. */

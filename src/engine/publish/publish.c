@@ -101,11 +101,11 @@ static bool carry_out(struct journal *journal, struct order order, struct buf *s
                                      spec->name, order.tables));
 }
 
-/* An order comes without the job's filters and transforms. */
+/* An order comes without the job's filters, transforms, topics and format options. */
 static bool check_names(struct journal *journal, struct error *err)
 {
     const char *mapping = journal->job->progress.mapping, *names = strstr(mapping, "\n--tables");
-    return (names && strncmp(mapping, journal->identity, (size_t)(names - mapping)) == 0 &&
+    return (names && strncmp(mapping, journal->identity, journal->format_len) == 0 &&
             stage_has_names_of(&journal->job->spec->stage, names + 1)) ||
            journal_check_identity(journal, err);
 }

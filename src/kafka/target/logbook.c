@@ -92,6 +92,34 @@ static bool load(struct logbook *logbook, const char *mark, struct map *pending,
     return ok;
 }
 
+/* False if the job has no progress: it is new, or has been reset. */
+static bool recall(struct logbook *logbook, const struct sink_request *request)
+{
+    bool has_progress = false;
+    for (size_t i = 0; i < logbook->values.count; i++) {
+        const struct map_entry *entry = &logbook->values.entries[i];
+        struct buf *value = entry->value;
+        if (!value->data || strncmp(entry->key, record_prefix, strlen(record_prefix)) != 0)
+            continue;
+        request->recall(request->context, &(struct sink_record){entry->key + strlen(record_prefix),
+                                                                buf_text(value), value->len});
+        store(&logbook->values, entry->key, entry->key_len, NULL, 0);
+        has_progress = true;
+    }
+    return has_progress;
+}
+
+static bool forget_topics(struct logbook *logbook, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < logbook->values.count; i++) {
+        const struct map_entry *entry = &logbook->values.entries[i];
+        ok = !((struct buf *)entry->value)->data || put(logbook, entry->key, "", NULL, 0, err);
+    }
+    free_values(&logbook->values);
+    return ok;
+}
+
 bool logbook_open(struct logbook *logbook, const struct sink_request *request, struct error *err)
 {
     char *name = logbook_name(request);
@@ -106,35 +134,28 @@ bool logbook_open(struct logbook *logbook, const struct sink_request *request, s
         const struct buf *value = map_get(&logbook->values, orphan->key, orphan->key_len);
         ok = put(logbook, orphan->key, "", value ? value->data : NULL, value ? value->len : 0, err);
     }
-    for (size_t i = 0; ok && i < logbook->values.count; i++) {
-        const struct map_entry *entry = &logbook->values.entries[i];
-        struct buf *value = entry->value;
-        if (!value->data || strncmp(entry->key, record_prefix, strlen(record_prefix)) != 0)
-            continue;
-        request->recall(request->context, &(struct sink_record){entry->key + strlen(record_prefix),
-                                                                buf_text(value), value->len});
-        store(&logbook->values, entry->key, entry->key_len, NULL, 0);
-    }
+    ok = ok && (recall(logbook, request) || forget_topics(logbook, err));
     free_values(&orphans);
     free(mark);
     free(name);
     return ok;
 }
 
-uint32_t logbook_partitions(struct logbook *logbook, const char *topic)
+struct topic_note logbook_topic(struct logbook *logbook, const char *topic)
 {
     logbook->key.len = 0;
     buf_printf(&logbook->key, "%s%s", topic_prefix, topic);
     struct buf *value = map_get(&logbook->values, logbook->key.data, logbook->key.len);
-    return value ? (uint32_t)strtoul(buf_text(value), NULL, 10) : 0;
+    char *rest;
+    uint32_t partition_count = (uint32_t)strtoul(value ? buf_text(value) : "", &rest, 10);
+    return (struct topic_note){partition_count, strtoull(rest, NULL, 10)};
 }
 
-bool logbook_note_partitions(struct logbook *logbook, const struct topic *topic, struct error *err)
+bool logbook_note_topic(struct logbook *logbook, const struct topic *topic, struct error *err)
 {
-    char *count = mem_printf("%u", topic->partition_count);
-    bool ok = put(logbook, topic_prefix, topic->name, count, strlen(count), err);
-    store(&logbook->values, logbook->key.data, logbook->key.len, count, strlen(count));
-    free(count);
+    char *note = mem_printf("%u %llu", topic->partition_count, (unsigned long long)topic->extent);
+    bool ok = put(logbook, topic_prefix, topic->name, note, strlen(note), err);
+    free(note);
     return ok;
 }
 

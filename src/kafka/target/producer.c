@@ -71,7 +71,12 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
         {"retry.backoff.ms", "20"},
         {0},
     };
-    const struct property fixed[] = {{"delivery.report.only.error", "true"}, {"acks", "all"}, {0}};
+    const struct property fixed[] = {
+        {"delivery.report.only.error", "true"},
+        {"acks", "all"},
+        {"isolation.level", "read_uncommitted"}, /* For the true ends of topics. */
+        {0},
+    };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_failed_delivery);
     producer->client.owner = producer;
@@ -179,12 +184,14 @@ static bool await_greeting(struct producer *producer, uint64_t *greeted, struct 
     return true;
 }
 
-bool producer_send(struct producer *producer, const struct topic *topic, uint32_t partition,
+bool producer_send(struct producer *producer, struct topic *topic, uint32_t partition,
                    const struct outgoing *message, struct error *err)
 {
     if ((producer->transacts && !producer->in_transaction && !begin(producer, err)) ||
         !await_greeting(producer, &topic->greeted[partition], err))
         return false;
+    topic->extent++;
+    topic->has_news = true;
     rd_kafka_resp_err_t code = enqueue(producer, topic, partition, message);
     for (int64_t start_ms = code ? clock_steady_ms() : 0; code == RD_KAFKA_RESP_ERR__QUEUE_FULL;) {
         if (!rd_kafka_outq_len(producer->client.handle) && message->value_len > QUEUE_BYTES) {

@@ -9,6 +9,9 @@ struct topic {
     rd_kafka_topic_t *handle;
     uint32_t partition_count;
     uint64_t *greeted; /* For each partition, the round of its first message. */
+    uint64_t extent; /* Its end offsets add up to at least this, once all that was sent is there. */
+    bool has_news;   /* Set by each message. */
+    bool is_watched;
 };
 
 /* It must not move once it is open. */
@@ -48,7 +51,7 @@ struct outgoing {
 };
 
 /* Copies the message, and waits while too much is on its way. */
-bool producer_send(struct producer *producer, const struct topic *topic, uint32_t partition,
+bool producer_send(struct producer *producer, struct topic *topic, uint32_t partition,
                    const struct outgoing *message, struct error *err);
 /* Waits until the brokers have all that was sent. */
 bool producer_flush(struct producer *producer, struct error *err);

@@ -48,13 +48,17 @@ bool routing_read(struct routing *routing, const struct sink_request *request, s
     const char *delivery = endpoint_property(target, "delivery");
     if (!delivery)
         delivery = "exactly-once";
+    const char *lost = endpoint_property(target, "lost-topics");
     *routing = (struct routing){
         .prefix = client_prefix(target),
         .row_template = endpoint_property(target, "topic"),
         .ddl_template = endpoint_property(target, "ddl-topic"),
         .exactly_once = strcasecmp(delivery, "exactly-once") == 0,
+        .accepts_loss = lost && strcasecmp(lost, "accept") == 0,
         .has_barriers = request->encoder->follow != NULL,
     };
+    if (lost && !routing->accepts_loss && strcasecmp(lost, "stop") != 0)
+        return error_set(err, ERROR_USAGE, "lost-topics=%s is not one of stop|accept", lost);
     routing->partitions = routing->has_barriers ? SHARED_PARTITIONS : -1;
     if (!routing->exactly_once && strcasecmp(delivery, "at-least-once") != 0)
         return error_set(err, ERROR_USAGE, "--delivery %s is not one of exactly-once|at-least-once",

@@ -10,6 +10,7 @@ struct routing {
     const char *row_template, *ddl_template; /* NULL leaves it to the format. */
     int partitions;                          /* Of a new topic; -1 leaves it to the cluster. */
     bool exactly_once;
+    bool accepts_loss; /* Of what a topic had. */
     bool has_barriers; /* The format is dbweir, whose readers count on its one topic's layout. */
 };
 

@@ -1,9 +1,7 @@
 #include "kafka/target/sink.h"
 
-#include "base/log.h"
 #include "format/encoder.h"
-#include "kafka/target/logbook.h"
-#include "kafka/target/routing.h"
+#include "kafka/target/lookout.h"
 #include "model/value.h"
 
 struct sink {
@@ -11,6 +9,8 @@ struct sink {
     struct routing routing;
     struct producer producer;
     struct logbook logbook;
+    struct lookout lookout;
+    bool has_written; /* Since the last commit. */
     struct messages messages;
     struct map routes; /* The topic for each kind and subject of message. */
     struct buf key;
@@ -19,6 +19,7 @@ struct sink {
 static void close_sink(void *self)
 {
     struct sink *sink = self;
+    lookout_free(&sink->lookout);
     logbook_close(&sink->logbook);
     producer_close(&sink->producer);
     messages_free(&sink->messages);
@@ -32,6 +33,7 @@ static void *open_sink(const struct sink_request *request, struct error *err)
     struct sink *sink = mem_alloc(1, sizeof *sink);
     sink->request = request;
     sink->logbook.producer = &sink->producer;
+    sink->lookout = (struct lookout){&sink->logbook, &sink->routing};
     char *name = logbook_name(request);
     bool ok =
         routing_read(&sink->routing, request, err) &&
@@ -48,32 +50,12 @@ static void *open_sink(const struct sink_request *request, struct error *err)
     return sink;
 }
 
-/* With another number of partitions a key has another one, where it may overtake its own past. */
-static bool check_partitions(struct sink *sink, const struct topic *topic, struct error *err)
-{
-    uint32_t before = logbook_partitions(&sink->logbook, topic->name);
-    if (before == topic->partition_count)
-        return true;
-    if (before && sink->routing.has_barriers) {
-        error_format(err, ERROR_CONFIG, "the topic %s had %u partitions, and now has %u",
-                     topic->name, before, topic->partition_count);
-        return error_hint(err, "its readers could not keep the order of changes; start a job with "
-                               "another prefix and --partitions");
-    }
-    if (before)
-        log_warn("the topic %s had %u partitions, and now has %u: keys move, so a reader may get a "
-                 "row's later changes before its earlier ones",
-                 topic->name, before, topic->partition_count);
-    return logbook_note_partitions(&sink->logbook, topic, err);
-}
-
 static void put_part(struct buf *out, const char *text)
 {
     buf_add(out, text ? text : "", text ? strlen(text) + 1 : 1);
 }
 
-static const struct topic *find_topic(struct sink *sink, const struct message *message,
-                                      struct error *err)
+static struct topic *find_topic(struct sink *sink, const struct message *message, struct error *err)
 {
     struct buf *key = &sink->key;
     key->len = 0;
@@ -91,14 +73,14 @@ static const struct topic *find_topic(struct sink *sink, const struct message *m
         producer_topic(&sink->producer, buf_text(&name),
                        (struct topic_shape){is_own ? 1 : sink->routing.partitions, is_own}, err);
     buf_free(&name);
-    if (!topic || !check_partitions(sink, topic, err))
+    if (!topic || !lookout_add(&sink->lookout, topic, err))
         return NULL;
     return *map_slot(&sink->routes, key->data, key->len) = topic;
 }
 
 static bool deliver(struct sink *sink, const struct message *message, struct error *err)
 {
-    const struct topic *topic = find_topic(sink, message, err);
+    struct topic *topic = find_topic(sink, message, err);
     if (!topic)
         return false;
     const struct messages *list = &sink->messages;
@@ -136,6 +118,9 @@ static bool write_batch(void *self, const struct batch *batch, struct error *err
 {
     struct sink *sink = self;
     struct encoder *encoder = sink->request->encoder;
+    if (!sink->has_written && !lookout_check(&sink->lookout, err))
+        return false;
+    sink->has_written = true;
     if (encoder->reset)
         encoder->reset(encoder);
     if (encoder->follow && batch->edit_count)
@@ -156,7 +141,9 @@ static bool write_batch(void *self, const struct batch *batch, struct error *err
 
 static bool commit(void *self, const struct sink_record *records, size_t count, struct error *err)
 {
-    return logbook_commit(&((struct sink *)self)->logbook, records, count, err);
+    struct sink *sink = self;
+    sink->has_written = false;
+    return lookout_note(&sink->lookout, err) && logbook_commit(&sink->logbook, records, count, err);
 }
 
 const struct sink_ops sink_into_kafka = {
