@@ -14,7 +14,7 @@ struct arena_block {
     char bytes[];
 };
 
-void *arena_alloc_slow(struct arena *arena, size_t size)
+__attribute__((noinline)) void *arena_alloc_slow(struct arena *arena, size_t size)
 {
     /* Blocks grow with the arena, so that a schema's is small and a batch's has few. */
     size_t usual = size_min(size_max(arena->used * 2, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);

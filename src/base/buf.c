@@ -5,7 +5,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-void buf_grow(struct buf *buf, size_t extra)
+__attribute__((noinline)) void buf_grow(struct buf *buf, size_t extra)
 {
     size_t needed = buf->len + extra + 1; /* There is always room for a final NUL. */
     if (needed <= buf->capacity)

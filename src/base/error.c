@@ -16,7 +16,8 @@ static void compose(struct error *err, bool keeps_old, const char *format, va_li
     memcpy(err->message, text, sizeof text);
 }
 
-void error_format(struct error *err, enum error_kind kind, const char *format, ...)
+__attribute__((noinline)) void error_format(struct error *err, enum error_kind kind,
+                                            const char *format, ...)
 {
     va_list args;
     va_start(args, format);

@@ -1,17 +1,19 @@
 /*
- * Most strings need no escape, so they are tested and copied 16 bytes at a time, and only a block
- * that holds a special byte is taken byte by byte. The compiler turns the vector type into SSE2 or
- * NEON, or into plain words where there is neither.
+ * Most strings need no escape, so they are tested and copied 16 bytes at a time. The compiler turns
+ * the vector type into SSE2 or NEON, or into plain words where there is neither. A block that holds
+ * a special byte is spread out by a shuffle where there is AVX2, and else taken byte by byte.
  */
 #include "base/escape.h"
 
 #include "base/charset.h"
+#include "base/cpu.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+#ifdef CPU_X86
+#include <immintrin.h>
 #endif
 
 #define ALWAYS_INLINE inline __attribute__((always_inline))
+#define NEVER_INLINE __attribute__((noinline))
 
 enum {
     BLOCK_SIZE = 16
@@ -36,7 +38,7 @@ static const char sql_letters[256] = {
 
 static ALWAYS_INLINE bool any_top_bit(block bytes)
 {
-#ifdef __SSE2__
+#ifdef CPU_X86
     return _mm_movemask_epi8((__m128i)bytes) != 0;
 #else
     block_halves halves = (block_halves)bytes;
@@ -44,11 +46,24 @@ static ALWAYS_INLINE bool any_top_bit(block bytes)
 #endif
 }
 
-/* False means that no byte needs an escape. */
-static ALWAYS_INLINE bool may_need_escape(block bytes, enum syntax syntax)
+static ALWAYS_INLINE block load(const void *at)
+{
+    block bytes;
+    memcpy(&bytes, at, BLOCK_SIZE);
+    return bytes;
+}
+
+static ALWAYS_INLINE block find_quotes(block bytes, enum syntax syntax)
 {
     uint8_t quote = syntax == SYNTAX_JSON ? '"' : '\'';
-    return any_top_bit((block)((bytes < 0x20) | (bytes == quote) | (bytes == '\\')));
+    return (block)((bytes == quote) | (bytes == '\\'));
+}
+
+/* True means that no byte needs an escape. It gathers their bits in `seen`. */
+static ALWAYS_INLINE bool is_plain(block bytes, enum syntax syntax, block *seen)
+{
+    *seen |= bytes;
+    return !any_top_bit((block)((bytes & 0xe0) == 0) | find_quotes(bytes, syntax));
 }
 
 static ALWAYS_INLINE char *put_bytewise(char *out, const uint8_t *at, size_t len,
@@ -99,82 +114,148 @@ static ALWAYS_INLINE block copy_short(char *out, const uint8_t *at, size_t len)
     return (block)(block_halves){both, both};
 }
 
-/* Also gathers the bits of all bytes in `seen`. */
-static ALWAYS_INLINE char *put_escaped(char *out, const uint8_t *at, size_t len, enum syntax syntax,
+/* Copies what is plain at the start, and gives its length. It may stop a block early. */
+static ALWAYS_INLINE size_t copy_plain(char *out, const uint8_t *at, size_t len, enum syntax syntax,
                                        block *seen)
 {
-    if (len == 0)
-        return out;
-    if (len < BLOCK_SIZE) {
-        *seen = copy_short(out, at, len);
-        return may_need_escape(*seen, syntax) ? put_bytewise(out, at, len, syntax) : out + len;
+    if (len < BLOCK_SIZE)
+        return len && is_plain(copy_short(out, at, len), syntax, seen) ? len : 0;
+    size_t done = 0, last = len - BLOCK_SIZE;
+    for (; done < last; done += BLOCK_SIZE) {
+        block bytes = load(at + done);
+        memcpy(out + done, &bytes, BLOCK_SIZE);
+        if (!is_plain(bytes, syntax, seen))
+            return done;
     }
-    block bytes;
-    for (; len > BLOCK_SIZE; at += BLOCK_SIZE, len -= BLOCK_SIZE) {
-        memcpy(&bytes, at, BLOCK_SIZE);
-        memcpy(out, &bytes, BLOCK_SIZE);
-        *seen |= bytes;
-        out = may_need_escape(bytes, syntax) ? put_bytewise(out, at, BLOCK_SIZE, syntax)
-                                             : out + BLOCK_SIZE;
+    block bytes = load(at + last); /* It overlaps the one before. */
+    memcpy(out + last, &bytes, BLOCK_SIZE);
+    return is_plain(bytes, syntax, seen) ? len : done;
+}
+
+static NEVER_INLINE char *put_portably(char *out, const uint8_t *at, size_t len, enum syntax syntax)
+{
+    while (len) {
+        size_t plain = copy_plain(out, at, len, syntax, &(block){0});
+        size_t special = size_min(len - plain, BLOCK_SIZE);
+        out = put_bytewise(out + plain, at + plain, special, syntax);
+        at += plain + special;
+        len -= plain + special;
     }
-    /* The last block overlaps the one before. If it is plain, so is the output that it covers. */
-    memcpy(&bytes, at + len - BLOCK_SIZE, BLOCK_SIZE);
-    *seen |= bytes;
-    if (may_need_escape(bytes, syntax))
-        return put_bytewise(out, at, len, syntax);
-    memcpy(out + len - BLOCK_SIZE, &bytes, BLOCK_SIZE);
-    return out + len;
+    return out;
+}
+
+#ifdef CPU_X86
+/* For each set of eight bytes that need a backslash, the shuffle that takes it from place 8. */
+static uint8_t spreads[256][BLOCK_SIZE];
+
+__attribute__((constructor)) static void make_spreads(void)
+{
+    for (unsigned set = 0; set < 256; set++) {
+        memset(spreads[set], 8, BLOCK_SIZE);
+        for (unsigned from = 0, to = 0; from < 8; from++, to++) {
+            to += set >> from & 1;
+            spreads[set][to] = (uint8_t)from;
+        }
+    }
+}
+
+CPU_AVX2 static ALWAYS_INLINE block shuffle(block bytes, block places)
+{
+    return (block)_mm_shuffle_epi8((__m128i)bytes, (__m128i)places);
+}
+
+/* Writes the first `len` of `bytes`, which came from `at`. */
+CPU_AVX2 static ALWAYS_INLINE char *put_block(char *out, block bytes, const uint8_t *at, size_t len,
+                                              enum syntax syntax)
+{
+    unsigned wanted = (1U << len) - 1;
+    unsigned set = (unsigned)_mm_movemask_epi8((__m128i)find_quotes(bytes, syntax)) & wanted;
+    if (any_top_bit((block)((bytes & 0xe0) == 0))) {
+        block table = load(syntax == SYNTAX_JSON ? json_letters : sql_letters);
+        block letters = shuffle(table, bytes) & (block)(bytes < BLOCK_SIZE);
+        if (any_top_bit((block)((letters == 'u') | ((bytes & 0xf0) == 0x10))))
+            return put_bytewise(out, at, len, syntax);
+        set |= (unsigned)_mm_movemask_epi8((__m128i)(letters != 0)) & wanted;
+        bytes = letters | (bytes & (block)(letters == 0));
+    }
+    __m128i backslashes = _mm_set1_epi8('\\');
+    block first =
+        shuffle((block)_mm_unpacklo_epi64((__m128i)bytes, backslashes), load(spreads[set & 0xff]));
+    block second =
+        shuffle((block)_mm_unpackhi_epi64((__m128i)bytes, backslashes), load(spreads[set >> 8]));
+    memcpy(out, &first, BLOCK_SIZE);
+    memcpy(out + 8 + __builtin_popcount(set & 0xff), &second, BLOCK_SIZE);
+    return out + len + __builtin_popcount(set);
+}
+
+/* The string has at least BLOCK_SIZE bytes, though some may lie before `at`. */
+CPU_AVX2 static ALWAYS_INLINE char *put_blocks(char *out, const uint8_t *at, size_t len,
+                                               enum syntax syntax)
+{
+    static const block places = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    for (; len > BLOCK_SIZE; at += BLOCK_SIZE, len -= BLOCK_SIZE)
+        out = put_block(out, load(at), at, BLOCK_SIZE, syntax);
+    block last = shuffle(load(at + len - BLOCK_SIZE), places + (uint8_t)(BLOCK_SIZE - len));
+    return put_block(out, last, at, len, syntax);
+}
+
+CPU_AVX2 static char *put_json_blocks(char *out, const uint8_t *at, size_t len)
+{
+    return put_blocks(out, at, len, SYNTAX_JSON);
+}
+
+CPU_AVX2 static char *put_sql_blocks(char *out, const uint8_t *at, size_t len)
+{
+    return put_blocks(out, at, len, SYNTAX_SQL);
+}
+#endif
+
+/* Carries on after the `done` bytes that were plain. */
+static ALWAYS_INLINE char *put_rest(char *out, const uint8_t *at, size_t len, size_t done,
+                                    enum syntax syntax)
+{
+    if (done == len)
+        return out + len;
+#ifdef CPU_X86
+    if (len >= BLOCK_SIZE && cpu_has_avx2)
+        return (syntax == SYNTAX_JSON ? put_json_blocks : put_sql_blocks)(out + done, at + done,
+                                                                          len - done);
+#endif
+    return put_portably(out + done, at + done, len - done, syntax);
+}
+
+static ALWAYS_INLINE bool is_ascii(const uint8_t *at, size_t len)
+{
+    if (len < BLOCK_SIZE)
+        return false; /* The full check is as quick. */
+    block seen = load(at + len - BLOCK_SIZE);
+    for (size_t i = 0; i + BLOCK_SIZE < len; i += BLOCK_SIZE)
+        seen |= load(at + i);
+    return !any_top_bit(seen);
+}
+
+static NEVER_INLINE char *put_rest_checked(char *out, const uint8_t *at, size_t len, size_t done)
+{
+    return (done < len && is_ascii(at, len)) || charset_is_valid_utf8(at, len)
+               ? put_rest(out, at, len, done, SYNTAX_JSON)
+               : NULL;
 }
 
 char *escape_json(char *out, const void *text, size_t len)
 {
-    block seen = {0};
-    return put_escaped(out, text, len, SYNTAX_JSON, &seen);
+    return put_rest(out, text, len, copy_plain(out, text, len, SYNTAX_JSON, &(block){0}),
+                    SYNTAX_JSON);
 }
 
 char *escape_json_checked(char *out, const void *text, size_t len)
 {
     block seen = {0};
-    out = put_escaped(out, text, len, SYNTAX_JSON, &seen);
-    return !any_top_bit(seen) || charset_is_valid_utf8(text, len) ? out : NULL;
+    size_t done = copy_plain(out, text, len, SYNTAX_JSON, &seen);
+    return done == len && !any_top_bit(seen) ? out + len : put_rest_checked(out, text, len, done);
 }
 
 char *escape_sql(char *out, const void *bytes, size_t len)
 {
-    block seen = {0};
-    return put_escaped(out, bytes, len, SYNTAX_SQL, &seen);
-}
-
-static char *put_base64_group(char *out, uint32_t bits)
-{
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    out[0] = digits[bits >> 18];
-    out[1] = digits[bits >> 12 & 63];
-    out[2] = digits[bits >> 6 & 63];
-    out[3] = digits[bits & 63];
-    return out + 4;
-}
-
-char *escape_base64(char *out, const void *bytes, size_t len)
-{
-    const uint8_t *at = bytes;
-    for (; len >= 3; at += 3, len -= 3)
-        out = put_base64_group(out, (uint32_t)at[0] << 16 | (uint32_t)at[1] << 8 | at[2]);
-    if (len > 0) {
-        out = put_base64_group(out, (uint32_t)at[0] << 16 | (len == 2 ? (uint32_t)at[1] << 8 : 0));
-        memset(out - (3 - len), '=', 3 - len);
-    }
-    return out;
-}
-
-char *escape_hex(char *out, const void *bytes, size_t len)
-{
-    static const char digits[] = "0123456789ABCDEF";
-    const uint8_t *at = bytes;
-    for (size_t i = 0; i < len; i++) {
-        uint8_t byte = at[i];
-        *out++ = digits[byte >> 4];
-        *out++ = digits[byte & 15];
-    }
-    return out;
+    return put_rest(out, bytes, len, copy_plain(out, bytes, len, SYNTAX_SQL, &(block){0}),
+                    SYNTAX_SQL);
 }

@@ -41,29 +41,38 @@ char *number_put_padded(char *out, uint64_t value, unsigned width)
 }
 
 /* Eight digits, the first in the lowest byte: each step halves every group within one word. */
-static uint64_t spread_digits(uint64_t value)
+static inline uint64_t spread_digits(uint64_t value)
 {
-    uint64_t fours = value / 10000 | value % 10000 << 32;
+    uint64_t fours = (uint32_t)value / 10000 | (uint64_t)((uint32_t)value % 10000) << 32;
     uint64_t high = (fours * 10486 >> 20) & 0x0000007f0000007fU;
     uint64_t twos = high | (fours - high * 100) << 16;
     high = (twos * 103 >> 10) & 0x000f000f000f000fU;
     return high | (twos - high * 10) << 8;
 }
 
+static inline char *put_digits(char *out, uint64_t digits, unsigned skipped)
+{
+    uint64_t text = htole64((digits | 0x3030303030303030U) >> 8 * skipped);
+    memcpy(out, &text, sizeof text);
+    return out + 8 - skipped;
+}
+
+__attribute__((noinline)) static char *put_long(char *out, uint64_t value)
+{
+    return put_digits(number_put_u64(out, value / 100000000), spread_digits(value % 100000000), 0);
+}
+
+/* There is no loop over the digits, since it would end at an unpredictable place. */
 char *number_put_u64(char *out, uint64_t value)
 {
-    /* Most numbers are short, and a loop over their digits ends at an unpredictable place. */
-    if (value < 100000000) {
-        uint64_t digits = spread_digits(value);
-        unsigned zeros = (unsigned)__builtin_ctzll(digits | 1ULL << 56) / 8;
-        uint64_t text = htole64((digits | 0x3030303030303030U) >> 8 * zeros);
-        memcpy(out, &text, sizeof text);
-        return out + 8 - zeros;
+    if (value < 100) {
+        memcpy(out, number_digit_pairs + 2 * value + (value < 10), 2);
+        return out + 2 - (value < 10);
     }
-    /* 1233 / 4096 is just under log10(2), so the guess is right or one too low. */
-    unsigned width = (unsigned)(64 - __builtin_clzll(value | 1)) * 1233 >> 12;
-    width += (value | 1) >= number_powers_of_ten[width];
-    return number_put_padded(out, value, width);
+    if (value >= 100000000)
+        return put_long(out, value);
+    uint64_t digits = spread_digits(value);
+    return put_digits(out, digits, (unsigned)__builtin_ctzll(digits) / 8);
 }
 
 char *number_put_i64(char *out, int64_t value)

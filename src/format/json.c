@@ -11,13 +11,19 @@
 enum {
     MOST_PLANS = 50000,
     NAME_COPY_BYTES = 32, /* Copying a fixed size is quicker than copying the exact one. */
-    LARGE_VALUE_BYTES = 1 << 20,
 };
 
-/* The text that is the same for every row of a table. */
+struct member {
+    json_value_writer *write;
+    const char *name; /* As `,"name":`, with NAME_COPY_BYTES readable from here. */
+    size_t name_len;
+};
+
+/* What is the same for every row of a table. */
 struct plan {
-    struct buf text; /* The members from "db" to "key", then `"name":` for each column. */
-    size_t starts[]; /* Where each name begins, and where the last ends. */
+    struct buf head;  /* The members from "db" to "key". */
+    struct buf names; /* Of the columns. */
+    struct member members[];
 };
 
 struct json_encoder {
@@ -38,10 +44,10 @@ const char *encoder_op_name(const struct change *change)
     return is_dml ? "statement" : names[change->kind];
 }
 
-static struct plan *plan_new(const struct table *table)
+static struct plan *plan_new(const struct table *table, bool bigint_strings)
 {
-    struct plan *plan = mem_alloc(1, sizeof *plan + (table->column_count + 1) * sizeof(size_t));
-    struct buf *text = &plan->text;
+    struct plan *plan = mem_alloc(1, sizeof *plan + table->column_count * sizeof *plan->members);
+    struct buf *text = &plan->head;
     buf_str(text, ",\"db\":");
     json_value_text(text, table->db);
     buf_str(text, ",\"table\":");
@@ -53,12 +59,17 @@ static struct plan *plan_new(const struct table *table)
     }
     buf_char(text, ']');
     for (size_t i = 0; i < table->column_count; i++) {
-        plan->starts[i] = text->len;
-        json_value_text(text, table->columns[i].name);
-        buf_char(text, ':');
+        size_t start = plan->names.len;
+        buf_char(&plan->names, ',');
+        json_value_text(&plan->names, table->columns[i].name);
+        buf_char(&plan->names, ':');
+        plan->members[i] =
+            (struct member){json_value_writer_for(&table->columns[i].type, bigint_strings),
+                            .name_len = plan->names.len - start};
     }
-    plan->starts[table->column_count] = text->len;
-    memset(buf_reserve(text, NAME_COPY_BYTES), 0, NAME_COPY_BYTES);
+    memset(buf_reserve(&plan->names, NAME_COPY_BYTES), 0, NAME_COPY_BYTES);
+    for (size_t i = 0, at = 0; i < table->column_count; at += plan->members[i++].name_len)
+        plan->members[i].name = plan->names.data + at;
     return plan;
 }
 
@@ -66,42 +77,52 @@ static void drop_plans(struct json_encoder *self)
 {
     for (size_t i = 0; i < self->plans.count; i++) {
         struct plan *plan = self->plans.entries[i].value;
-        buf_free(&plan->text);
+        buf_free(&plan->head);
+        buf_free(&plan->names);
         free(plan);
     }
     map_clear(&self->plans);
 }
 
-static void put_image(const struct json_encoder *self, const struct cell *cells, struct buf *out)
+/* Writes members for as long as the room and their writers allow, and gives the next column. */
+__attribute__((noinline)) static size_t put_members(const struct json_encoder *self,
+                                                    const struct cell *cells, size_t first,
+                                                    struct buf *out)
 {
-    const struct table *table = self->table;
-    const struct plan *plan = self->plan;
-    buf_char(out, '{');
-    for (size_t i = 0; i < table->column_count; i++) {
-        const struct cell *cell = &cells[i];
+    const struct member *member = &self->plan->members[first];
+    const struct column *column = &self->table->columns[first];
+    const struct cell *cell = &cells[first], *last = &cells[self->table->column_count];
+    char *at = out->data + out->len, *limit = out->data + out->capacity;
+    for (; cell < last; cell++, member++, column++) {
+        size_t name_len = member->name_len;
         if (cell->state > CELL_NULL)
             continue;
-        bool large = cell->len > LARGE_VALUE_BYTES;
-        size_t name_len = plan->starts[i + 1] - plan->starts[i];
-        char *at = buf_reserve(out, name_len + (large ? NAME_COPY_BYTES : json_value_room(cell)));
-        if (name_len <= NAME_COPY_BYTES)
-            memcpy(at, plan->text.data + plan->starts[i], NAME_COPY_BYTES);
-        else
-            memcpy(at, plan->text.data + plan->starts[i], name_len);
-        at += name_len;
-        char *end =
-            large ? NULL
-                  : json_value_put_simple(at, &table->columns[i].type, cell, self->bigint_strings);
-        if (end) {
-            *end = ',';
-            buf_end(out, end + 1);
-        } else {
-            buf_end(out, at);
-            json_value_put(out, table, i, cell, self->bigint_strings);
-            buf_char(out, ',');
-        }
+        if (name_len + json_value_room(cell) >= (size_t)(limit - at))
+            break;
+        bool is_null = cell->state == CELL_NULL;
+        memcpy(at, member->name, NAME_COPY_BYTES);
+        if (__builtin_expect(name_len > NAME_COPY_BYTES, false))
+            memcpy(at, member->name, name_len);
+        char *end = is_null ? mempcpy(at + name_len, "null", 4)
+                            : member->write(at + name_len, cell, &column->type);
+        if (!end)
+            break;
+        at = end;
     }
-    out->len -= out->data[out->len - 1] == ',';
+    buf_end(out, at);
+    return (size_t)(cell - cells);
+}
+
+static void put_image(const struct json_encoder *self, const struct cell *cells, struct buf *out)
+{
+    size_t start = out->len;
+    for (size_t i = 0; (i = put_members(self, cells, i, out)) < self->table->column_count; i++) {
+        buf_add(out, self->plan->members[i].name, self->plan->members[i].name_len);
+        json_value_put(out, self->table, i, &cells[i], self->bigint_strings);
+    }
+    if (out->len == start)
+        buf_char(out, '{');
+    out->data[start] = '{'; /* In place of the first member's comma. */
     buf_char(out, '}');
 }
 
@@ -110,6 +131,8 @@ static void put_diffs(const struct table *table, const struct cell *cells, struc
     static const char *const ops[] = {"replace", "insert", "remove"};
     size_t columns = 0;
     for (size_t i = 0; i < table->column_count; i++) {
+        if (!cells[i].has_edits)
+            continue;
         size_t count = 0;
         struct json_edit edit;
         for (struct cursor edits = json_edits(&cells[i]); json_edit_next(&edits, &edit);) {
@@ -140,10 +163,10 @@ static void put_row(struct json_encoder *self, const struct change *change, stru
         self->table = change->table;
         void **slot = map_slot(&self->plans, &self->table->serial, sizeof self->table->serial);
         if (!*slot)
-            *slot = plan_new(self->table);
+            *slot = plan_new(self->table, self->bigint_strings);
         self->plan = *slot;
     }
-    buf_add(out, self->plan->text.data, self->plan->starts[0]);
+    buf_add(out, self->plan->head.data, self->plan->head.len);
     if (change->before) {
         buf_str(out, ",\"before\":");
         put_image(self, change->before, out);

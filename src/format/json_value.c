@@ -52,55 +52,116 @@ static char *put_base64(char *out, const void *bytes, size_t len)
     return close_quote(escape_base64(out + 1, bytes, len));
 }
 
-static char *put_quoted_scalar(char *out, const struct type *type, const struct cell *cell)
+/* The writers are the hottest code of most formats. Each takes in what it calls. */
+#define WRITER(name)                                                                               \
+    __attribute__((flatten)) static char *name(char *out, const struct cell *cell,                 \
+                                               __attribute__((unused)) const struct type *type)
+
+WRITER(write_signed)
+{
+    return number_put_i64(out, cell->i);
+}
+
+WRITER(write_unsigned)
+{
+    return number_put_u64(out, cell->u);
+}
+
+WRITER(write_real)
+{
+    if (!isfinite(cell->d))
+        return stpcpy(out, isnan(cell->d) ? "\"nan\"" : cell->d < 0 ? "\"-inf\"" : "\"inf\"");
+    if (cell->d == 0 && signbit(cell->d)) /* Many readers take -0 for the integer 0. */
+        return stpcpy(out, "-0.0");
+    return type->kind == TYPE_FLOAT ? number_put_float(out, (float)cell->d)
+                                    : number_put_double(out, cell->d);
+}
+
+WRITER(write_quoted_scalar)
 {
     *out = '"';
     return close_quote(value_put_scalar(out + 1, type, cell));
 }
 
-char *json_value_put_simple(char *out, const struct type *type, const struct cell *cell,
-                            bool bigint_strings)
+WRITER(write_datetime)
 {
-    if (cell->state == CELL_NULL)
-        return (char *)memcpy(out, "null", 5) + 4;
+    *out = '"';
+    return close_quote(datetime_put(out + 1, datetime_unpack(cell->u), ' ', type->scale));
+}
+
+WRITER(write_timestamp)
+{
+    *out = '"';
+    return close_quote(datetime_put_rfc3339(out + 1, cell->i, type->scale));
+}
+
+WRITER(write_binary)
+{
+    return put_base64(out, cell->bytes, cell->len);
+}
+
+WRITER(write_utf8)
+{
+    *out = '"';
+    return close_quote(escape_json_checked(out + 1, cell->bytes, cell->len));
+}
+
+/* For text that never needs an escape, such as a wide decimal's. */
+WRITER(write_verbatim)
+{
+    *out = '"';
+    return close_quote(mempcpy(out + 1, cell->bytes, cell->len));
+}
+
+WRITER(write_label)
+{
+    if (!cell->u || cell->u > type->label_count)
+        return NULL;
+    const struct label *label = &type->labels[cell->u - 1];
+    *out = '"';
+    return label->len * 6 + 2 + ESCAPE_SLACK <= json_value_room(cell)
+               ? close_quote(escape_json_checked(out + 1, label->text, label->len))
+               : NULL;
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter) */
+static char *decline(char *out, const struct cell *cell, const struct type *type)
+{
+    (void)out, (void)cell, (void)type;
+    return NULL;
+}
+
+json_value_writer *json_value_writer_for(const struct type *type, bool bigint_strings)
+{
     switch (type->kind) {
     case TYPE_INT:
     case TYPE_UINT:
     case TYPE_BIT:
     case TYPE_YEAR:
         if (bigint_strings && (type->kind == TYPE_BIT ? type->length > 53 : type->size == 8))
-            return put_quoted_scalar(out, type, cell);
-        return type->kind == TYPE_INT ? number_put_i64(out, cell->i) : number_put_u64(out, cell->u);
+            return write_quoted_scalar;
+        return type->kind == TYPE_INT ? write_signed : write_unsigned;
     case TYPE_FLOAT:
     case TYPE_DOUBLE:
-        if (!isfinite(cell->d))
-            return stpcpy(out, isnan(cell->d) ? "\"nan\"" : cell->d < 0 ? "\"-inf\"" : "\"inf\"");
-        if (cell->d == 0 && signbit(cell->d)) /* Many readers take -0 for the integer 0. */
-            return stpcpy(out, "-0.0");
-        return value_put_scalar(out, type, cell);
+        return write_real;
+    case TYPE_DATETIME:
+        return write_datetime;
     case TYPE_TIMESTAMP:
-        *out = '"';
-        return close_quote(datetime_put_rfc3339(out + 1, cell->i, type->scale));
+        return write_timestamp;
     case TYPE_BINARY:
     case TYPE_GEOMETRY:
     case TYPE_VECTOR:
-        return put_base64(out, cell->bytes, cell->len);
+        return write_binary;
     case TYPE_ENUM:
+        return type->label_count ? write_label : write_unsigned;
     case TYPE_SET:
-        return NULL;
+        return type->label_count ? decline : write_unsigned;
     case TYPE_TEXT:
-        *out = '"';
-        return !type->charset || type->charset->is_utf8
-                   ? close_quote(escape_json_checked(out + 1, cell->bytes, cell->len))
-                   : NULL;
+        return !type->charset || type->charset->is_utf8 ? write_utf8 : decline;
     case TYPE_JSON:
-        *out = '"';
-        return close_quote(escape_json_checked(out + 1, cell->bytes, cell->len));
+        return write_utf8;
     default:
-        if (!type_holds_bytes(type))
-            return put_quoted_scalar(out, type, cell);
-        *out = '"';
-        return close_quote(mempcpy(out + 1, cell->bytes, cell->len));
+        return type_holds_bytes(type) ? write_verbatim : write_quoted_scalar;
     }
 }
 

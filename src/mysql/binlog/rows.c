@@ -14,6 +14,10 @@
 #include "mysql/value/address.h"
 #include "mysql/value/decimal.h"
 
+/* The loop over a row's cells is hot: it takes in all that it calls, but for what is rare. */
+#define FLATTEN __attribute__((flatten, noinline))
+#define NEVER_INLINE __attribute__((noinline))
+
 struct decoding {
     const struct rows_event *rows;
     const struct row_plan *plan;
@@ -87,7 +91,8 @@ static const uint8_t *pad(struct arena *arena, const struct cursor *value, size_
     return memcpy(arena_zalloc(arena, length), value->at, len);
 }
 
-static bool read_json(struct decoding *decoding, size_t at, struct cursor value, struct cell *cell)
+static NEVER_INLINE bool read_json(struct decoding *decoding, size_t at, struct cursor value,
+                                   struct cell *cell)
 {
     struct rows_scratch *scratch = decoding->scratch;
     if (decoding->rows->kind == CHANGE_UPDATE) {
@@ -112,7 +117,6 @@ static bool read_json(struct decoding *decoding, size_t at, struct cursor value,
                        decoding->err);
 }
 
-/* The values with a length before them that cannot be used as they lie. */
 /* OceanBase's binlog service may give text, whose fifth byte no binary form has. */
 static bool read_geometry(struct arena *arena, struct cursor value, struct cell *cell)
 {
@@ -128,12 +132,11 @@ static bool read_geometry(struct arena *arena, struct cursor value, struct cell 
     return ok;
 }
 
+/* The values with a length before them that cannot be used as they lie. */
 static bool read_converted(struct decoding *decoding, size_t at, struct cursor value,
                            struct cell *cell)
 {
     const struct field_plan *field = &decoding->plan->fields[at];
-    if (field->op == OP_JSON)
-        return read_json(decoding, at, value, cell);
     if (field->op == OP_GEOMETRY)
         return read_geometry(decoding->arena, value, cell);
     if (field->op == OP_PACKED_BYTES) {
@@ -159,33 +162,19 @@ static bool read_converted(struct decoding *decoding, size_t at, struct cursor v
     return true;
 }
 
-static bool read_decimal(struct arena *arena, const struct field_plan *field, const uint8_t *bytes,
-                         struct cell *cell)
+static bool read_wide_decimal(struct arena *arena, const struct field_plan *field,
+                              const uint8_t *bytes, struct cell *cell)
 {
-    if (field->op == OP_NARROW_DECIMAL)
-        return decimal_read_narrow(bytes, field->length, field->scale, &cell->i);
     char *text = arena_alloc(arena, DECIMAL_MAX_LEN);
     const char *end = decimal_put(text, bytes, field->length, field->scale);
     set_bytes(cell, text, end ? end : text);
     return end != NULL;
 }
 
-/* False for a value that its type cannot have. Running out of bytes only fails the cursor. */
-static inline bool read_value(struct decoding *decoding, size_t at, struct cursor *cur,
-                              struct cell *cell)
+static NEVER_INLINE bool read_rare_value(struct decoding *decoding, const struct field_plan *field,
+                                         struct cursor *cur, struct cell *cell)
 {
-    const struct field_plan *field = &decoding->plan->fields[at];
     switch ((enum field_op)field->op) {
-    case OP_SIGNED: {
-        unsigned spare_bits = 64 - 8 * field->size;
-        cell->i = (int64_t)(read_le(cur, field->size) << spare_bits) >> spare_bits;
-        return true;
-    }
-    case OP_UNSIGNED:
-    case OP_DOUBLE:
-    case OP_LABEL:
-        cell->u = read_le(cur, field->size);
-        return cell->u <= field->largest;
     case OP_BIT:
         cell->u = cursor_be(cur, field->size);
         return true;
@@ -201,35 +190,70 @@ static inline bool read_value(struct decoding *decoding, size_t at, struct curso
         cell->d = single.value;
         return true;
     }
-    case OP_NARROW_DECIMAL:
     case OP_WIDE_DECIMAL: {
         const uint8_t *bytes = cursor_take(cur, field->size);
-        return !bytes || read_decimal(decoding->arena, field, bytes, cell);
+        return !bytes || read_wide_decimal(decoding->arena, field, bytes, cell);
     }
     case OP_DATE:
         return times_read_date(cur, cell);
-    case OP_DATETIME:
-        return times_read_datetime(cur, field->scale, cell);
-    case OP_TIMESTAMP:
-        return times_read_timestamp(cur, field->scale, cell);
     case OP_TIME:
         return times_read_time(cur, field->scale, cell);
     case OP_OLD_DATETIME:
     case OP_OLD_TIMESTAMP:
     case OP_OLD_TIME:
         return times_read_old(cur, field->kind, field->scale, cell);
-    case OP_BYTES:
-        cell->len = (uint32_t)read_le(cur, field->size);
-        cell->bytes = (const char *)cursor_take(cur, cell->len);
-        return true;
     default: {
         struct cursor value = cursor_slice(cur, read_le(cur, field->size));
-        return value.failed || read_converted(decoding, at, value, cell);
+        return value.failed ||
+               read_converted(decoding, (size_t)(field - decoding->plan->fields), value, cell);
     }
     }
 }
 
-static bool bad_value(const struct decoding *decoding, size_t at)
+/* False for a value that its type cannot have. Running out of bytes only fails the cursor. */
+static inline bool read_value(struct decoding *decoding, const struct field_plan *field,
+                              struct cursor *cur, struct cell *cell)
+{
+    switch ((enum field_op)field->op) {
+    case OP_SIGNED: {
+        unsigned spare_bits = 64 - 8 * field->size;
+        cell->i = (int64_t)(read_le(cur, field->size) << spare_bits) >> spare_bits;
+        return true;
+    }
+    case OP_UNSIGNED:
+    case OP_DOUBLE:
+    case OP_LABEL:
+        cell->u = read_le(cur, field->size);
+        return cell->u <= field->largest;
+    case OP_NARROW_DECIMAL: {
+        const uint8_t *bytes = cursor_take(cur, field->size);
+        return !bytes || decimal_read_narrow(bytes, field->length, field->scale, &cell->i);
+    }
+    case OP_DATETIME:
+        return times_read_datetime(cur, field->scale, cell);
+    case OP_TIMESTAMP:
+        return times_read_timestamp(cur, field->scale, cell);
+    case OP_BYTES:
+        cell->len = (uint32_t)read_le(cur, field->size);
+        cell->bytes = (const char *)cursor_take(cur, cell->len);
+        return true;
+    case OP_JSON: {
+        size_t len = read_le(cur, field->size);
+        const uint8_t *bytes = cursor_take(cur, len);
+        return cur->failed || read_json(decoding, (size_t)(field - decoding->plan->fields),
+                                        (struct cursor){bytes, bytes + len}, cell);
+    }
+    default: {
+        struct cursor copy = *cur; /* So that `cur` itself can stay in registers. */
+        bool ok = read_rare_value(decoding, field, &copy, cell);
+        cur->at = copy.at;
+        cur->failed = copy.failed;
+        return ok;
+    }
+    }
+}
+
+static NEVER_INLINE bool bad_value(const struct decoding *decoding, size_t at)
 {
     const struct table *table = decoding->plan->table;
     if (decoding->plan->fields[at].op != OP_JSON)
@@ -238,29 +262,47 @@ static bool bad_value(const struct decoding *decoding, size_t at)
                       at < table->column_count ? table->columns[at].name : "(hidden)");
 }
 
-static bool read_image(struct decoding *decoding, struct cursor *images, size_t which,
-                       const struct cell **out)
+/* With a full image, `present` is a constant NULL, and the loop has less to do. */
+static inline bool read_cells(struct decoding *decoding, struct cursor *images,
+                              const uint8_t *present, const uint8_t *nulls, struct cell *cell)
+{
+    const struct row_plan *plan = decoding->plan;
+    const struct field_plan *field = plan->fields, *end = field + plan->field_count;
+    struct cursor cur = *images;
+    unsigned null_bits = 1; /* Those that are left of a byte, under a bit that marks their end. */
+    for (; field < end; field++, cell++) {
+        size_t at = (size_t)(field - plan->fields);
+        *cell = (struct cell){0};
+        if (present && !bit_at(present, at)) {
+            cell->state = CELL_ABSENT;
+            decoding->lacks_cells |= at < plan->table->column_count;
+            continue;
+        }
+        if (null_bits == 1)
+            null_bits = 0x100 | *nulls++;
+        if (null_bits & 1)
+            cell->state = CELL_NULL;
+        else if (!read_value(decoding, field, &cur, cell) && !cur.failed)
+            return bad_value(decoding, at);
+        null_bits >>= 1;
+    }
+    *images = cur;
+    return true;
+}
+
+static FLATTEN bool read_image(struct decoding *decoding, struct cursor *images, size_t which,
+                               const struct cell **out)
 {
     size_t count = decoding->plan->field_count;
     struct cell *cells = arena_alloc(decoding->arena, count * sizeof *cells);
-    struct cursor cur = *images;
-    const uint8_t *present = decoding->rows->present[which];
-    const uint8_t *nulls = cursor_take(&cur, (decoding->present_count[which] + 7) / 8);
-    bool all_present = decoding->present_count[which] == count;
-    for (size_t at = 0, index = 0; nulls && at < count; at++) {
-        cells[at] = (struct cell){0};
-        if (!all_present && !bit_at(present, at)) {
-            cells[at].state = CELL_ABSENT;
-            decoding->lacks_cells |= at < decoding->plan->table->column_count;
-        } else if (bit_at(nulls, index++)) {
-            cells[at].state = CELL_NULL;
-        } else if (!read_value(decoding, at, &cur, &cells[at]) && !cur.failed) {
-            return bad_value(decoding, at);
-        }
-    }
-    *images = cur;
+    const uint8_t *nulls = cursor_take(images, (decoding->present_count[which] + 7) / 8);
     *out = cells;
-    return !cur.failed || error_set(decoding->err, ERROR_CORRUPT, "a row runs past its event");
+    if (nulls &&
+        !(decoding->present_count[which] == count
+              ? read_cells(decoding, images, NULL, nulls, cells)
+              : read_cells(decoding, images, decoding->rows->present[which], nulls, cells)))
+        return false;
+    return !images->failed || error_set(decoding->err, ERROR_CORRUPT, "a row runs past its event");
 }
 
 static bool read_update(struct decoding *decoding, struct cursor *images, struct change *change)

@@ -40,10 +40,18 @@ static inline bool times_read_date(struct cursor *cur, struct cell *cell)
 
 static inline bool times_read_datetime(struct cursor *cur, unsigned digits, struct cell *cell)
 {
-    uint64_t fields = cursor_be(cur, 5) ^ 1ULL << 39;
-    uint64_t micro = times_read_fraction(cur, digits);
-    cell->u = fields << 24 | micro;
-    return micro < US_PER_SECOND && datetime_is_in_range(datetime_unpack(cell->u));
+    uint64_t bits, micro;
+    if (digits > 4) { /* Then it is laid out just as a cell is. */
+        bits = cursor_be(cur, 8);
+        micro = bits & 0xffffff;
+    } else {
+        bits = cursor_be(cur, 5) << 24;
+        micro = times_read_fraction(cur, digits);
+    }
+    cell->u = (bits | micro) ^ 1ULL << 63;
+    struct datetime at = datetime_unpack(cell->u); /* No month or day can be too high. */
+    return micro < US_PER_SECOND && cell->u < datetime_pack((struct datetime){10000}) &&
+           at.hour < 24 && at.minute < 60 && at.second < 60;
 }
 
 static inline bool times_read_timestamp(struct cursor *cur, unsigned digits, struct cell *cell)

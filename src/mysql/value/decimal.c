@@ -18,24 +18,31 @@ static const uint8_t group_sizes[GROUP_DIGITS + 1] = {0, 1, 1, 2, 2, 3, 3, 4, 4,
 
 struct groups {
     const uint8_t *at;
-    uint8_t invert; /* 0xFF for a negative number. */
-    uint8_t flip;   /* What to flip in the next byte. */
+    uint32_t invert; /* All bits for a negative number. */
+    uint32_t flip;   /* What to flip in the next group, from its first bit on. */
     bool invalid;
 };
 
 static inline struct groups groups_at(const uint8_t *bytes)
 {
-    uint8_t invert = bytes[0] & 0x80 ? 0 : 0xff;
-    return (struct groups){.at = bytes, .invert = invert, .flip = invert ^ 0x80};
+    uint32_t invert = bytes[0] & 0x80 ? 0 : UINT32_MAX;
+    return (struct groups){.at = bytes, .invert = invert, .flip = invert ^ 1U << 31};
 }
 
 static inline uint32_t next_group(struct groups *groups, unsigned digits)
 {
-    uint32_t value = 0;
-    for (unsigned i = group_sizes[digits]; i > 0; i--) {
-        value = value << 8 | (*groups->at++ ^ groups->flip);
-        groups->flip = groups->invert;
-    }
+    const uint8_t *at = groups->at;
+    unsigned size = group_sizes[digits];
+    if (!size)
+        return 0;
+    uint32_t value =
+        size == 4   ? (uint32_t)at[0] << 24 | (uint32_t)at[1] << 16 | (uint32_t)at[2] << 8 | at[3]
+        : size == 3 ? (uint32_t)at[0] << 16 | (uint32_t)at[1] << 8 | at[2]
+        : size == 2 ? (uint32_t)at[0] << 8 | at[1]
+                    : at[0];
+    value ^= groups->flip >> (32 - 8 * size);
+    groups->flip = groups->invert;
+    groups->at += size;
     groups->invalid |= value >= number_powers_of_ten[digits];
     return value;
 }

@@ -20,6 +20,7 @@
 /* The loop over a container's scalars is hot: it takes in their code, and keeps the rare out. */
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NEVER_INLINE __attribute__((noinline))
+#define FLATTEN __attribute__((flatten, noinline))
 
 enum packed_type {
     PACKED_SMALL_OBJECT,
@@ -77,8 +78,8 @@ static inline size_t values_offset(const struct json_container *container)
     return 2 * width + (container->is_object ? container->count * (width + 2) : 0);
 }
 
-inline bool json_container_open(struct json_writer *writer, struct json_packed value,
-                                struct json_container *container)
+ALWAYS_INLINE bool json_container_open(struct json_writer *writer, struct json_packed value,
+                                       struct json_container *container)
 {
     unsigned width = value.type == PACKED_LARGE_OBJECT || value.type == PACKED_LARGE_ARRAY ? 4 : 2;
     if (value.room < 2 * (size_t)width)
@@ -281,9 +282,10 @@ static ALWAYS_INLINE bool write_value(struct json_writer *writer, const struct j
     }
 }
 
-static bool write_container(struct json_writer *writer, const struct json_place *place,
-                            struct json_packed value)
+static ALWAYS_INLINE bool write_children(struct json_writer *writer, const struct json_place *place,
+                                         struct json_packed value, enum packed_type type)
 {
+    value.type = type;
     struct json_container container = {0};
     struct json_place child;
     if (!json_container_open(writer, value, &container) || !json_descend(writer, place, &child))
@@ -298,14 +300,25 @@ static bool write_container(struct json_writer *writer, const struct json_place 
     return true;
 }
 
+/* Nearly all containers are small. Each of those kinds gets a loop with its layout built in. */
+static FLATTEN bool write_container(struct json_writer *writer, const struct json_place *place,
+                                    struct json_packed value)
+{
+    if (value.type == PACKED_SMALL_OBJECT)
+        return write_children(writer, place, value, PACKED_SMALL_OBJECT);
+    if (value.type == PACKED_SMALL_ARRAY)
+        return write_children(writer, place, value, PACKED_SMALL_ARRAY);
+    return write_children(writer, place, value, value.type);
+}
+
 bool json_write_packed(struct json_writer *writer, const struct json_place *place,
                        struct json_packed value)
 {
     return write_value(writer, place, value);
 }
 
-bool json_decode(struct json_scratch *scratch, const uint8_t *binary, size_t len,
-                 struct arena *arena, struct cell *out, struct error *err)
+FLATTEN bool json_decode(struct json_scratch *scratch, const uint8_t *binary, size_t len,
+                         struct arena *arena, struct cell *out, struct error *err)
 {
     struct json_writer writer = json_writer_start(scratch, len, err);
     return json_write_packed(&writer, &json_root, json_packed_root(binary, len)) &&

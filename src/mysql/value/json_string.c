@@ -15,7 +15,7 @@ enum {
     BASE64_LINE_LEN = 76,
 };
 
-bool json_put_odd_string(struct buf *out, const void *bytes, size_t len)
+__attribute__((noinline)) bool json_put_odd_string(struct buf *out, const void *bytes, size_t len)
 {
     buf_char(out, '"');
     for (const uint8_t *at = bytes, *end = at + len; at < end;) {

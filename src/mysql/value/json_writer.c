@@ -5,6 +5,8 @@
 
 #include <math.h>
 
+#define NEVER_INLINE __attribute__((noinline))
+
 /* MySQL's parser makes an integer unsigned from here on. */
 #define FIRST_UNSIGNED ((uint64_t)1 << 32)
 
@@ -98,8 +100,10 @@ static bool retype_from_spare(struct json_writer *writer, const struct json_plac
     return json_edits_fit(writer, scratch->retypes.len, scratch->text.len);
 }
 
-static bool retype(struct json_writer *writer, const struct json_place *place,
-                   enum json_scalar scalar, const char *text, size_t len)
+/* Out of line, like the other rare paths, since the loop in json_binary.c takes in what it calls.
+ */
+NEVER_INLINE static bool retype(struct json_writer *writer, const struct json_place *place,
+                                enum json_scalar scalar, const char *text, size_t len)
 {
     writer->scratch->spare.len = 0;
     buf_add(&writer->scratch->spare, text, len);
@@ -198,7 +202,8 @@ static bool reads_back_as_double(const char *at, const char *end)
     return (has_point || at < end) && digits < (uint64_t)1 << 53 && abs(exponent) <= EXACT_POWER;
 }
 
-bool json_write_double(struct json_writer *writer, const struct json_place *place, double value)
+NEVER_INLINE bool json_write_double(struct json_writer *writer, const struct json_place *place,
+                                    double value)
 {
     if (!isfinite(value))
         return json_corrupt(writer, "a number is not finite");

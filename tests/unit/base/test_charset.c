@@ -2,6 +2,7 @@
 #include "unit.h"
 
 #include "base/charset_tables.h"
+#include "base/cpu.h"
 #include "base/utf8.h"
 
 #include <pthread.h>
@@ -80,6 +81,32 @@ static void the_fast_check_agrees_with_decoding(void **state)
     assert_false(charset_is_valid_utf8(BYTES("ab\xe4")));
 }
 
+static void it_agrees_on_every_pair_and_at_every_length_and_alignment(void **state)
+{
+    (void)state;
+    for (unsigned pair = 0; pair < 3 * 0x10000; pair++) {
+        uint8_t text[] = {(uint8_t)(pair >> 8), (uint8_t)pair, 0x80, 0x80};
+        size_t len = 2 + (pair >> 16);
+        assert_int_equal(charset_is_valid_utf8(text, len), is_valid_by_characters(text, len));
+    }
+    static const char sample[] = "aé王😀bc😀é王王déé😀😀王abcdefghijklmnopqrs王é😀";
+    for (size_t shift = 0; shift < 32; shift++) {
+        for (size_t len = 0; shift + len < sizeof sample; len++) {
+            uint8_t *text = memcpy(mem_alloc(shift + len, 1), sample, shift + len);
+            assert_int_equal(charset_is_valid_utf8(text + shift, len),
+                             is_valid_by_characters(text + shift, len));
+            free(text);
+        }
+    }
+}
+
+static void so_does_the_check_without_avx2(void **state)
+{
+    cpu_has_avx2 = false;
+    the_fast_check_agrees_with_decoding(state);
+    it_agrees_on_every_pair_and_at_every_length_and_alignment(state);
+}
+
 /* Gives NULL, or the set that wrote something other than valid UTF-8. */
 static void *convert_noise(void *seed)
 {
@@ -125,6 +152,8 @@ int main(void)
         cmocka_unit_test(names_are_found_in_any_case),
         cmocka_unit_test(broken_text_becomes_question_marks),
         cmocka_unit_test(the_fast_check_agrees_with_decoding),
+        cmocka_unit_test(it_agrees_on_every_pair_and_at_every_length_and_alignment),
+        cmocka_unit_test(so_does_the_check_without_avx2),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
