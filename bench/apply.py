@@ -6,6 +6,7 @@ starting up and fetching the log. It is also timed through a proxy that adds 10 
 round trip. The target allows LOAD DATA LOCAL.
 """
 
+import statistics
 import subprocess
 import time
 from collections.abc import Callable
@@ -14,7 +15,7 @@ from functools import partial
 from pymysql.cursors import DictCursor
 
 from logs import count_rows
-from measure import DBWEIR, Sample, Settings, compare, time_command, verdict
+from measure import DBWEIR, Sample, Settings, compare, spread, time_command, verdict
 from testbed import Position, Proxy, Server, best_kind, run_workload, wait_until
 from testbed.throwaway import HOST
 
@@ -99,10 +100,13 @@ def run_one(settings: Settings, workload: str) -> None:
             dbweir=lambda: on_new_target(partial(by_dbweir, source.url(db), start)),
             peers={f"replica, {workers} workers": partial(replica, workers) for workers in (0, 4)},
             goal_ratio=GOALS[workload],
+            title=f"apply {workload}",
         )
-        far_s = on_new_target(partial(from_afar, source.url(db), start)).wall_s
+        far = partial(from_afar, source.url(db), start)
+        times_s = [on_new_target(far).wall_s for _ in range(settings.runs)]
+        far_s = statistics.median(times_s)
         print(
-            f"  With {ROUND_TRIP_MS} ms to the target: {far_s:.2f} s,"
+            f"  With {ROUND_TRIP_MS} ms to the target: {far_s:.2f} s {spread(times_s, '.2f')},"
             f" {near_s / far_s:.0%} of that rate."
             f" Goal of {FAR_GOAL:.0%}: {verdict(near_s / far_s >= FAR_GOAL)}"
         )

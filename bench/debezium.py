@@ -53,6 +53,7 @@ def measure(settings: Settings, source: Server, folder: Path, start: str, schema
         dbweir=lambda: noting(ours, time_command(tail)),
         peers={"Debezium": lambda: noting(theirs, run_peer(source, folder, own, rows))},
         goal_ratio=GOAL,
+        title=f"tail {'with' if schemas == 'true' else 'without'} schemas",
     )
     ratio = peak_rss_mib(theirs) / peak_rss_mib(ours)
     print(f"  Debezium has {ratio:.0f} times the memory. Goal of {GOAL}: {verdict(ratio >= GOAL)}")

@@ -23,6 +23,7 @@ def run(settings: Settings) -> None:
             rows,
             dbweir=lambda: time_command(tail),
             peers={"mysqlbinlog": lambda: time_command(mysqlbinlog_command(kind, log))},
-            goal_ratio=10,
+            goal_ratio=20,
             goal_rss_mib=64,
+            title="file to JSON",
         )

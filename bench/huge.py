@@ -35,6 +35,6 @@ def run(settings: Settings) -> None:
             raise RuntimeError("the target differs from the source")
     peak = sample.rss_mib or 0
     print(
-        f"  {rows:,} rows in {logged:,} bytes of binlog took {sample.wall_s:.0f} s."
+        f"  {rows:,} rows in {logged:,} bytes of binlog took {sample.wall_s:.0f} s (one run)."
         f" Peak memory {peak:.1f} MiB. Goal of under {GOAL_RSS_MIB}: {verdict(peak < GOAL_RSS_MIB)}"
     )

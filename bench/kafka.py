@@ -54,4 +54,4 @@ def run(settings: Settings) -> None:
             raise RuntimeError(f"the topic has {messages:,} messages, the binlog {rows:,} rows")
         ready.write_bytes(lines)
         kcat()
-        compare(settings, rows, dbweir, {"kcat": kcat}, goal_ratio=0.7)
+        compare(settings, rows, dbweir, {"kcat": kcat}, goal_ratio=0.7, title="sync into Kafka")

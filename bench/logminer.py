@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from logs import count_lines
-from measure import DBWEIR, Settings, median_s, table_line, time_command, verdict
+from measure import DBWEIR, Settings, median_s, table_head, table_line, time_command, verdict
 
 GOAL_ROWS_PER_S = 500_000
 ROWS = 1_000_000
@@ -89,8 +89,7 @@ def run(settings: Settings) -> None:
             raise RuntimeError("the dump did not give all its rows")
         samples = [time_command(tail) for _ in range(settings.runs)]
 
-    title = f"{rows:,} rows"
-    print(f"\n  {title:<22}{'median s':>9}{'range s':>15}{'rows/s':>12}{'CPU s':>8}{'RSS MiB':>10}")
+    print(table_head(rows))
     print(table_line("dump to JSON", samples, rows))
     is_met = rows / median_s(samples) >= GOAL_ROWS_PER_S
     print(f"\n  Goal of {GOAL_ROWS_PER_S:,} rows/s on one core: {verdict(is_met)}")

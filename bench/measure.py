@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
+from figures import Figure
 from testbed import ROOT
 
 DBWEIR = os.environ.get("DBWEIR") or str(ROOT / "build/dbweir")
@@ -19,6 +20,8 @@ class Settings:
     scale: float
     runs: int
     workloads: Sequence[str]
+    part: str
+    figures: list[Figure] = field(default_factory=list)  # Those that the part has measured.
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,17 @@ def table_line(name: str, samples: Sequence[Sample], rows: int) -> str:
     return line
 
 
+def table_head(rows: int) -> str:
+    title = f"{rows:,} rows"
+    return f"\n  {title:<22}{'median s':>9}{'range s':>15}{'rows/s':>12}{'CPU s':>8}{'RSS MiB':>10}"
+
+
+def spread(values: Sequence[float], layout: str) -> str:
+    if len(values) == 1:
+        return "(one run)"
+    return f"({min(values):{layout}} to {max(values):{layout}} in {len(values)} runs)"
+
+
 def verdict(met: bool) -> str:
     return "met" if met else "NOT MET"
 
@@ -81,11 +95,12 @@ def compare(
     peers: Mapping[str, Side],
     goal_ratio: float | Mapping[str, float],
     goal_rss_mib: float | None = None,
+    title: str | None = None,
 ) -> float:
     """Takes the sides in turn, so that a slow spell hits all, and reports against the best peer,
     or against each that has a goal of its own.
 
-    Gives dbweir's median time.
+    `title` says in the chart what dbweir did, if the part's name does not. Gives its median time.
     """
     sides = {"dbweir": dbweir, **peers}
     samples: dict[str, list[Sample]] = {name: [] for name in sides}
@@ -94,8 +109,7 @@ def compare(
             samples[name].append(side())
             print(f"  run {run}, {name}: {samples[name][-1].wall_s:.2f} s", flush=True)
 
-    title = f"{rows:,} rows"
-    print(f"\n  {title:<22}{'median s':>9}{'range s':>15}{'rows/s':>12}{'CPU s':>8}{'RSS MiB':>10}")
+    print(table_head(rows))
     for name in sides:
         print(table_line(name, samples[name], rows))
     ours = samples["dbweir"]
@@ -105,14 +119,24 @@ def compare(
         ratio = median_s(samples[name]) / median_s(ours)
         by_run = [peer.wall_s / own.wall_s for peer, own in zip(samples[name], ours, strict=True)]
         print(
-            f"\n  {ratio:.2f} times the speed of {name}"
-            f" ({min(by_run):.1f} to {max(by_run):.1f} by run)."
+            f"\n  {ratio:.2f} times the speed of {name} {spread(by_run, '.2f')}."
             f" Goal of {goal:g}: {verdict(ratio >= goal)}"
+        )
+        settings.figures.append(
+            Figure(
+                settings.part,
+                f"{title or settings.part}, against {name}",
+                round(ratio, 3),
+                round(min(by_run), 3),
+                round(max(by_run), 3),
+                goal,
+                len(by_run),
+            )
         )
     if goal_rss_mib is not None:
         peak = peak_rss_mib(ours)
         print(
-            f"  Peak memory {peak:.1f} MiB."
+            f"  Peak memory {peak:.1f} MiB {spread([own.rss_mib or 0 for own in ours], '.1f')}."
             f" Goal of under {goal_rss_mib:g}: {verdict(peak < goal_rss_mib)}"
         )
     return median_s(ours)

@@ -47,6 +47,7 @@ def run_one(settings: Settings, workload: str) -> None:
             dbweir=partial(sync_next, into_postgres),
             peers={"dbweir into MySQL": partial(sync_next, into_mysql)},
             goal_ratio=1,
+            title=f"{workload} into PostgreSQL",
         )
 
 

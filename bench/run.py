@@ -2,11 +2,15 @@
 
 import argparse
 import os
+from pathlib import Path
 
 import apply
+import capture
+import chart
 import cutover
 import debezium
 import decode
+import figures
 import growth
 import huge
 import idle
@@ -26,6 +30,7 @@ WORKLOADS = ["oltp", "hot", "orders"]
 # A benchmark is a module with a one-line summary and run(settings).
 PARTS = {
     "decode": decode,
+    "capture": capture,
     "apply": apply,
     "latency": latency,
     "cutover": cutover,
@@ -64,6 +69,12 @@ def main() -> None:
         choices=WORKLOADS,
         help="for apply and postgres (default: all)",
     )
+    parser.add_argument(
+        "--results",
+        type=Path,
+        metavar="NAME.json",
+        help="keep each part's ratios there, beside those of other parts, and draw NAME.svg",
+    )
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
@@ -74,7 +85,11 @@ def main() -> None:
     print(f"{cores} cores, scale {arguments.scale:g}, runs of each side: {arguments.runs}")
     for part in arguments.parts or PARTS:
         print(f"\n{part}: {summary(part)}", flush=True)
-        PARTS[part].run(Settings(arguments.scale, arguments.runs, arguments.workload or WORKLOADS))
+        settings = Settings(arguments.scale, arguments.runs, arguments.workload or WORKLOADS, part)
+        PARTS[part].run(settings)
+        if arguments.results:
+            figures.save(arguments.results, part, settings.figures)
+            chart.write(arguments.results)
 
 
 if __name__ == "__main__":

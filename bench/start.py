@@ -22,4 +22,5 @@ def run(settings: Settings) -> None:
             dbweir=lambda: time_command(tail),
             peers={"mysqldump": lambda: time_command(dump)},
             goal_ratio=1,
+            title=f"start on {count:,} tables",
         )

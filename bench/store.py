@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from logs import count_lines, count_rows
-from measure import DBWEIR, Sample, Settings, compare, time_command, verdict
+from measure import DBWEIR, Sample, Settings, compare, spread, time_command, verdict
 from testbed import Server, best_kind, run_workload
 
 CAUGHT_UP = ("--until", "caught-up")
@@ -37,14 +37,14 @@ def commit_places(folder: Path) -> list[str]:
         return [json.loads(line)["pos"] for line in process.stdout if b'"op":"commit"' in line[:16]]
 
 
-def seek_ms(folder: Path, places: list[str]) -> float:
-    """The mean time to start, find a place and print one transaction, at places all along."""
+def seek_ms(folder: Path, places: list[str]) -> list[float]:
+    """The times to start, find a place and print one transaction, at places all along."""
     starts = range(0, len(places) - 1, max(len(places) // SEEKS, 1))
     tail = [DBWEIR, "tail", f"store:{folder}"]
-    return 1000 * statistics.mean(
-        time_command([*tail, "--from", places[at], "--until", places[at + 1]]).wall_s
+    return [
+        1000 * time_command([*tail, "--from", places[at], "--until", places[at + 1]]).wall_s
         for at in starts
-    )
+    ]
 
 
 def report_size(name: str, folder: Path, log: Path, goal: float) -> None:
@@ -72,7 +72,14 @@ def run(settings: Settings) -> None:
             print(f"\n  capture into the store, {folder.name}")
             into_store = partial(capture, url, start, folder, *CAUGHT_UP, *options)
             peers = {"live tail": partial(time_command, live)}
-            compare(settings, rows, into_store, peers, goal_ratio=0.7)
+            compare(
+                settings,
+                rows,
+                into_store,
+                peers,
+                goal_ratio=0.7,
+                title=f"fill a {folder.name} store",
+            )
         places = commit_places(plain)
         early = places[: len(places) // 10]
         capture(url, start, tenth, "--until", early[-1])
@@ -87,14 +94,23 @@ def run(settings: Settings) -> None:
             peers = {"tail of the file": partial(time_command, [DBWEIR, "tail", str(log)])}
             # These runs are short and share the encoder, so it takes more to tell them apart.
             more = replace(settings, runs=5 * settings.runs)
-            compare(more, rows, partial(time_command, tail), peers, goal_ratio=1)
+            compare(
+                more,
+                rows,
+                partial(time_command, tail),
+                peers,
+                goal_ratio=1,
+                title=f"read a {folder.name} store",
+            )
 
         print(f"\n  binlog: {log.stat().st_size:,} bytes")
         report_size("plain", plain, log, goal=1)
         report_size("zstd", zstd, log, goal=0.5)
-        small_ms, large_ms = seek_ms(tenth, early), seek_ms(plain, places)
+        small, large = seek_ms(tenth, early), seek_ms(plain, places)
+        small_ms, large_ms = statistics.mean(small), statistics.mean(large)
         print(
-            f"  Opening and seeking: {small_ms:.1f} ms in {size(tenth):,} bytes,"
-            f" {large_ms:.1f} ms in {size(plain):,}."
+            f"  Opening and seeking: {small_ms:.1f} ms {spread(small, '.1f')}"
+            f" in {size(tenth):,} bytes,"
+            f" {large_ms:.1f} ms {spread(large, '.1f')} in {size(plain):,}."
             f" Goal of under 1.25 times: {verdict(large_ms < 1.25 * small_ms)}"
         )

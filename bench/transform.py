@@ -3,7 +3,17 @@
 import statistics
 
 from logs import count_lines
-from measure import DBWEIR, Sample, Settings, median_s, table_line, time_command, verdict
+from measure import (
+    DBWEIR,
+    Sample,
+    Settings,
+    median_s,
+    spread,
+    table_head,
+    table_line,
+    time_command,
+    verdict,
+)
 from testbed import Server, best_kind, run_workload
 
 MOST_COST = 0.1
@@ -41,16 +51,16 @@ def run(settings: Settings) -> None:
                 samples[name].append(time_command(side))
 
     rows = counts.pop()
-    title = f"{rows:,} rows"
-    print(f"\n  {title:<22}{'median s':>9}{'range s':>15}{'rows/s':>12}{'CPU s':>8}{'RSS MiB':>10}")
+    print(table_head(rows))
     for name in sides:
         print(table_line(name, samples[name], rows))
     print()
     for name in NATIVE:
         pairs = zip(samples["plain"], samples[name], strict=True)
-        cost = 1 - statistics.median(plain.wall_s / own.wall_s for plain, own in pairs)
+        costs = [1 - plain.wall_s / own.wall_s for plain, own in pairs]
+        cost = statistics.median(costs)
         print(
-            f"  A {name} costs {cost:.1%} of the rate."
+            f"  A {name} costs {cost:.1%} of the rate {spread(costs, '.1%')}."
             f" Goal of under {MOST_COST:.0%}: {verdict(cost < MOST_COST)}"
         )
     rate = rows / median_s(samples["lua"])
