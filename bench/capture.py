@@ -1,10 +1,13 @@
 """Live capture of the orders workload, against the rate at which the server sends its raw log.
 
 The peer asks for the log and discards the socket's bytes unparsed, so only the server limits it.
-dbweir checks and decodes every event, and then prints JSON, which is discarded, or fills a store
-and syncs it. Neither side uses TLS. dbweir's time includes starting and reading the definitions.
+dbweir checks and decodes every event, fills a store and syncs it. Neither side uses TLS.
+
+One capture was begun before the workload, and now resumes. The other is new and starts --from that
+place, so the server first sends it the whole log once more, in which it looks for later DDL.
 """
 
+import shutil
 import socket
 import struct
 import tempfile
@@ -15,13 +18,13 @@ from pathlib import Path
 import pymysql
 from pymysql.constants import COMMAND
 
-import store
 from logs import count_lines, count_rows
 from measure import DBWEIR, Sample, Settings, compare, time_command
 from testbed import Position, Server, best_kind, run_workload
 from testbed.server import HOST
 
 GOAL = 0.6
+CAUGHT_UP = ("--until", "caught-up")
 END_WITH_THE_LOG = 1
 READER_ID = 1_000_000
 
@@ -55,22 +58,27 @@ def run(settings: Settings) -> None:
         run_workload(source, "orders", settings.scale, "setup")
         source.rotate()
         start = source.position()
+        url = source.url("bench_orders") + "?ssl-mode=disable"
+        begun, folder = Path(top, "begun"), Path(top, "store")
+        sync = [DBWEIR, "sync", url, "--from", str(start), *CAUGHT_UP]
+        time_command([*sync, f"store:{begun}"])
         run_workload(source, "orders", settings.scale, "run")
-        log, url = source.rotate(), source.url("bench_orders") + "?ssl-mode=disable"
+        log = source.rotate()
         rows = count_rows(kind, log)
-        tail = [DBWEIR, "tail", url, "--from", str(start), "--quiet", *store.CAUGHT_UP]
-        printed = count_lines([*tail, "--state", top], rb'^\{"op":"(insert|update|delete)"')
-        if printed != rows:
-            raise RuntimeError(f"dbweir printed {printed:,} rows, the binlog has {rows:,}")
+
+        def capture(resumes: bool) -> Sample:
+            if resumes:
+                shutil.copytree(begun, folder)
+            sample = time_command([*sync, f"store:{folder}"])
+            tail = [DBWEIR, "tail", f"store:{folder}", "--from", "earliest", "--quiet", *CAUGHT_UP]
+            if (kept := count_lines(tail, rb'^\{"op":"(insert|update|delete)"')) != rows:
+                raise RuntimeError(f"the store has {kept:,} rows, the binlog {rows:,}")
+            shutil.rmtree(folder)
+            return sample
+
         # MariaDB logs each statement's text too, which it sends only to those who ask.
-        least_bytes = log.stat().st_size // (2 if kind.is_mariadb else 1) - start.offset
+        least_bytes = log.stat().st_size // (4 if kind.is_mariadb else 1) - start.offset
         peers = {"the raw log": partial(drain, source, start, least_bytes)}
-        sides = {
-            "live tail": partial(time_command, tail),
-            "capture to a store": partial(
-                store.capture, url, str(start), Path(top, "store"), *store.CAUGHT_UP
-            ),
-        }
-        for title, side in sides.items():
+        for title, resumes in [("a resumed capture", True), ("a new capture", False)]:
             print(f"\n  {title}", flush=True)
-            compare(settings, rows, side, peers, GOAL, title=title)
+            compare(settings, rows, partial(capture, resumes), peers, GOAL, title=title)
