@@ -35,6 +35,7 @@ enum tag {
 
 enum {
     CELL_HEAD_BYTES = 9,
+    SHORT_CELL_BYTES = TAG_LONG - TAG_SHORT, /* The most that a short text takes, with its tag. */
     EDITS_SIZE_BYTES = 4,
 };
 
@@ -59,20 +60,16 @@ static char *put_number(char *at, uint64_t value)
     return at + 2 + extra;
 }
 
-static void put_bytes(struct buf *out, const struct cell *cell)
+__attribute__((noinline)) static void put_long(struct buf *out, const struct cell *cell)
 {
     if (cell->state == CELL_PARTIAL && !cell->has_edits) {
         buf_char(out, (char)TAG_PARTIAL);
         buf_le(out, 0, 1 + EDITS_SIZE_BYTES);
         return;
     }
-    if (!cell->has_edits && cell->len < TAG_LONG - TAG_SHORT) {
-        buf_char(out, (char)(TAG_SHORT + cell->len));
-    } else {
-        enum tag edited = cell->state == CELL_PARTIAL ? TAG_PARTIAL : TAG_EDITED;
-        buf_char(out, (char)(cell->has_edits ? edited : TAG_LONG));
-        buf_varint(out, cell->len);
-    }
+    enum tag edited = cell->state == CELL_PARTIAL ? TAG_PARTIAL : TAG_EDITED;
+    buf_char(out, (char)(cell->has_edits ? edited : TAG_LONG));
+    buf_varint(out, cell->len);
     buf_add(out, cell->bytes, stored_len(cell));
 }
 
@@ -86,21 +83,31 @@ static bool is_same(const struct cell *cell, const struct cell *old, bool holds_
            memcmp(cell->bytes, old->bytes, cell->len) == 0;
 }
 
-static void put_row(struct buf *out, const struct table *table, const struct cell *row,
-                    const struct cell *old)
+__attribute__((flatten)) static void put_row(struct buf *out, const struct table *table,
+                                             const struct cell *row, const struct cell *old)
 {
-    for (size_t i = 0; i < table->column_count; i++) {
+    const size_t count = table->column_count, room = count * SHORT_CELL_BYTES;
+    const struct column *columns = table->columns;
+    char *at = buf_reserve(out, room);
+    for (size_t i = 0; i < count; i++) {
         const struct cell *cell = &row[i];
-        bool holds_bytes = type_holds_bytes(&table->columns[i].type);
-        if (cell->state == CELL_NULL || cell->state == CELL_ABSENT)
-            buf_char(out, (char)(cell->state == CELL_NULL ? TAG_NULL : TAG_ABSENT));
-        else if (old && is_same(cell, &old[i], holds_bytes))
-            buf_char(out, (char)TAG_SAME);
-        else if (holds_bytes)
-            put_bytes(out, cell);
-        else
-            buf_end(out, put_number(buf_reserve(out, CELL_HEAD_BYTES), cell->u));
+        bool holds_bytes = type_holds_bytes(&columns[i].type);
+        if (cell->state == CELL_NULL || cell->state == CELL_ABSENT) {
+            *at++ = (char)(cell->state == CELL_NULL ? TAG_NULL : TAG_ABSENT);
+        } else if (old && is_same(cell, &old[i], holds_bytes)) {
+            *at++ = (char)TAG_SAME;
+        } else if (!holds_bytes) {
+            at = put_number(at, cell->u);
+        } else if (cell->state == CELL_VALUE && !cell->has_edits && cell->len < SHORT_CELL_BYTES) {
+            *at++ = (char)(TAG_SHORT + cell->len);
+            at = cell->len ? mempcpy(at, cell->bytes, cell->len) : at;
+        } else {
+            buf_end(out, at);
+            put_long(out, cell);
+            at = buf_reserve(out, room);
+        }
     }
+    buf_end(out, at);
 }
 
 /* Positions and ids differ from the last in a few digits: the shared length, then the rest. */
@@ -198,7 +205,8 @@ static inline uint64_t take_number(struct cursor *cur, unsigned tag)
     return tag & TAG_INVERTED ? ~value : value;
 }
 
-static struct cell take_long(struct cursor *cur, unsigned tag, const struct type *type)
+__attribute__((noinline)) static struct cell take_long(struct cursor *cur, unsigned tag,
+                                                       const struct type *type)
 {
     uint64_t len = cursor_varint(cur);
     struct cell cell = {.bytes = (const char *)cursor_take(cur, len),
@@ -219,8 +227,10 @@ static struct cell take_long(struct cursor *cur, unsigned tag, const struct type
     return cell;
 }
 
-static const struct cell *take_row(struct cursor *from, const struct table *table,
-                                   const struct cell *old, struct arena *arena)
+__attribute__((flatten)) static const struct cell *take_row(struct cursor *from,
+                                                            const struct table *table,
+                                                            const struct cell *old,
+                                                            struct arena *arena)
 {
     struct cursor cur = *from; /* A copy can stay in registers. */
     struct cell *row = arena_alloc(arena, table->column_count * sizeof *row);

@@ -170,8 +170,9 @@ def test_a_message_that_is_too_large_stops_the_job(dbweir, source, bank, kafka, 
 
     larger = kafka.url(prefix) + "?message.max.bytes=2000000"
     assert "too large" in dbweir(*bank(larger, *UNTIL_CAUGHT_UP), status=FAILED).error
-    dbweir(*bank(larger, "--topic", "{prefix}.large", *UNTIL_CAUGHT_UP))
-    notes = [value["after"]["note"] for value in values(kafka, f"{prefix}.large")]
+    kafka.delete(f"{prefix}.bank.ledger")  # Nothing was committed to it, so nothing is missed.
+    dbweir(*bank(larger, *UNTIL_CAUGHT_UP))
+    notes = [value["after"]["note"] for value in values(kafka, f"{prefix}.bank.ledger")]
     assert notes == ["", "x" * 1500000]
 
 

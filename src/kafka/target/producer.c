@@ -69,6 +69,7 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
         {"enable.idempotence", "true"},
         {"compression.type", compresses ? "lz4" : NULL},
         {"retry.backoff.ms", "20"},
+        {"linger.ms", "20"}, /* A broker's work goes by requests. No commit waits for this. */
         {0},
     };
     const struct property fixed[] = {
@@ -214,9 +215,11 @@ bool producer_send(struct producer *producer, struct topic *topic, uint32_t part
 bool producer_flush(struct producer *producer, struct error *err)
 {
     int64_t start_ms = clock_steady_ms();
-    while (rd_kafka_flush(producer->client.handle, CLIENT_POLL_MS) || producer->refusal) {
+    /* No success is reported, so the library sees one only at its next look, after up to 10 ms. */
+    for (int wait_ms = 1; rd_kafka_flush(producer->client.handle, wait_ms) || producer->refusal;) {
         if (!may_wait(producer, start_ms, err))
             return false;
+        wait_ms = clock_steady_ms() - start_ms < CLIENT_POLL_MS ? 1 : CLIENT_POLL_MS;
     }
     producer->client.all_down = false;
     producer->round++;
