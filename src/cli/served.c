@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 #include "base/log.h"
+#include "cli/cutover.h"
 #include "cli/run.h"
 #include "engine/control/control.h"
 #include "engine/control/steer.h"
@@ -180,12 +181,29 @@ static bool for_each_way(struct job_draft *draft, size_t target,
     return ok;
 }
 
+static bool run_reverse(struct job_draft *draft, size_t target, struct error *err)
+{
+    struct settings settings = {0};
+    bool refused = false;
+    draft_settle(draft, target, SIZE_MAX, &settings);
+    struct run *run = run_new(&settings, err);
+    if (run)
+        run_set_up(false, run_verifies_tls(run));
+    /* A check that refuses leaves its error too. */
+    bool ok = run && cutover_turn(run_spec(run), &settings, &refused, err) && !refused;
+    run_free(run);
+    arena_free(&settings.arena);
+    return ok;
+}
+
 bool served_run_task(struct job_draft *draft, struct error *err)
 {
     bool ok = true;
     for (size_t target = 1, count = job_file_count(draft); ok && target <= count; target++) {
         if (strcmp(task, "schema") == 0)
             ok = report_schema(draft, target, err);
+        else if (strcmp(task, "reverse") == 0)
+            ok = run_reverse(draft, target, err);
         else
             ok = for_each_way(draft, target,
                               strcmp(task, "remove") == 0 ? remove_job : report_records, err);

@@ -5,6 +5,7 @@
  *     schema    report how the source's schema converts for the target
  *     records   list the latest conflicts and altered values that the target has recorded
  *     remove    as `job remove`
+ *     reverse   run the job from its target to its source, as a cut-over has left it to
  */
 #pragma once
 

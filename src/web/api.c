@@ -80,11 +80,6 @@ static bool get_metrics(const struct call *call, struct error *err)
     return true;
 }
 
-static bool can_cut_over(void)
-{
-    return command_find("cutover", &(enum command_id){0}, &(struct error){0});
-}
-
 static bool get_jobs(const struct call *call, struct error *err)
 {
     (void)err;
@@ -93,7 +88,7 @@ static bool get_jobs(const struct call *call, struct error *err)
     looks_take(&looks, call->fleet, NULL, "");
     member_text(out, "{", "version", DBWEIR_VERSION);
     member_flag(out, "serves", call->fleet->dir);
-    member_flag(out, "cuts_over", call->fleet->dir && can_cut_over());
+    member_flag(out, "cuts_over", call->fleet->dir);
     buf_str(out, ",\"jobs\":[");
     for (size_t i = 0; i < looks.count; i++) {
         buf_str(out, i ? "," : "");
@@ -226,8 +221,7 @@ static bool get_kept(const struct call *call, struct error *err)
 static bool post_task(const struct call *call, struct error *err)
 {
     call->reply->status = MHD_HTTP_ACCEPTED;
-    if (find_task(call->part) >= TASK_REHEARSE && !can_cut_over())
-        return error_set(err, ERROR_UNSUPPORTED, "this dbweir has no command cutover");
+
     return manage_start_task(call->fleet, call->name, find_task(call->part), err) &&
            get_kept(call, err);
 }
@@ -273,8 +267,7 @@ static unsigned status_for(const struct error *err)
     case ERROR_BUSY:
     case ERROR_CONFIG:
         return MHD_HTTP_CONFLICT;
-    case ERROR_UNSUPPORTED:
-        return MHD_HTTP_NOT_IMPLEMENTED;
+
     case ERROR_TRANSIENT:
         return MHD_HTTP_BAD_GATEWAY;
     default:

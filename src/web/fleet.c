@@ -2,9 +2,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/json_read.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "job/request.h"
+#include "state/card.h"
 #include "state/lock.h"
 #include "web/member.h"
 
@@ -90,11 +92,28 @@ static void set_link(const char *dir, bool is_set)
     free(root);
 }
 
+/* After a cut-over, a job goes on under its name in the other direction, and another directory. */
+static bool is_reverse(const char *dir, const char *of)
+{
+    struct card cards[2] = {0};
+    bool is = card_load(&cards[0], dir, &(struct error){0}) &&
+              card_load(&cards[1], of, &(struct error){0}) && cards[0].name && cards[1].name &&
+              strcmp(cards[0].name, cards[1].name) == 0 && cards[1].stage == JOB_FINISHED;
+    card_free(&cards[0]);
+    card_free(&cards[1]);
+    return is;
+}
+
 void unit_add_dir(struct unit *unit, const char *dir)
 {
     for (size_t i = 0; i < unit->dir_count; i++) {
         if (strcmp(unit->dirs[i], dir) == 0)
             return;
+    }
+    if (unit->dir_count == 1 && is_reverse(dir, unit->dirs[0])) {
+        if (unit->confine)
+            set_link(unit->dirs[0], false);
+        free(unit->dirs[--unit->dir_count]);
     }
     *ARRAY_PUSH(unit->dirs, unit->dir_count) = mem_strdup(dir);
     if (unit->confine)
@@ -189,6 +208,7 @@ static void consider(struct fleet *fleet, const char *folder, const char *file, 
                               is_confined ? mem_printf("%s/%s", folder, name) : NULL};
         unit->is_held = has_mark(fleet, unit, "held");
         unit->is_cut_over = has_mark(fleet, unit, "cut-over");
+        unit->reverses = has_mark(fleet, unit, "reverse");
         qsort(fleet->units, fleet->unit_count, sizeof(struct unit *), by_name);
     }
     free(name);
@@ -251,6 +271,30 @@ static void note_end(struct unit *unit)
     free(text);
 }
 
+/* By the report, since a cut-over that has switched may still end with a failure. */
+static void note_cutover(const struct fleet *fleet, struct unit *unit, struct buf *printed)
+{
+    struct arena arena = {0};
+    struct error err;
+    const struct json_node *report = json_read(&arena, buf_text(printed), printed->len, &err);
+    const char *result = json_member_text(report, "result");
+    const char *reverse = json_member_text(json_member(report, "reverse"), "state");
+    if (result && reverse && strcmp(result, "switched") == 0) {
+        bool has_turned = strcmp(reverse, "started") == 0;
+        unit->is_cut_over = true;
+        unit->reverses = has_turned || strcmp(reverse, "recorded") == 0;
+        unit->due_ms = unit->failures = 0;
+        mem_replace(&unit->error, NULL);
+        mem_replace(&unit->hint, NULL);
+        if (!has_turned)
+            unit_stop(unit);
+        if (!fleet_mark(fleet, unit, "reverse", unit->reverses, &err) ||
+            !fleet_mark(fleet, unit, "cut-over", true, &err))
+            log_error(&err);
+    }
+    arena_free(&arena);
+}
+
 /* Gives whether any is still running. */
 static bool tend_tasks(struct fleet *fleet, struct unit *unit, bool ends)
 {
@@ -266,13 +310,9 @@ static bool tend_tasks(struct fleet *fleet, struct unit *unit, bool ends)
             child_signal(&task->child, SIGTERM);
         task->is_wanted = false;
         task->is_stopping = ends;
-        struct error err;
         if (child_attend(&task->child, &(struct child_hooks){on_log, NULL, unit}) &&
-            id == TASK_CUTOVER && !task->child.status) {
-            unit->is_cut_over = true;
-            if (!fleet_mark(fleet, unit, "cut-over", true, &err))
-                log_error(&err);
-        }
+            id == TASK_CUTOVER)
+            note_cutover(fleet, unit, &task->child.printed);
         any |= task->child.pid != 0;
     }
     return any;
@@ -285,7 +325,7 @@ static bool tend(struct fleet *fleet, struct unit *unit)
     bool ends = stop_requested() || unit->is_gone, has_tasks = tend_tasks(fleet, unit, ends);
     /* A cut-over that is asked to stop may need the job in order to undo itself. */
     bool is_switching = unit->tasks[TASK_CUTOVER].child.pid || unit->tasks[TASK_REHEARSE].child.pid;
-    if ((ends || unit->is_cut_over) && !is_switching)
+    if (ends && !is_switching)
         unit_stop(unit);
     if (child_attend(child, &(struct child_hooks){on_log, on_state, unit}))
         note_end(unit);
@@ -294,10 +334,11 @@ static bool tend(struct fleet *fleet, struct unit *unit)
         mem_replace(&unit->error, NULL);
         mem_replace(&unit->hint, NULL);
     }
-    if (!child->pid && !ends && !is_switching && !unit->is_held && !unit->is_cut_over &&
+    if (!child->pid && !ends && !is_switching && !unit->is_held && !unit_is_retired(unit) &&
         !unit->is_claimed && unit->due_ms >= 0 && unit->due_ms <= clock_steady_ms()) {
         unit->has_old_dirs = true;
-        child_start(child, (struct child_plan){unit->file, unit->confine});
+        child_start(child, (struct child_plan){unit->file, unit->confine,
+                                               unit->reverses ? "reverse" : NULL});
         if (!child->pid)
             note_end(unit);
     }

@@ -3,7 +3,8 @@
  *
  *     DIR/NAME.yaml, .yml or .json   written by the server's owner, and trusted
  *     DIR/api/NAME.json              made over HTTP, and confined to DIR/api/NAME/
- *     DIR/.serve/                    the lock, the token, and the marks NAME.held and NAME.cut-over
+ *     DIR/.serve/                    the lock, the token, and the marks NAME.held, .cut-over and
+ * .reverse
  *
  * A job that listens by itself is a fleet with no DIR, and one unit that has no name and no child.
  */
@@ -53,12 +54,18 @@ struct unit {
     unsigned failures;  /* In a row. */
     uint64_t restarts;
     bool is_held, is_cut_over;
+    bool reverses;   /* It has been cut over, and its process sends the changes back. */
     bool is_claimed; /* A request is working on it without the lock: it must stay, and not start. */
     bool is_stopping, is_gone;
     bool is_resumed;           /* While its process may have failed already, and has yet to end. */
     char *log[UNIT_LOG_LINES]; /* A ring of JSON objects. */
     size_t log_count;
 };
+
+static inline bool unit_is_retired(const struct unit *unit)
+{
+    return unit->is_cut_over && !unit->reverses;
+}
 
 struct fleet {
     char *dir;

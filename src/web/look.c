@@ -22,7 +22,7 @@ const char *const look_stages[] = {
 static const char *stage_of(const struct unit *unit)
 {
     const struct child *child = &unit->child;
-    if (unit->is_cut_over)
+    if (unit_is_retired(unit))
         return "cut-over";
     if (child->pid)
         return !unit->dir_count && clock_wall_us() - child->started_us > SILENT_US ? "running"
@@ -35,7 +35,7 @@ static const char *stage_of(const struct unit *unit)
 static void add_unit(struct looks *looks, const struct unit *unit)
 {
     struct arena *arena = &looks->arena;
-    bool is_due = !unit->child.pid && !unit->is_held && !unit->is_cut_over && unit->due_ms > 0;
+    bool is_due = !unit->child.pid && !unit->is_held && !unit_is_retired(unit) && unit->due_ms > 0;
     int64_t wait_ms = unit->due_ms - clock_steady_ms();
     for (size_t i = 0; i < size_max(unit->dir_count, unit->name != NULL); i++)
         *ARRAY_PUSH(looks->items, looks->count) = (struct look){
@@ -54,6 +54,7 @@ static void add_unit(struct looks *looks, const struct unit *unit)
             .is_confined = unit->confine != NULL,
             .is_held = unit->is_held,
             .is_cut_over = unit->is_cut_over,
+            .is_retired = unit_is_retired(unit),
             .has_siblings = unit->dir_count > 1,
             .socket = -1,
         };
@@ -101,7 +102,7 @@ static void complete(struct look *look, struct arena *arena, int64_t end_ms)
     }
     if (!look->has_answered)
         look->card.lag_us = -1;
-    if (look->is_cut_over) {
+    if (look->is_retired) {
         look->stage = "cut-over";
         look->error = look->hint = NULL;
     }
@@ -164,6 +165,7 @@ void look_put_json(struct buf *out, const struct look *look)
     member_text(out, ",", "state", look->dir);
     member_flag(out, "running", look->pid);
     member_flag(out, "paused", look->is_held || look->card.paused);
+    member_flag(out, "cut_over", look->is_cut_over);
     member_flag(out, "confined", look->is_confined);
     member_seconds(out, "restart_in_seconds", look->restart_in_us);
     buf_printf(out, look->pid ? ",\"pid\":%" PRId64 : ",\"pid\":null", look->pid);

@@ -16,7 +16,7 @@ struct look {
     int64_t counts[METER_COUNT];
     int64_t pid, restarts;
     int64_t restart_in_us; /* Negative if none is due. */
-    bool has_answered, is_confined, is_held, is_cut_over, has_siblings;
+    bool has_answered, is_confined, is_held, is_cut_over, is_retired, has_siblings;
     int socket;
 };
 

@@ -213,7 +213,7 @@ bool manage_pause(struct fleet *fleet, const char *name, bool pauses, struct err
         return false;
     bool ok =
         !is_switching(unit, err) &&
-        (!unit->is_cut_over ||
+        (!unit_is_retired(unit) ||
          error_set(err, ERROR_BUSY, "job %s has been cut over, and runs no more", unit->name));
     pthread_mutex_unlock(&fleet->lock);
     struct looks looks = {0};
@@ -232,12 +232,20 @@ bool manage_pause(struct fleet *fleet, const char *name, bool pauses, struct err
            (!fleet->dir || (pauses && was_heard) || hold(fleet, name, pauses, was_heard, err));
 }
 
+static bool may_switch(const struct unit *unit, struct error *err)
+{
+    if (unit->dir_count <= 1)
+        return !is_switching(unit, err);
+    error_format(err, ERROR_BUSY, "job %s has several targets or directions", unit->name);
+    return error_hint(err, "run dbweir cutover with the one that is to take the writes");
+}
+
 bool manage_start_task(struct fleet *fleet, const char *name, enum task_id id, struct error *err)
 {
     struct unit *unit = is_server(fleet, err) ? acquire(fleet, name, err) : NULL;
     if (!unit)
         return false;
-    bool ok = id < TASK_REHEARSE || !is_switching(unit, err);
+    bool ok = id < TASK_REHEARSE || may_switch(unit, err);
     unit->tasks[id].is_wanted |= ok && !unit->tasks[id].child.pid;
     pthread_mutex_unlock(&fleet->lock);
     fleet_wake(fleet);
@@ -267,7 +275,8 @@ static bool discard(const struct fleet *fleet, const struct unit *unit, struct e
     if (ok && unit->confine)
         remove_tree(unit->confine);
     return ok && fleet_mark(fleet, unit, "held", false, err) &&
-           fleet_mark(fleet, unit, "cut-over", false, err);
+           fleet_mark(fleet, unit, "cut-over", false, err) &&
+           fleet_mark(fleet, unit, "reverse", false, err);
 }
 
 /* The target's records are then those of the process that runs the job. */

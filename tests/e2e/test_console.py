@@ -1,5 +1,6 @@
 """The console in headless Chromium. DBWEIR_TEST_PICTURES names a folder for screenshots."""
 
+import json
 import os
 import shutil
 
@@ -7,8 +8,10 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from harness import TIMEOUT_S
-from served import TOKEN, Served
-from testbed import ident
+from judge import wait_same
+from served import JOBS, TOKEN, Served
+from test_cutover import lift
+from testbed import clerk, ident
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -121,3 +124,57 @@ def test_a_job_is_created_and_followed_to_a_clean_verification(
     picture(page, "tables")
     api.run.stop()
     expect(page.get_by_text("The server does not answer")).to_be_visible()
+
+
+@pytest.fixture
+def shop(source, target):
+    """An application that may write to either server."""
+    source.script(clerk.SCHEMA)
+    for server in (source, target):
+        clerk.admit(server)
+    yield
+    for server in (source, target):
+        lift(server)
+        server.query(f"DROP USER {clerk.USER}")
+
+
+def test_a_cut_over_is_confirmed_and_its_reverse_outlasts_the_server(
+    shop, dbweir, tmp_path, page, source, target
+):
+    def writable():
+        return [clerk.is_writable(server) for server in (source, target)]
+
+    (tmp_path / "jobs").mkdir()
+    job = {"source": source.url("shop"), "target": target.url(), "time-limit": 600}
+    (tmp_path / "jobs/shop.json").write_text(json.dumps(job))
+    api = Served(dbweir, "serve", tmp_path / "jobs")
+    api.until("shop", "streaming")
+    page.goto(f"{api.url}#/jobs/shop/cutover")
+    shows(page, "streaming")
+    press(page, "button", "Cut over")
+    picture(page, "confirm")
+    press(page, "button", "Cancel")
+    press(page, "button", "Rehearse")
+    press(page, "button", "Block writes briefly")
+    page.get_by_label("Token", exact=True).fill(TOKEN)
+    page.keyboard.press("Enter")
+    shows(page, "The rehearsal went through")
+    assert api("GET", f"{JOBS}/shop/cutover")["state"] == "none"
+    assert clerk.is_writable(source)
+
+    press(page, "button", "Cut over")
+    press(page, "button", "Block writes on the source")
+    shows(page, "The target now takes the writes")
+    picture(page, "switched")
+    assert writable() == [False, True]
+    api.run.stop()
+
+    target.query("UPDATE shop.desks SET orders = orders + 100")
+    api = Served(dbweir, "serve", tmp_path / "jobs")
+    job = api.until("shop", "streaming")
+    assert job["cut_over"] and f":{target.port}/" in job["source"]
+    wait_same(api.run, target, source, "shop")
+    page.goto(f"{api.url}#/jobs/shop")
+    shows(page, "reverse sync: streaming")
+    picture(page, "reverse")
+    api.run.stop()

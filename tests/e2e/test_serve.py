@@ -149,6 +149,7 @@ def test_several_targets_and_a_job_that_was_taken_over(dbweir, folder, app, sour
     )
     api.until("n:n-db", "streaming")
     api.until("n:n-lake", "streaming")
+    assert "several targets" in api("POST", f"{JOBS}/n/cutover", status=409)["error"]
     api("POST", f"{JOBS}/n:n-lake/pause")
     api.until("n:n-lake", "paused")
     assert not api.jobs()["n:n-db"]["paused"]
@@ -228,7 +229,7 @@ def test_the_rules_of_access(dbweir, folder):
         ("POST", pause, {"Origin": api.url[:-1]}, 404),
         ("POST", JOBS, {"Content-Length": str(4 * 2**20 + 1)}, 413),
         ("PUT", JOBS, {}, 405),
-        ("POST", f"{JOBS}/none/cutover", {}, 404 if api("GET", JOBS)["cuts_over"] else 501),
+        ("POST", f"{JOBS}/none/cutover", {}, 404),
         ("GET", "/.serve/token", {}, 404),
     ]:
         api(method, path, None, status, headers)

@@ -57,13 +57,23 @@ static bool is_spelling(const char *typed, const char *name)
     }
 }
 
+/* A job's file may say how it is to be cut over, for when it is run with --command cutover. */
+static bool is_for_cutover(enum command_id command, int key)
+{
+    return (command == COMMAND_MIGRATE || command == COMMAND_SYNC || command == COMMAND_COPY) &&
+           options[key].commands >> COMMAND_CUTOVER & 1 &&
+           !(options[key].commands >> COMMAND_MIGRATE & 1) && key != OPTION_YES &&
+           key != OPTION_REHEARSE && key != OPTION_UNDO;
+}
+
 static bool belongs(const struct reader *self, int key, enum level level)
 {
     if (key == KEY_TARGETS || key == OPTION_COMMAND || key == OPTION_SOURCE)
         return level == LEVEL_JOB;
     if (key == OPTION_TARGET)
         return level != LEVEL_TABLE;
-    return options[key].commands >> self->draft->command & 1 &&
+    return (options[key].commands >> self->draft->command & 1 ||
+            is_for_cutover(self->draft->command, key)) &&
            (level != LEVEL_TABLE || options[key].table_joint);
 }
 

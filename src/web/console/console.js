@@ -1,4 +1,5 @@
 // The pages, which the part of the address after # chooses, and their refresh.
+import { cutover } from "./cutover.js";
 import { ask, badge, bar, button, code, count, duration, h, listing, notice, show } from "./dom.js";
 import { newJob } from "./form.js";
 import { copyShare, overview } from "./overview.js";
@@ -16,13 +17,18 @@ const tabs = [
   ["overview", "Overview", overview], ["tables", "Tables", panels.tables],
   ["checks", "Checks", panels.checks], ["schema", "Schema", panels.schema],
   ["verify", "Verification", panels.verification], ["conflicts", "Conflicts", panels.conflicts],
-  ["altered", "Altered values", panels.altered], ["cutover", "Cut-over", panels.cutover],
+  ["altered", "Altered values", panels.altered], ["cutover", "Cut-over", cutover],
   ["log", "Log", panels.log],
 ];
 
 /** @param {string} selector */
 function find(selector) {
   return /** @type {HTMLElement} */ (document.querySelector(selector));
+}
+
+/** @param {Job} job */
+function stageOf({ stage, cut_over }) {
+  return h("span", { class: "row" }, badge(stage), cut_over && stage !== "cut-over" && badge("reverse sync"));
 }
 
 /** @param {Job} job */
@@ -37,7 +43,7 @@ function progress({ counts, error, stage }) {
 /** @returns {Page} */
 function jobsPage() {
   const list = listing(["Job", "Stage", "From and to", "Lag#", "Progress"], (/** @type {Job} */ job) => [
-    h("a", { href: `#/${jobPath(job.name)}` }, h("strong", {}, job.name)), badge(job.stage),
+    h("a", { href: `#/${jobPath(job.name)}` }, h("strong", {}, job.name)), stageOf(job),
     code(job.source && `${job.source}\n${job.target}`), duration(job.lag_seconds), progress(job),
   ], "No jobs yet. Create one, or put a job file in the server’s folder.");
   const create = h("a", { class: "button primary end", href: "#/new", hidden: "" }, "New job");
@@ -64,7 +70,7 @@ async function remove(name) {
 function jobPage(name, tab) {
   const [id, , open] = tabs.find(([key]) => key === tab) ?? tabs[0];
   const panel = open(name);
-  const [stage, route] = [h("span"), h("div", { class: "muted code" })];
+  const [stage, route] = [h("span", { class: "row" }), h("div", { class: "muted code" })];
   const [trouble, refusal] = [h("div", { hidden: "" }), h("div", { role: "alert", hidden: "" })];
   let resumes = false;
   const act = (/** @type {() => Promise<unknown>} */ action) => async () => {
@@ -90,7 +96,7 @@ function jobPage(name, tab) {
       resumes = job.paused || !job.running;
       toggle.hidden = job.stage === "cut-over";
       show(toggle, job.paused ? "Resume" : resumes ? "Start now" : "Pause");
-      show(stage, badge(job.stage), job.paused && job.stage !== "paused" && " set to pause");
+      show(stage, stageOf(job), job.paused && job.stage !== "paused" && " set to pause");
       show(route, job.source && `${job.source}  →  ${job.target}`);
       const problem = job.error ? notice(job.stage === "retrying" ? "warn" : "bad", job.error, job.hint)
         : job.stage === "standby" && notice("plain", "Another process runs this job.", "This one takes over when that one ends, or is silent for 5 seconds.");

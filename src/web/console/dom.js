@@ -53,7 +53,7 @@ const tones = {
   exact: "good", ok: "good", starting: "busy", copying: "busy", running: "busy", retrying: "warn",
   paused: "warn", undecided: "warn", changed: "warn", warning: "warn", failed: "bad",
   unresponsive: "bad", different: "bad", error: "bad", "not converted": "bad", missing: "bad",
-  extra: "bad",
+  extra: "bad", "reverse sync": "busy",
 };
 
 /** @param {string} word */

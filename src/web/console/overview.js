@@ -77,7 +77,7 @@ export function copyShare(counts) {
 /** @param {Job} job @param {string | undefined} verdict */
 function stages(job, verdict) {
   const { counts, stage } = job;
-  const isOver = stage === "finished" || stage === "cut-over";
+  const isOver = stage === "finished" || job.cut_over;
   const isCopied = isOver || stage === "streaming" || Boolean(job.pos && counts?.tables && copyShare(counts) === 1);
   const isChecked = isCopied || stage === "copying" || job.pos;
   const steps = [
@@ -85,10 +85,12 @@ function stages(job, verdict) {
     ["Copy", stage === "copying" ? "busy" : isCopied ? "good" : "idle",
       counts?.tables ? `${count(counts.tables_done)} of ${count(counts.tables)} tables` : isCopied ? "done" : "–"],
     ["Follow", stage === "streaming" || isOver ? "good" : isCopied ? "warn" : "idle",
-      stage === "streaming" ? `${duration(job.lag_seconds)} behind` : isCopied ? stage : "–"],
+      job.cut_over ? "done" : stage === "streaming" ? `${duration(job.lag_seconds)} behind` : isCopied ? stage : "–"],
     ["Verify", verdict === "equal" ? "good" : verdict === "running" ? "busy" : verdict ? "bad" : "idle", verdict ?? "not run"],
-    ...(stage === "cut-over" ? [["Cut over", "good", "done"]] : []),
+    ["Cut over", job.cut_over ? "good" : "idle", !job.cut_over ? "not yet" : stage === "cut-over" ? "done" : `reverse sync: ${stage}`],
   ];
+  const stuck = job.error && (job.cut_over ? steps[4] : steps.slice(0, 3).find(([, tone]) => tone !== "good"));
+  if (stuck) stuck[1] = "bad";
   return h("section", { class: "card" }, h("ol", { class: "steps", "aria-label": "Stages" },
     ...steps.map(([name, tone, note]) => h("li", { class: tone }, h("strong", {}, name), h("small", {}, note)))));
 }

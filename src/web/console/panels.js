@@ -1,5 +1,5 @@
 // The tabs of a job that list something.
-import { ask, badge, bar, button, code, count, h, listing, notice, show } from "./dom.js";
+import { badge, bar, button, code, count, h, listing, notice, show } from "./dom.js";
 import { call, explain, jobPath } from "./server.js";
 
 /** @import {Panel, Task} from "./server.js" */
@@ -45,9 +45,9 @@ export function log(name) {
  * @param {string} name @param {string} part @param {string} verb @param {string} about
  * @param {HTMLElement[]} lists @param {(reports: Entry[], task: Task) => HTMLElement | null} fill Gives a summary.
  * @param {() => Promise<boolean>} [confirm]
- * @returns {Panel}
+ * @returns {Panel & {start: HTMLElement}}
  */
-function task(name, part, verb, about, lists, fill, confirm) {
+export function task(name, part, verb, about, lists, fill, confirm) {
   const [state, problem] = [h("div", { class: "stack", role: "status" }), h("div", { role: "alert", hidden: "" })];
   const results = h("div", { class: "stack", hidden: "" }, ...lists);
   let seen = "";
@@ -75,6 +75,7 @@ function task(name, part, verb, about, lists, fill, confirm) {
   return {
     element: h("div", { class: "stack" },
       h("div", { class: "row" }, h("p", { class: "muted" }, about), start), problem, state, results),
+    start,
     async refresh() {
       draw(await call("GET", jobPath(name, part)));
     },
@@ -167,24 +168,4 @@ export function conflicts(name) {
 export function altered(name) {
   return records(name, "altered", "The latest 200 values that a --lossy policy altered.",
     { column_name: "Column", policy: "Policy", source_value: "On the source" });
-}
-
-/** @param {string} name @returns {Panel} */
-export function cutover(name) {
-  /** @param {string} success @returns {(reports: Entry[], task: Task) => HTMLElement} */
-  const outcome = (success) => (reports, { status }) => h("div", { class: "stack" },
-    status === 0 ? notice("good", success) : notice("bad", "It did not go through. The log has each step."),
-    ...reports.map((report) => h("div", { class: "card code" }, JSON.stringify(report, null, 2))));
-  const parts = [
-    task(name, "rehearse", "Rehearse", "Goes through a cut-over, and undoes it.", [], outcome("The rehearsal went through."),
-      () => ask(`Rehearse the cut-over of ${name}?`, "Block writes briefly", h("p", {}, "The source refuses writes while it lasts."))),
-    task(name, "cutover", "Cut over", "Switches writes to the target.", [], outcome("The target now takes the writes."),
-      () => ask(`Cut ${name} over?`, "Block writes on the source", h("p", {}, "The source stops taking writes, and stays so."))),
-  ];
-  return {
-    element: h("div", { class: "stack" }, ...parts.map((part) => part.element)),
-    async refresh(job) {
-      await Promise.all(parts.map((part) => part.refresh?.(job)));
-    },
-  };
 }

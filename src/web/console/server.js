@@ -7,7 +7,7 @@ import { ask, h, notice } from "./dom.js";
  * @typedef {Totals & {time: number, lag_seconds: number | null}} Sample
  * @typedef {{name: string, stage: string, lag_seconds: number | null, pos: string | null,
  *   error: string | null, hint: string | null, source: string | null, target: string | null,
- *   running: boolean, paused: boolean, restart_in_seconds: number | null, counts: Counts | null}} Job
+ *   running: boolean, paused: boolean, cut_over: boolean, restart_in_seconds: number | null, counts: Counts | null}} Job
  * @typedef {{state: string, ended: string | null, status: number | null, error: string | null,
  *   hint: string | null, reports: any[]}} Task
  * @typedef {{element: HTMLElement, refresh?: (job: Job) => Promise<void>}} Panel
