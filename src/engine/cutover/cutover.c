@@ -44,7 +44,8 @@ static void end_step(struct cutover *self, const char *name, const char *message
         *ARENA_PUSH(&report->arena, report->steps, report->step_count) =
             (struct cutover_step){name, now_ms - self->step_at_ms};
     self->step_at_ms = now_ms;
-    log_info("%s", message);
+    if (message)
+        log_info("%s", message);
 }
 
 static bool open_side(struct cutover *self, enum side side, struct error *err)
@@ -216,7 +217,8 @@ static const struct blocked_step {
     bool (*take)(struct cutover *self, struct error *err);
     const char *awaits, *message;
 } blocked_steps[] = {
-    {"fence", fence_source, "the fence, or for a transaction that is open or prepared",
+    {"fence", fence_source,
+     "the fence, which a long statement, a table lock or an unfinished transaction holds up",
      "the source is fenced"},
     {"drain", drain, "the job to apply the last changes", "the target has the last change"},
     {"seal", seal, "the job's last transaction", "the job is sealed"},
@@ -242,8 +244,7 @@ static bool take_blocked_steps(struct cutover *self, bool *was_cut_off, struct e
     for (size_t i = 0; ok && i < COUNT_OF(blocked_steps); i++) {
         step = &blocked_steps[i];
         ok = step->take(self, err) && stop_check(err);
-        if (ok)
-            end_step(self, step->name, step->message);
+        end_step(self, step->name, ok ? step->message : NULL);
     }
     scope_enter(outer);
     dog.is_over = true;

@@ -66,8 +66,10 @@ static bool find_obstacle(struct cutover *self, struct error *err)
     const struct job *job = &self->job;
     const struct fence_ops *fence = job->from->fence;
     const char *fix = NULL;
-    if (!self->request->back)
+    if (!self->request->back) {
         rule_out(self, self->request->no_way_back, NULL);
+        return true;
+    }
     if (job_has_one_server(job))
         rule_out(self, "both sides are on one server", NULL);
     if (job->progress.added)

@@ -115,7 +115,9 @@ static void check_writable(struct checker *checker)
     bool for_all = strcmp(checker_variable(checker, "super_read_only"), "ON") == 0;
     findings_add(checker->out, "read-only", for_all ? FINDING_ERROR : FINDING_WARNING, "target",
                  "the server is read-only%s", for_all ? "" : " for all but administrators");
-    findings_fix(checker->out, "SET GLOBAL read_only = OFF;");
+    findings_fix(checker->out,
+                 for_all ? "SET GLOBAL super_read_only = OFF;"
+                         : "SET GLOBAL read_only = OFF; unless this is a cut-over's fence");
 }
 
 static void check_loading(struct checker *checker)
