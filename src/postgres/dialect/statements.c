@@ -1,7 +1,10 @@
 #include "postgres/dialect/statements.h"
 
 #include "model/value.h"
+#include "postgres/dialect/binary.h"
 #include "postgres/dialect/literal.h"
+
+#include <endian.h>
 
 static void put_column(struct buf *out, const char *before, const struct column *column)
 {
@@ -123,14 +126,10 @@ static void put_change(struct buf *out, const struct table *table, const struct 
     }
 }
 
-static size_t put_copy(struct buf *out, const struct bulk *bulk, size_t max_bytes)
+static size_t put_text_rows(struct buf *out, const struct bulk *bulk, size_t max_bytes)
 {
     const struct table *table = bulk->table;
     size_t count = 0, end = out->len + max_bytes;
-    put_table(out, "COPY ", table);
-    put_column_list(out, table, bulk->rows[0]);
-    buf_str(out, " FROM STDIN");
-    buf_char(out, '\0');
     for (; count < bulk->row_count && (!count || out->len < end); count++) {
         size_t start = out->len;
         for (size_t i = 0; i < table->column_count; i++) {
@@ -142,8 +141,33 @@ static size_t put_copy(struct buf *out, const struct bulk *bulk, size_t max_byte
         out->len -= out->len > start;
         buf_char(out, '\n');
     }
-    buf_char(out, '\0');
     return count;
+}
+
+/* As link_execute takes it. Gives 0, and appends nothing, if the rows cannot go in that format. */
+static size_t put_copy_as(struct buf *out, const struct bulk *bulk, size_t max_bytes, bool binary)
+{
+    size_t start = out->len;
+    put_table(out, "COPY ", bulk->table);
+    put_column_list(out, bulk->table, bulk->rows[0]);
+    buf_str(out, " FROM STDIN");
+    if (binary)
+        binary_put_options(out, bulk->table);
+    buf_char(out, '\0');
+    buf_le(out, 0, 8);
+    size_t data = out->len,
+           count = (binary ? binary_put_rows : put_text_rows)(out, bulk, max_bytes);
+    uint64_t size = htole64(out->len - data);
+    memcpy(out->data + data - sizeof size, &size, sizeof size);
+    out->len = count ? out->len : start;
+    return count;
+}
+
+/* The stream uses text, so that a column can be widened under it. */
+static size_t put_copy(struct buf *out, const struct bulk *bulk, size_t max_bytes)
+{
+    size_t count = bulk->is_copy ? put_copy_as(out, bulk, max_bytes, true) : 0;
+    return count ? count : put_copy_as(out, bulk, max_bytes, false);
 }
 
 static bool is_set(const struct bulk *bulk, size_t column)

@@ -1,6 +1,6 @@
 /*
- * Rows as statements. The data of a COPY follows it between two NULs, which SQL cannot hold; the
- * connection sends it when the server asks.
+ * Rows as statements. The data of a COPY follows it after a NUL, which SQL cannot hold, and its
+ * size:8, lowest byte first. The connection sends it when the server asks.
  */
 #pragma once
 

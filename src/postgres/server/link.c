@@ -1,5 +1,7 @@
 #include "postgres/server/link.h"
 
+#include "base/cursor.h"
+
 #include <fcntl.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -65,33 +67,42 @@ bool link_fail(const struct link *link, const PGresult *result, struct error *er
     err->code = state_code(state);
     if (link_failed_with(err, "42501"))
         error_advise(err, "`dbweir check` with the same arguments says which privilege is missing");
+    if (link_failed_with(err, "42883") && strstr(err->message, "[] = ")) /* See dialect/binary.h. */
+        error_advise(err, "a column has been given another type during the copy: start it again");
     return false;
 }
 
-/* `*data` is the rest of the text; this sends what lies between its next two NULs. */
-static bool send_copy(struct link *link, const char **data, const char *end)
+/* Gives the data of the next COPY in `*rest`, and moves that past it. NULL if there is none. */
+static const char *take_data(const char **rest, const char *end, size_t *size)
 {
-    const char *at = memchr(*data, '\0', (size_t)(end - *data));
-    if (!at)
-        return PQputCopyEnd(link->handle, "no data") == 1;
-    *data = rawmemchr(++at, '\0');
-    for (; at < *data; at += size_min((size_t)(*data - at), COPY_STEP_BYTES)) {
-        if (PQputCopyData(link->handle, at, (int)size_min((size_t)(*data - at), COPY_STEP_BYTES)) !=
-            1)
+    const char *nul = memchr(*rest, '\0', (size_t)(end - *rest));
+    if (!nul)
+        return NULL;
+    struct cursor cur = cursor_over(nul + 1, (size_t)(end - nul - 1));
+    *size = cursor_le(&cur, 8);
+    const char *data = (const char *)cursor_take(&cur, *size);
+    *rest = (const char *)cur.at;
+    return data;
+}
+
+static bool send_copy(struct link *link, const char **rest, const char *end)
+{
+    size_t size;
+    const char *data = take_data(rest, end, &size);
+    for (size_t at = 0; data && at < size; at += COPY_STEP_BYTES) {
+        if (PQputCopyData(link->handle, data + at, (int)size_min(size - at, COPY_STEP_BYTES)) != 1)
             break;
     }
-    ++*data;
-    return PQputCopyEnd(link->handle, NULL) == 1;
+    return PQputCopyEnd(link->handle, data ? NULL : "no data") == 1;
 }
 
 static bool send_statements(struct link *link, const char *sql, const char *end)
 {
     struct buf text = {0};
-    for (bool is_data = false; sql < end; is_data = !is_data) {
-        size_t len = strnlen(sql, (size_t)(end - sql));
-        buf_add(&text, sql, is_data ? 0 : len);
-        sql += size_min(len + 1, (size_t)(end - sql));
-    }
+    size_t size;
+    do
+        buf_add(&text, sql, strnlen(sql, (size_t)(end - sql)));
+    while (take_data(&sql, end, &size));
     bool sent = PQsendQuery(link->handle, buf_text(&text));
     buf_free(&text);
     return sent;
