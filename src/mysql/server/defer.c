@@ -66,8 +66,9 @@ bool defer_indexes(void *self, const struct table *table, struct buf *drop, stru
             move_index(definition, &table->indexes[i], &drops, &adds);
     }
     put_alter(drop, table, &drops);
-    if (adds.len && !conn->mariadb && conn->version >= 80027) /* By default it sorts in 1 MiB. */
-        buf_str(add, "SET innodb_ddl_buffer_size=134217728;");
+    /* By default it sorts in 1 MiB. Far more than this is slower again, outside a core's cache. */
+    if (adds.len && !conn->mariadb && conn->version >= 80027)
+        buf_str(add, "SET innodb_ddl_buffer_size=16777216;");
     put_alter(add, table, &adds);
     result_free(&shown);
     return ok;
