@@ -224,8 +224,8 @@ static bool create_job(struct progress *progress, const char *mapping, bool *is_
                        struct error *err)
 {
     struct writer *writer = progress->writer;
-    const struct name leftovers[] = {OWN("slots"), OWN("ledger"), OWN("parts"), OWN("tables"),
-                                     OWN("catalog")};
+    const struct name leftovers[] = {OWN("slots"),  OWN("ledger"),  OWN("parts"),  OWN("tables"),
+                                     OWN("chunks"), OWN("pending"), OWN("catalog")};
     add_tables(progress);
     writer_add(writer, "BEGIN");
     writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 1, %q)",
