@@ -7,9 +7,9 @@
 #include "mysql/dialect/search.h"
 #include "mysql/server/flashback.h"
 #include "mysql/server/log.h"
+#include "mysql/server/scan_json.h"
 #include "mysql/server/snapshot.h"
 #include "mysql/server/visible.h"
-#include "mysql/value/json.h"
 
 #include <mysqld_error.h>
 
@@ -18,6 +18,7 @@ struct scan {
     const struct table *table;
     MYSQL_RES *rows;
     struct json_scratch json;
+    struct json_plan plan;
     bool in_snapshot;
     struct conn *holder; /* Locks the tables that a snapshot cannot hold still. */
 };
@@ -29,6 +30,7 @@ static void scan_free(struct scan *scan)
     mysql_free_result(scan->rows);
     conn_close(scan->holder);
     json_scratch_free(&scan->json);
+    json_plan_free(&scan->plan);
     free(scan);
 }
 
@@ -74,7 +76,8 @@ static char *scan_snapshot(void *conn, const struct table_info *tables, size_t c
 }
 
 /* Asks for each value in a form that is exact: SELECT rounds floats, and labels may repeat. */
-static void put_column(const struct conn *conn, struct buf *sql, const struct column *column)
+static void put_column(const struct conn *conn, struct buf *sql, const struct column *column,
+                       const struct json_paths *paths)
 {
     struct buf name = {0};
     quote_name(&name, (struct name){.name = column->name});
@@ -89,6 +92,8 @@ static void put_column(const struct conn *conn, struct buf *sql, const struct co
         buf_char(sql, ',');
         if (endpoint_property(conn->endpoint, "json-as-text"))
             buf_str(sql, "NULL");
+        else if (paths)
+            json_paths_put_query(paths, buf_text(&name), sql);
         else
             json_put_type_query(buf_text(&name), conn->version, sql);
     }
@@ -100,20 +105,34 @@ static void put_select(const struct conn *conn, struct buf *sql, const struct ta
     buf_str(sql, "SELECT ");
     for (size_t i = 0; i < table->column_count; i++) {
         buf_str(sql, i ? "," : "");
-        put_column(conn, sql, &table->columns[i]);
+        put_column(conn, sql, &table->columns[i], json_plan_paths(&conn->scan->plan, i));
     }
     buf_str(sql, " FROM ");
     quote_name(sql, (struct name){table->db, table->name});
 }
 
-static bool fail(const struct scan *scan, struct error *err)
+static bool give_up(struct scan *scan, struct error *err)
 {
-    conn_report(scan->conn, err);
+    json_plan_end(&scan->plan, scan->conn, &(struct error){0}); /* The connection may be reused. */
     bool altered = err->code == ER_TABLE_DEF_CHANGED || err->code == ER_NO_SUCH_TABLE ||
                    err->code == ER_BAD_FIELD_ERROR || err->code == ER_BAD_DB_ERROR;
     if (altered && (scan->in_snapshot || scan->conn->as_of_scn))
         err->kind = ERROR_RETRY;
     return error_wrap(err, "read %s.%s", scan->table->db, scan->table->name);
+}
+
+static bool fail(struct scan *scan, struct error *err)
+{
+    conn_report(scan->conn, err);
+    return give_up(scan, err);
+}
+
+static bool start_rows(struct scan *scan, const struct buf *sql, struct error *err)
+{
+    MYSQL *handle = scan->conn->handle;
+    if (mysql_real_query(handle, sql->data, sql->len) == 0)
+        scan->rows = mysql_use_result(handle);
+    return scan->rows || fail(scan, err);
 }
 
 /* A server's default may be to read what is not committed, to lock what is read, or to wait for a
@@ -139,6 +158,8 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
         conn_close(scan->holder);
         scan->holder = NULL;
     }
+    if (!json_plan_begin(&scan->plan, conn, &scan->json, table, range, err))
+        return give_up(scan, err);
     struct buf sql = {0};
     put_select(conn, &sql, table);
     if (search)
@@ -147,10 +168,9 @@ static bool open_rows(struct conn *conn, const struct table *table, const struct
         buf_printf(&sql, " AS OF SNAPSHOT %llu", (unsigned long long)conn->as_of_scn);
     else
         range_put(&sql, table, range);
-    if (mysql_real_query(conn->handle, sql.data, sql.len) == 0)
-        scan->rows = mysql_use_result(conn->handle);
+    bool ok = start_rows(scan, &sql, err);
     buf_free(&sql);
-    return scan->rows || fail(scan, err);
+    return ok;
 }
 
 static bool scan_open(void *conn, const struct table *table, const struct key_range *range,
@@ -181,6 +201,7 @@ static bool read_row(struct scan *scan, MYSQL_ROW fields, const unsigned long *l
 {
     const struct table *table = scan->table;
     struct cell *cells = arena_alloc(&out->arena, table->column_count * sizeof *cells);
+    bool is_settled = true;
     for (size_t i = 0, at = 0; i < table->column_count; i++) {
         const struct type *type = &table->columns[i].type;
         const char *text = fields[at];
@@ -189,6 +210,9 @@ static bool read_row(struct scan *scan, MYSQL_ROW fields, const unsigned long *l
         bool ok = true;
         if (!text) {
             cells[i] = (struct cell){.state = CELL_NULL};
+        } else if (type->kind == TYPE_JSON && json_plan_paths(&scan->plan, i)) {
+            is_settled &= json_paths_read(&scan->json, json_plan_paths(&scan->plan, i), text, len,
+                                          fields[at - 1], lengths[at - 1], &out->arena, &cells[i]);
         } else if (type->kind == TYPE_JSON) {
             ok = json_from_text(&scan->json, text, len, fields[at - 1], lengths[at - 1],
                                 &out->arena, &cells[i], err);
@@ -205,18 +229,39 @@ static bool read_row(struct scan *scan, MYSQL_ROW fields, const unsigned long *l
         if (!ok)
             return error_wrap(err, "read %s.%s.%s", table->db, table->name, table->columns[i].name);
     }
+    if (!is_settled)
+        return json_plan_put_off(&scan->plan, scan->conn, table, cells, err);
     struct change *change = batch_add(out, CHANGE_READ, NULL);
     change->table = table;
     change->after = cells;
     return true;
 }
 
-static bool finish_table(struct scan *scan, struct batch *out, struct error *err)
+/* Leaves no `rows` unless some that were put off come next. */
+static bool finish_statement(struct scan *scan, struct error *err)
 {
-    if (mysql_errno(scan->conn->handle))
-        return fail(scan, err);
+    bool ok = !mysql_errno(scan->conn->handle) || conn_fail(scan->conn, err);
+    if (scan->plan.next_clause)
+        scan->plan.rows_owed -= mysql_num_rows(scan->rows);
     mysql_free_result(scan->rows);
     scan->rows = NULL;
+    struct buf clause = {0}, sql = {0};
+    ok = (ok && json_plan_next(&scan->plan, scan->conn, scan->table, &clause, err)) ||
+         give_up(scan, err);
+    if (ok && clause.len) {
+        put_select(scan->conn, &sql, scan->table);
+        buf_add(&sql, clause.data, clause.len);
+        ok = start_rows(scan, &sql, err);
+    }
+    buf_free(&clause);
+    buf_free(&sql);
+    return ok;
+}
+
+static bool finish_table(struct scan *scan, struct batch *out, struct error *err)
+{
+    if (!json_plan_end(&scan->plan, scan->conn, err))
+        return give_up(scan, err);
     batch_add(out, CHANGE_COPIED, NULL)->table = scan->table;
     if (!scan->in_snapshot)
         return true;
@@ -228,15 +273,16 @@ static bool finish_table(struct scan *scan, struct batch *out, struct error *err
 static bool scan_read(void *conn, struct batch *out, struct error *err)
 {
     struct scan *scan = scan_of(conn);
-    batch_hold(out, scan->table);
-    while (batch_bytes(out) < BATCH_BYTES) {
+    while (scan->rows && batch_bytes(out) < BATCH_BYTES) {
         MYSQL_ROW fields = mysql_fetch_row(scan->rows);
-        if (!fields)
-            return finish_table(scan, out, err);
-        if (!read_row(scan, fields, mysql_fetch_lengths(scan->rows), out, err))
+        if (!(fields ? read_row(scan, fields, mysql_fetch_lengths(scan->rows), out, err)
+                     : finish_statement(scan, err)))
             return false;
+        if (scan->plan.rows_owed && !out->change_count) /* Rows put off must not fill it. */
+            arena_reset(&out->arena);
     }
-    return true;
+    batch_hold(out, scan->table);
+    return scan->rows || finish_table(scan, out, err);
 }
 
 static void scan_interrupt(void *conn)

@@ -17,7 +17,7 @@ struct json_scratch {
     /* Set it for a source before MySQL 8.0.4, which prints the double 100.0 as 100. */
     bool whole_doubles_bare;
 
-    struct buf text, edits, retypes, spare;
+    struct buf text, edits, retypes, spare, path;
     struct arena arena;
 };
 
@@ -34,6 +34,10 @@ bool json_decode(struct json_scratch *scratch, const uint8_t *binary, size_t len
 bool json_decode_partial(struct json_scratch *scratch, const uint8_t *old_binary, size_t old_len,
                          const uint8_t *diffs, size_t diffs_len, struct arena *arena,
                          struct cell *out, struct error *err);
+
+enum {
+    JSON_FIRST_TYPED_VERSION = 80014 /* A table in a subquery may refer to the outer row. */
+};
 
 /*
  * Appends an expression for a select list, which tells json_from_text what the column's text does

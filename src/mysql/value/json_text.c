@@ -2,6 +2,7 @@
  * Reads a document as SELECT prints it, with a space after each comma and colon and no other, and
  * passes its scalars to the writer that the log's documents go through, so that both give one cell.
  */
+#include "base/charset.h"
 #include "base/number.h"
 #include "mysql/value/json_types.h"
 
@@ -10,6 +11,8 @@ struct reader {
     struct cursor text;
     struct json_types types; /* Zeroed if the server reported none. */
     size_t containers_seen;
+    json_asker *ask; /* In place of those types, or NULL. */
+    void *context;
 };
 
 static bool bad_text(struct reader *reader)
@@ -69,6 +72,8 @@ static bool read_number(struct reader *reader, const struct json_place *place,
     size_t len = (size_t)((const char *)reader->text.at - text);
     if (!ok)
         return bad_text(reader);
+    if (reader->ask && !reader->ask(reader->context, place, &scalar))
+        return false;
 
     if (scalar == JSON_DECIMAL && !has_exponent)
         return json_write_typed(&reader->writer, place, JSON_DECIMAL, text, len);
@@ -104,12 +109,23 @@ static bool read_opaque(struct reader *reader, const struct json_place *place,
     return json_write_bytes(&reader->writer, place, type, bytes, len);
 }
 
+/* Whether the server could have printed a date, a time or a binary value as this. */
+static bool is_doubtful(struct buf *string)
+{
+    static const char base64[] = "base64:";
+    const char *text = buf_text(string);
+    return (string->len >= strlen("00:00:00") && strspn(text, "0123456789-:. ") == string->len) ||
+           strncmp(text, base64, strlen(base64)) == 0 || !charset_is_valid_utf8(text, string->len);
+}
+
 static bool read_string(struct reader *reader, const struct json_place *place,
                         enum json_scalar scalar)
 {
     struct buf *string = &reader->writer.scratch->edits; /* Free, as text has no diffs. */
     if (!json_read_string(&reader->text, string))
         return bad_text(reader);
+    if (reader->ask && is_doubtful(string) && !reader->ask(reader->context, place, &scalar))
+        return false;
     switch (scalar) {
     case JSON_PLAIN:
         return json_write_string(&reader->writer, string->data, string->len);
@@ -187,6 +203,12 @@ static bool read_value(struct reader *reader, const struct json_place *place,
     return true;
 }
 
+static bool read_document(struct reader *reader, enum json_scalar root)
+{
+    return read_value(reader, &json_root, root) &&
+           (!cursor_left(&reader->text) || bad_text(reader));
+}
+
 bool json_from_text(struct json_scratch *scratch, const char *text, size_t len, const char *types,
                     size_t types_len, struct arena *arena, struct cell *out, struct error *err)
 {
@@ -194,9 +216,17 @@ bool json_from_text(struct json_scratch *scratch, const char *text, size_t len, 
     struct reader reader = {json_writer_start(scratch, 0, err), cursor_over(text, len)};
     if (types && !json_types_read(&reader.writer, text, len, types, types_len, &reader.types))
         return false;
-    if (!read_value(&reader, &json_root, types ? reader.types.scalars[0] : JSON_PLAIN))
-        return false;
-    if (cursor_left(&reader.text))
-        return bad_text(&reader);
-    return json_writer_finish(&reader.writer, 0, arena, out);
+    return read_document(&reader, types ? reader.types.scalars[0] : JSON_PLAIN) &&
+           json_writer_finish(&reader.writer, 0, arena, out);
+}
+
+bool json_read_asking(struct json_scratch *scratch, const char *text, size_t len, json_asker *ask,
+                      void *context, struct arena *arena, struct cell *out)
+{
+    struct error unheard;
+    arena_reset(&scratch->arena);
+    struct reader reader = {json_writer_start(scratch, 0, &unheard), cursor_over(text, len),
+                            .ask = ask, context};
+    return read_document(&reader, JSON_PLAIN) &&
+           (!out || json_writer_finish(&reader.writer, 0, arena, out));
 }

@@ -10,13 +10,9 @@
 
 #include "base/number.h"
 
-enum {
-    FIRST_VERSION_WITH_QUERY = 80014 /* A table in a subquery may refer to the outer row. */
-};
-
 void json_put_type_query(const char *quoted_column, unsigned server_version, struct buf *out)
 {
-    if (server_version < FIRST_VERSION_WITH_QUERY) {
+    if (server_version < JSON_FIRST_TYPED_VERSION) {
         buf_str(out, "NULL");
         return;
     }
@@ -93,7 +89,7 @@ static size_t lay_out(const struct outline *outline, bool objects, size_t next, 
     return next;
 }
 
-static enum json_scalar scalar_named(struct cursor name)
+bool json_scalar_named(struct cursor name, enum json_scalar *scalar)
 {
     static const struct {
         const char *name;
@@ -102,18 +98,19 @@ static enum json_scalar scalar_named(struct cursor name)
         {"DECIMAL", JSON_DECIMAL},   {"INTEGER", JSON_SIGNED}, {"UNSIGNED INTEGER", JSON_UNSIGNED},
         {"DATETIME", JSON_DATETIME}, {"DATE", JSON_DATE},      {"TIMESTAMP", JSON_TIMESTAMP},
         {"TIME", JSON_TIME},         {"BLOB", JSON_OPAQUE},    {"BIT", JSON_OPAQUE},
-        {"OPAQUE", JSON_OPAQUE},
+        {"OPAQUE", JSON_OPAQUE},     {"DOUBLE", JSON_PLAIN},   {"STRING", JSON_PLAIN},
     };
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         size_t len = strlen(names[i].name);
-        if (cursor_left(&name) == len && memcmp(name.at, names[i].name, len) == 0)
-            return names[i].scalar;
+        if (cursor_left(&name) == len && memcmp(name.at, names[i].name, len) == 0) {
+            *scalar = names[i].scalar;
+            return true;
+        }
     }
-    return JSON_PLAIN;
+    return false;
 }
 
-/* Takes all before the next `stop`, or all that is left, and passes over the `stop`. */
-static struct cursor take_field(struct cursor *cur, char stop)
+struct cursor json_take_field(struct cursor *cur, char stop)
 {
     const uint8_t *found = memchr(cur->at, stop, cursor_left(cur));
     struct cursor field = cursor_slice(cur, found ? (size_t)(found - cur->at) : cursor_left(cur));
@@ -123,7 +120,7 @@ static struct cursor take_field(struct cursor *cur, char stop)
 
 static bool take_number(struct cursor *cur, char stop, uint64_t *number)
 {
-    struct cursor digits = take_field(cur, stop);
+    struct cursor digits = json_take_field(cur, stop);
     return number_parse_u64((const char *)digits.at, cursor_left(&digits), number);
 }
 
@@ -140,8 +137,8 @@ static bool read_answer(struct cursor answer, const size_t bounds[4], uint8_t *s
         if (!take_number(&answer, ':', &number) || number == 0 ||
             number > bounds[series + 1] - bounds[series])
             return false;
-        enum json_scalar scalar = scalar_named(take_field(&answer, ';'));
-        if (scalar == JSON_PLAIN)
+        enum json_scalar scalar;
+        if (!json_scalar_named(json_take_field(&answer, ';'), &scalar) || scalar == JSON_PLAIN)
             return false;
         scalars[bounds[series] + number - 1] = (uint8_t)scalar;
     }

@@ -16,3 +16,14 @@ struct json_types {
 /* Matches `answer` to the containers of `text`. The result lives in the scratch's arena. */
 bool json_types_read(struct json_writer *writer, const char *text, size_t len, const char *answer,
                      size_t answer_len, struct json_types *types);
+
+/* Takes all before the next `stop`, or all that is left, and passes over the `stop`. */
+struct cursor json_take_field(struct cursor *cur, char stop);
+/* From what JSON_TYPE calls a number or anything that is printed as a string. */
+bool json_scalar_named(struct cursor name, enum json_scalar *scalar);
+
+/* Gives the type of the scalar at a place. False if it is not known. */
+typedef bool json_asker(void *context, const struct json_place *place, enum json_scalar *scalar);
+/* As json_from_text, but asks about each scalar whose text leaves a doubt. `out` may be NULL. */
+bool json_read_asking(struct json_scratch *scratch, const char *text, size_t len, json_asker *ask,
+                      void *context, struct arena *arena, struct cell *out);

@@ -23,6 +23,7 @@ void json_scratch_free(struct json_scratch *scratch)
     buf_free(&scratch->edits);
     buf_free(&scratch->retypes);
     buf_free(&scratch->spare);
+    buf_free(&scratch->path);
     arena_free(&scratch->arena);
 }
 
@@ -66,13 +67,13 @@ static bool is_plain_key(const char *key, size_t len)
     return len > 0;
 }
 
-static void put_path(struct buf *out, const struct json_place *place)
+void json_put_path(struct buf *out, const struct json_place *place)
 {
     if (!place->parent) {
         buf_add(out, place->key, place->key_len);
         return;
     }
-    put_path(out, place->parent);
+    json_put_path(out, place->parent);
     if (!place->key) {
         buf_char(out, '[');
         buf_u64(out, place->index);
@@ -92,7 +93,7 @@ static bool retype_from_spare(struct json_writer *writer, const struct json_plac
 {
     struct json_scratch *scratch = writer->scratch;
     struct json_edit edit = {.op = JSON_RETYPE, .scalar = scalar, .value_len = scratch->spare.len};
-    put_path(&scratch->spare, place);
+    json_put_path(&scratch->spare, place);
     edit.value = scratch->spare.data;
     edit.path = edit.value + edit.value_len;
     edit.path_len = scratch->spare.len - edit.value_len;

@@ -39,6 +39,8 @@ struct json_place {
 
 static const struct json_place json_root = {.key = "$", .key_len = 1};
 
+void json_put_path(struct buf *out, const struct json_place *place);
+
 struct json_writer {
     struct json_scratch *scratch; /* Its `text` and `retypes` grow. */
     struct error *err;
