@@ -132,6 +132,19 @@ def test_the_source_changes_during_the_copy(dbweir, kind, source, target, what):
     judge.assert_same(source, target, "app")
 
 
+@pytest.mark.any_flavour
+def test_a_small_table_with_ddl_does_not_wait_for_the_large_ones(dbweir, source, target):
+    churn.load(source, ROWS)
+    source.script("CREATE TABLE staging (id INT PRIMARY KEY); ANALYZE TABLE named", "app")
+    job = ("migrate", source.url("app"), target.url(), "--tables", "named,staging")
+    run = dbweir.start(*job, "--workers", 1, "--chunk-size", "1KiB", "--rows-per-second", 10)
+    run.until(lambda: chunks(target)[0], "a chunk")
+    source.query("TRUNCATE app.staging")
+    run.says("copying app.staging")
+    assert target.value("SELECT COUNT(*) FROM app.named") < ROWS
+    run.stop(status=128 + 15)
+
+
 def test_a_table_is_added_and_copied_again_while_the_others_go_on(dbweir, kind, source, target):
     only_if(not kind.is_mariadb, "the same on every server")
     churn.load(source, ROWS)

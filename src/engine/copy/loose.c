@@ -169,6 +169,24 @@ static bool add_load(struct loose *loose, const struct table_info *info, struct 
     return true;
 }
 
+/*
+ * A table that starts while others resume has most likely had DDL, and may again; each time that
+ * interrupts them all. A small one goes first, since DDL does no harm once it has joined the
+ * stream. A large one goes last, or it would keep the others from ever being read.
+ */
+static void give_turns(struct loose *loose)
+{
+    const struct spec *spec = loose->job->spec;
+    bool any_resumes = false;
+    for (size_t i = 0; i < loose->count; i++)
+        any_resumes |= loose->loads[i].job_record->state == TABLE_LOADING;
+    for (struct load *load = loose->loads; load < loose->loads + loose->count; load++) {
+        bool is_small = load->part.info.bytes <= size_max(spec->chunk_bytes * spec->workers, MIB);
+        if (any_resumes && load->job_record->state != TABLE_LOADING)
+            load->part.turn = is_small ? -1 : 1;
+    }
+}
+
 /* DDL commits by itself, so all of it comes before this one transaction. */
 static bool record_loads(struct loose *loose, struct error *err)
 {
@@ -214,6 +232,8 @@ bool loose_copy(struct job *job, const struct table_info *const *tables, size_t 
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
         ok = add_load(&loose, tables[i], err);
+    if (ok)
+        give_turns(&loose);
     ok = ok && record_loads(&loose, err);
     if (ok && loose.count) {
         for (size_t i = 0; i < loose.count; i++)

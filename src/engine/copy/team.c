@@ -299,8 +299,10 @@ void team_lend(struct team *team, void *source, void *target)
 
 static int largest_first(const void *left, const void *right)
 {
-    const struct table_info *a = &(*(struct part *const *)left)->info,
-                            *b = &(*(struct part *const *)right)->info;
+    const struct part *one = *(struct part *const *)left, *other = *(struct part *const *)right;
+    const struct table_info *a = &one->info, *b = &other->info;
+    if (one->turn != other->turn)
+        return one->turn - other->turn;
     return a->bytes != b->bytes ? (a->bytes < b->bytes) - (a->bytes > b->bytes)
                                 : strcmp(a->table->name, b->table->name);
 }

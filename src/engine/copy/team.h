@@ -17,6 +17,7 @@ struct part {
     atomic_bool finished;
     bool is_being_cut, announced;
     unsigned chunks_out;
+    int turn; /* Lower ones go first, whatever their size. */
 };
 
 struct hand {
