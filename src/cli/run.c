@@ -220,11 +220,18 @@ struct spec *run_spec(struct run *run)
     return &run->spec;
 }
 
+/* Kafka's client may be told to by its own settings. */
+static bool may_verify(const struct endpoint *endpoint)
+{
+    return endpoint->tls >= TLS_VERIFY_CA || endpoint_property(endpoint, "config") ||
+           endpoint_property(endpoint, "security.protocol");
+}
+
 /* It may, if its servers are not known yet. */
 bool run_verifies_tls(const struct run *run)
 {
-    return commands[run->settings->command].arguments || run->spec.source.tls >= TLS_VERIFY_CA ||
-           run->spec.target.tls >= TLS_VERIFY_CA;
+    return commands[run->settings->command].arguments || may_verify(&run->spec.source) ||
+           may_verify(&run->spec.target);
 }
 
 void run_set_up(bool quiet, bool verifies_tls)

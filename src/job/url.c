@@ -1,5 +1,6 @@
 #include "job/url.h"
 
+#include "base/log.h"
 #include "base/number.h"
 #include "job/options.h"
 #include "job/registry.h"
@@ -48,10 +49,12 @@ static struct parts split(const char *text)
 {
     struct parts parts = {.user = strspn(text, scheme_letters) + 2};
     const char *end = text + strlen(text);
-    const char *const starts[] = {strstr(text, "?ssl-"), strstr(text, "?socket="),
-                                  strstr(text, "?tenant="), strstr(text, "?cluster=")};
-    for (size_t i = 0; i < COUNT_OF(starts); i++)
-        end = starts[i] && starts[i] < end ? starts[i] : end;
+    static const char *const keys[] = {
+        "ssl-", "socket=", "tenant=", "cluster=", "user=", "password=", "sasl."};
+    for (const char *mark = text; (mark = strpbrk(mark + 1, "?&")) && mark < end;) {
+        for (size_t i = 0; i < COUNT_OF(keys); i++)
+            end = strncmp(mark + 1, keys[i], strlen(keys[i])) == 0 ? mark : end;
+    }
     const char *user = text + parts.user, *at = memrchr(user, '@', (size_t)(end - user));
     const char *colon = at ? memchr(user, ':', (size_t)(at - user)) : NULL;
     parts.host = at ? (size_t)(at + 1 - text) : parts.user;
@@ -104,6 +107,12 @@ static bool parse_parameter(struct endpoint *endpoint, const char *text, size_t 
                               url_decode(endpoint, text + key_len + 1, len - key_len - 1));
         return true;
     }
+    if (key < 0 && name && strcasestr(name, "password")) {
+        error_format(err, ERROR_USAGE, "%s cannot be a parameter, since those are shown and stored",
+                     name);
+        return error_hint(err, "write user:password@ before the host, or give --%s-password-file",
+                          endpoint->role);
+    }
     if (key < 0 || key_len + 1 >= len)
         return error_set(err, ERROR_USAGE, "the parameter %.*s is not one of %s with a value",
                          (int)key_len, text, keys);
@@ -113,6 +122,20 @@ static bool parse_parameter(struct endpoint *endpoint, const char *text, size_t 
         return error_set(err, ERROR_USAGE, "ssl-mode=%s is not one of %s", mode, modes);
     endpoint->tls = (enum tls_mode)tls;
     return true;
+}
+
+/* Naming an authority asks for the server to be verified, as it does in the servers' own clients.
+ */
+static void heed_authority(struct endpoint *endpoint, bool has_mode)
+{
+    if (!endpoint->tls_ca || endpoint->tls >= TLS_VERIFY_CA)
+        return;
+    if (!has_mode || endpoint->tls == TLS_REQUIRE)
+        endpoint->tls = TLS_VERIFY_CA;
+    else
+        log_warn_once("the %s's ssl-mode allows plain text, so ssl-ca does not prove the server; "
+                      "use ssl-mode=verify-full",
+                      endpoint->role);
 }
 
 static bool parse_address(struct endpoint *endpoint, const char *text, size_t len,
@@ -170,6 +193,7 @@ bool url_parse(struct endpoint *endpoint, const char *text, struct error *err)
         len = strcspn(++at, "&");
         ok = !len || parse_parameter(endpoint, at, len, err);
     }
+    heed_authority(endpoint, strcasestr(text + parts.host, "ssl-mode=") != NULL);
     if (ok && !endpoint->host && !endpoint->socket)
         ok = error_set(err, ERROR_USAGE, "it names neither a host nor a socket");
     if (ok && (endpoint->tenant || endpoint->cluster) &&

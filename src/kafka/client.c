@@ -132,6 +132,30 @@ static bool set_address(rd_kafka_conf_t *conf, const struct endpoint *endpoint, 
     return ok;
 }
 
+/* The library's own settings come after the URL's ssl-mode, and must not take from it. */
+static bool check_tls(const rd_kafka_conf_t *conf, const struct endpoint *endpoint,
+                      struct error *err)
+{
+    static const struct {
+        enum tls_mode from;
+        const char *key, *needed;
+    } rules[] = {
+        {TLS_REQUIRE, "security.protocol", "ssl"},
+        {TLS_VERIFY_CA, "enable.ssl.certificate.verification", "true"},
+        {TLS_VERIFY_FULL, "ssl.endpoint.identification.algorithm", "https"},
+    };
+    for (size_t i = 0; i < COUNT_OF(rules) && endpoint->tls >= rules[i].from; i++) {
+        char value[32] = "";
+        rd_kafka_conf_get(conf, rules[i].key, value, &(size_t){sizeof value});
+        if (strstr(value, rules[i].needed))
+            continue;
+        error_format(err, ERROR_USAGE, "the property %s=%s would undo the %s's ssl-mode",
+                     rules[i].key, value, endpoint->role);
+        return error_hint(err, "leave out one of the two");
+    }
+    return true;
+}
+
 static bool configure(rd_kafka_conf_t *conf, const struct endpoint *endpoint,
                       const struct client_setup *setup, struct error *err)
 {
@@ -147,7 +171,7 @@ static bool configure(rd_kafka_conf_t *conf, const struct endpoint *endpoint,
     char idempotence[8] = "";
     rd_kafka_conf_get(conf, "enable.idempotence", idempotence, &(size_t){sizeof idempotence});
     bool is_serial = setup->type == RD_KAFKA_PRODUCER && strcmp(idempotence, "true") != 0;
-    return ok && set_all(conf, setup->fixed, err) &&
+    return ok && check_tls(conf, endpoint, err) && set_all(conf, setup->fixed, err) &&
            set(conf, "max.in.flight", is_serial ? "1" : NULL, err);
 }
 

@@ -356,9 +356,10 @@ bool chunjun_to_mysql(struct chunjun_job *job, struct error *err)
     bool ok = put_account(job, writer, false, &url, err);
     buf_printf(&url, "%.*s/", (int)(path - host), host);
     oracle_put_escaped(&url, db, strlen(db));
-    if (strstr(path, "useSSL=true") || strstr(path, "sslMode=REQUIRED"))
+    if (strcasestr(path, "useSSL=true") || strcasestr(path, "requireSSL=true") ||
+        strcasestr(path, "sslMode=REQUIRED"))
         buf_str(&url, "?ssl-mode=require");
-    if (strstr(path, "sslMode=VERIFY"))
+    if (strcasestr(path, "sslMode=VERIFY") || strcasestr(path, "verifyServerCertificate=true"))
         return buf_free(&url),
                chunjun_refuse(job, jdbc->offset, err,
                               "a Java trust store cannot be read; give the target with --target");

@@ -1,15 +1,18 @@
 #include "mysql/server/login.h"
 
 #include "base/file.h"
+#include "base/log.h"
+#include "mysql/server/greeting.h"
 #include "mysql/server/infile.h"
 
 #include <ctype.h>
 #include <errmsg.h>
 #include <mysqld_error.h>
+#include <openssl/x509.h>
 #include <pthread.h>
 #include <signal.h>
 #include <strings.h>
-#include <xxhash.h>
+#include <unistd.h>
 
 enum {
     CONNECT_TIMEOUT_S = 10
@@ -63,10 +66,11 @@ char *login_option(const char *file_text, const char *key, struct arena *arena)
 }
 
 /* The library could read the file, but would obey all of it: init commands, plug-ins and more. */
-static void fill_from_option_file(const char **user, const char **password, struct arena *arena)
+static void fill_from_option_file(const struct endpoint *endpoint, const char **user,
+                                  const char **password, struct arena *arena)
 {
     const char *home = getenv("HOME");
-    if (!home || (*user && *password))
+    if (!home)
         return;
     char *path = mem_printf("%s/.my.cnf", home);
     struct buf text = {0};
@@ -76,13 +80,26 @@ static void fill_from_option_file(const char **user, const char **password, stru
         *user = *user ? *user : its_user;
         if (!*password && (!its_user || strcmp(its_user, *user) == 0))
             *password = login_option(buf_text(&text), "password", arena);
+        const char *mode = login_option(buf_text(&text), "ssl-mode", arena);
+        if (mode && endpoint->tls == TLS_PREFER && strcasecmp(mode, "preferred") != 0)
+            log_warn_once("the ssl-mode in ~/.my.cnf is not read; give it in the %s's URL",
+                          endpoint->role);
     }
     buf_free(&text);
     free(path);
 }
 
-static void set_options(MYSQL *handle, const struct endpoint *endpoint, bool uses_tls,
-                        unsigned read_timeout_s)
+/* Given no authority, the library would check nothing for verify-ca. */
+static void trust_the_system(MYSQL *handle)
+{
+    const char *file = getenv(X509_get_default_cert_file_env()),
+               *dir = getenv(X509_get_default_cert_dir_env());
+    file = file ? file : X509_get_default_cert_file();
+    mysql_options(handle, MYSQL_OPT_SSL_CA, access(file, R_OK) == 0 ? file : NULL);
+    mysql_options(handle, MYSQL_OPT_SSL_CAPATH, dir ? dir : X509_get_default_cert_dir());
+}
+
+static void set_options(MYSQL *handle, const struct endpoint *endpoint, unsigned read_timeout_s)
 {
     mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){CONNECT_TIMEOUT_S});
     mysql_options(handle, MYSQL_OPT_READ_TIMEOUT, &read_timeout_s);
@@ -93,12 +110,14 @@ static void set_options(MYSQL *handle, const struct endpoint *endpoint, bool use
     mysql_options4(handle, MYSQL_OPT_CONNECT_ATTR_ADD, "program_name", "dbweir");
     mysql_options(handle, MYSQL_OPT_SSL_VERIFY_SERVER_CERT,
                   &(my_bool){(my_bool)(endpoint->tls == TLS_VERIFY_FULL)});
-    if (uses_tls) {
+    if (endpoint->tls != TLS_DISABLE) {
         mysql_options(handle, MYSQL_OPT_SSL_ENFORCE, &(my_bool){1});
         mysql_options(handle, MYSQL_OPT_SSL_CA, endpoint->tls_ca);
         mysql_options(handle, MYSQL_OPT_SSL_CERT, endpoint->tls_cert);
         mysql_options(handle, MYSQL_OPT_SSL_KEY, endpoint->tls_key);
     }
+    if (endpoint->tls == TLS_VERIFY_CA && !endpoint->tls_ca)
+        trust_the_system(handle);
 #if MARIADB_PACKAGE_VERSION_ID >= 30300
     if (endpoint->tls < TLS_VERIFY_CA) /* An unproven server may not ask for the bare password. */
         mysql_options(
@@ -132,38 +151,8 @@ static void start_library(void)
     sigaction(SIGPIPE, NULL, &before);
     mysql_library_init(0, NULL, NULL);
     sigaction(SIGPIPE, &before, NULL);
+    greeting_set_up();
     atexit(mysql_server_end);
-}
-
-/* Reads the greeting and hangs up, having allowed no way to log in. With no greeting, says yes. */
-static bool greets_with_tls(const struct endpoint *endpoint)
-{
-    MYSQL *probe = mysql_init(NULL);
-    if (!probe)
-        abort();
-    mysql_options(probe, MYSQL_OPT_CONNECT_TIMEOUT, &(unsigned){CONNECT_TIMEOUT_S});
-    mysql_options(probe, MYSQL_OPT_PROTOCOL, &(unsigned){MYSQL_PROTOCOL_TCP});
-#if MARIADB_PACKAGE_VERSION_ID >= 30300
-    mysql_options(probe, MARIADB_OPT_RESTRICTED_AUTH, "none");
-#endif
-    mysql_real_connect(probe, endpoint->host, OWN_PREFIX, "", NULL, endpoint->port, NULL, 0);
-    bool offers = !probe->server_capabilities || probe->server_capabilities & CLIENT_SSL;
-    mysql_close(probe);
-    return offers;
-}
-
-/*
- * Told to use TLS where the server has none, the library goes on in plain text, yet sends the bare
- * password as if it were safe. So the server is asked first; a yes holds until a login fails.
- */
-static bool offers_tls(const struct endpoint *endpoint, bool forgets)
-{
-    static _Atomic uint64_t known[8];
-    uint64_t server = XXH3_64bits_withSeed(endpoint->host, strlen(endpoint->host), endpoint->port);
-    _Atomic uint64_t *slot = &known[server % COUNT_OF(known)];
-    bool offers = !forgets && (*slot == server || greets_with_tls(endpoint));
-    *slot = offers ? server : 0;
-    return offers;
 }
 
 static bool lacks_tls(const struct endpoint *endpoint, struct error *err)
@@ -183,25 +172,22 @@ bool login(struct conn *conn, unsigned read_timeout_s, struct error *err)
 
     struct arena arena = {0};
     const char *user = endpoint->user, *password = endpoint->password;
-    fill_from_option_file(&user, &password, &arena);
-    bool has_secret = password && *password && !endpoint->socket;
-    bool uses_tls = endpoint->tls != TLS_DISABLE && (!has_secret || offers_tls(endpoint, false));
-    if (!uses_tls && endpoint->tls >= TLS_REQUIRE) {
-        arena_free(&arena);
-        return lacks_tls(endpoint, err);
-    }
-    set_options(conn->handle, endpoint, uses_tls, read_timeout_s);
+    fill_from_option_file(endpoint, &user, &password, &arena);
+    set_options(conn->handle, endpoint, read_timeout_s);
     conn->loads = strcmp(endpoint->role, "target") == 0;
     if (conn->loads)
         infile_offer(conn);
+    struct greeting greeting = {.needs_tls = endpoint->tls >= TLS_REQUIRE};
+    greeting_await(&greeting);
     bool ok =
         mysql_real_connect(conn->handle, endpoint->socket ? NULL : endpoint->host, user,
                            password ? password : "", NULL, endpoint->port, endpoint->socket,
                            CLIENT_MULTI_STATEMENTS | CLIENT_FOUND_ROWS | CLIENT_REMEMBER_OPTIONS);
+    greeting_await(NULL);
     arena_free(&arena);
+    if (greeting.needs_tls && greeting.lacks_tls)
+        return lacks_tls(endpoint, err);
     if (!ok) {
-        if (has_secret)
-            offers_tls(endpoint, true);
         explain(conn, err);
         return false;
     }

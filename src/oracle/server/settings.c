@@ -102,8 +102,13 @@ bool oracle_put_connection(struct buf *out, const struct endpoint *endpoint, con
         error_format(err, ERROR_USAGE, "it needs an account and its password");
         return error_hint(err, "put them in the URL, or the password in DBWEIR_SOURCE_PASSWORD");
     }
-    struct buf address = {0};
     const char *tns = endpoint_property(endpoint, "tns");
+    if (tns && endpoint->tls >= TLS_REQUIRE) {
+        error_format(err, ERROR_USAGE, "ssl-mode cannot be imposed on an alias or a descriptor");
+        return error_hint(err, "ask for TCPS and SSL_SERVER_DN_MATCH in that, or in sqlnet.ora, "
+                               "and leave ssl-mode out");
+    }
+    struct buf address = {0};
     bool ok = tns || put_descriptor(&address, endpoint, err);
     put_setting(out, "Driver", driver);
     put_setting(out, "DBQ", tns ? tns : buf_text(&address));

@@ -172,13 +172,15 @@ static void ignore_notice(void *context, const char *message)
 
 static bool log_in(struct link *link, struct error *err)
 {
-    static const char *const modes[] = {"prefer", "disable", "require", "verify-ca", "verify-full"};
+    /* Without one, the library obeys PGSSLMODE, and else prefers TLS. */
+    static const char *const modes[] = {NULL, "disable", "require", "verify-ca", "verify-full"};
     static const char *const keys[] = {"host",
                                        "port",
                                        "user",
                                        "password",
                                        "dbname",
                                        "sslmode",
+                                       "gssencmode",
                                        "sslrootcert",
                                        "sslcert",
                                        "sslkey",
@@ -198,6 +200,7 @@ static bool log_in(struct link *link, struct error *err)
                                   endpoint->password,
                                   endpoint->db,
                                   modes[endpoint->tls],
+                                  endpoint->tls >= TLS_REQUIRE ? "disable" : NULL,
                                   endpoint->tls_ca,
                                   endpoint->tls_cert,
                                   endpoint->tls_key,
@@ -242,6 +245,11 @@ static bool set_up(struct link *link, struct error *err)
                                             .max_statement_bytes = GIB,
                                             .dialect = "postgres",
                                             .version = (unsigned)version};
+    if (endpoint->tls >= TLS_REQUIRE && !PQsslInUse(link->handle)) {
+        error_format(err, ERROR_CONFIG, "%s %s is a socket, where PostgreSQL has no TLS",
+                     endpoint->role, endpoint->display);
+        return error_hint(err, "leave out ssl-mode and ssl-ca, or connect to a host");
+    }
     if (version < OLDEST_VERSION)
         return error_set(err, ERROR_UNSUPPORTED, "%s %s is %s, and dbweir needs 12 or later",
                          endpoint->role, endpoint->display, link->product);
