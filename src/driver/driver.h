@@ -271,7 +271,7 @@ struct dialect_ops {
      */
     size_t (*put_bulk)(void *conn, struct buf *out, const struct bulk *bulk, size_t max_bytes,
                        struct outcome *expected);
-    /* One statement for one row of `table`, whatever cells it lacks and with or without a key. */
+    /* One statement for one row, whatever cells or key it lacks. No `expected`: for a script. */
     void (*put_change)(struct buf *out, const struct table *table, const struct change *change,
                        struct outcome *expected);
     /*

@@ -1,5 +1,6 @@
 #include "engine/check.h"
 
+#include "base/word.h"
 #include "engine/apply/binding.h"
 #include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
@@ -69,9 +70,9 @@ static void check_opaque_columns(const struct job *job, const struct table *tabl
         findings_add(out, "column-type", FINDING_ERROR, name,
                      "the values of the %s column %s cannot be read", column->type.shape,
                      column->name);
-        findings_fix(out,
-                     "leave it out with --drop-columns '%s:%s', or the table with --exclude '%s'",
-                     object, column->name, object);
+        findings_fix(out, "leave it out with --drop-columns %s, or the table with --exclude %s",
+                     word_of("%n.%n:%n", table->db, table->name, column->name).text,
+                     word_of("%n.%n", table->db, table->name).text);
     }
     table_unref(staged);
 }

@@ -70,7 +70,11 @@ static void put_plan(struct job *job, struct buf *out)
     const struct spec *spec = job->spec;
     static const char *const for_existing[] = {"use the empty table", "empty the table",
                                                "drop and create"};
-    buf_printf(out, "job %s: %s to %s\n", spec->name, spec->source.display, spec->target.display);
+    char *title =
+        mem_printf("job %s: %s to %s", spec->name, spec->source.display, spec->target.display);
+    log_put_printable(out, title, strlen(title));
+    buf_char(out, '\n');
+    free(title);
     for (size_t i = 0; i < job->inventory.table_count; i++) {
         const struct table_info *info = &job->inventory.tables[i];
         struct name target = job_target_name(job, name_of(info->table));

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/word.h"
 #include "engine/ddl/translated.h"
 #include "model/value.h"
 
@@ -77,7 +78,7 @@ static void report_loss(struct survey *survey, struct suspects *suspects, size_t
     if (report(survey, suspects, loss_kinds[kind].name, level, table->columns[column].name,
                loss_kinds[kind].what) &&
         level == FINDING_ERROR) {
-        findings_fix(survey->out, "--lossy '%s'", buf_text(&rule));
+        findings_fix(survey->out, "--lossy %s", word_of("%s", buf_text(&rule)).text);
         survey->out->items[survey->out->count - 1].lossy =
             arena_strdup(&survey->out->arena, buf_text(&rule));
     }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "base/number.h"
+#include "base/word.h"
 #include "file/part.h"
 
 #include <dirent.h>
@@ -102,7 +103,7 @@ static bool check_owner(const struct reading *self, struct error *err)
     error_format(err, ERROR_CONFIG, "%s holds the files of the job %s, and this is the job %s",
                  tally->dir, self->job, tally->job);
     return error_hint(err, "give each job a directory of its own, or carry on with --name %s",
-                      self->job);
+                      word_of("%s", self->job).text);
 }
 
 static bool recover(struct tally *tally, const struct sink_request *request, struct error *err)

@@ -1,6 +1,7 @@
 #include "job/request.h"
 
 #include "base/file.h"
+#include "base/word.h"
 #include "engine/loop/pair.h"
 #include "job/debezium/connector.h"
 #include "job/invocation.h"
@@ -58,8 +59,8 @@ static bool read_server(struct endpoint *endpoint, const char *url, const char *
 /* A mistyped URL must not be echoed, password and all, as a file that is missing. */
 static bool is_path(const char *text)
 {
-    const char *colon = strchr(text, ':');
-    return !url_is_url(text) && (!colon || !strchr(colon, '@') || access(text, F_OK) == 0);
+    bool may_log_in = (strchr(text, '@') && !strchr("/.", *text)) || strcasestr(text, "password=");
+    return !url_is_url(text) && (!may_log_in || access(text, F_OK) == 0);
 }
 
 static bool read_endpoints(struct spec *spec, struct settings *settings, struct error *err)
@@ -319,13 +320,8 @@ static const char *default_state_dir(const struct spec *spec, struct settings *s
 
 void request_put_word(struct buf *out, const char *word)
 {
-    bool plain = true;
-    for (const char *at = word; *at; at++)
-        plain &= isalnum((unsigned char)*at) || strchr("%+,-./:=@_", *at);
-    buf_str(out, plain ? " " : " '");
-    for (; *word; word++)
-        buf_add(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-    buf_str(out, plain ? "" : "'");
+    buf_char(out, ' ');
+    word_put(out, word);
 }
 
 static void put_command(struct buf *out, enum command_id command, const struct spec *spec,

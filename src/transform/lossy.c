@@ -1,5 +1,6 @@
 #include "transform/lossy.h"
 
+#include "base/word.h"
 #include "model/name.h"
 
 #include <strings.h>
@@ -145,11 +146,8 @@ enum loss_policy lossy_propose(const struct table *table, size_t column, enum lo
 
 static void put_part(struct buf *out, const char *name, char after)
 {
-    bool quoted = name[strcspn(name, ".,*`: ")];
-    buf_str(out, quoted ? "`" : "");
-    for (; *name; name++)
-        buf_add(out, *name == '`' ? "``" : name, *name == '`' ? 2 : 1);
-    buf_printf(out, "%s%c", quoted ? "`" : "", after);
+    word_put_name(out, name);
+    buf_char(out, after);
 }
 
 void lossy_put_proposal(struct buf *out, struct name name, const struct table *table, size_t column,

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/word.h"
 #include "model/value.h"
 
 #define RECORDED_VALUE_BYTES (64 * KIB)
@@ -90,9 +91,9 @@ static bool refuse(const struct binding *binding, const struct change *change,
                  binding->source.name, buf_text(&key), loss_kinds[kind].what,
                  table->columns[column].name, buf_text(&value));
     error_advise(
-        err, "%srun again with --lossy '%s'; `dbweir check --values` lists all such values",
+        err, "%srun again with --lossy %s; `dbweir check --values` lists all such values",
         binding->fits[column].policies[kind] == LOSS_TO_NULL ? "that column takes no NULL: " : "",
-        buf_text(&rule));
+        word_of("%s", buf_text(&rule)).text);
     buf_free(&key);
     buf_free(&value);
     buf_free(&rule);

@@ -1,6 +1,7 @@
 #include "engine/ddl/barrier.h"
 
 #include "base/log.h"
+#include "base/word.h"
 #include "engine/control/skips.h"
 #include "engine/copy/tables.h"
 #include "engine/ddl/merged.h"
@@ -85,6 +86,7 @@ static bool stop_at(const struct barrier *barrier, const struct job_table *table
     const char *pos = barrier->txn->pos, *db = table ? table->source.db : "",
                *name = table ? table->source.name : "";
     int shown = SHOWN_SQL_BYTES;
+    struct word word = word_of("%n.%n", db, name);
     if (statement->kind == STATEMENT_DML) {
         error_format(
             err, ERROR_UNSUPPORTED,
@@ -92,8 +94,8 @@ static bool stop_at(const struct barrier *barrier, const struct job_table *table
             pos, db, name, shown, statement->sql);
         return error_hint(err,
                           "make every connection to the source use binlog_format=ROW, then run "
-                          "migrate with --recopy %s.%s",
-                          db, name);
+                          "migrate with --recopy %s",
+                          word.text);
     }
     if (statement->kind == STATEMENT_UNKNOWN) {
         error_format(err, ERROR_UNSUPPORTED, "%s: cannot follow a statement on %s.%s (%s): %.*s",
@@ -103,9 +105,9 @@ static bool stop_at(const struct barrier *barrier, const struct job_table *table
         return error_hint(err,
                           "run again with --on-ddl unknown=apply to pass it to the target as it is "
                           "(the table is then read again from "
-                          "the source, or from --define FILE), with --recopy %s.%s to copy the "
-                          "table again, or with --park %s.%s to carry on without it",
-                          db, name, db, name);
+                          "the source, or from --define FILE), with --recopy %s to copy the "
+                          "table again, or with --park %s to carry on without it",
+                          word.text, word.text);
     }
     if (statement->kind == STATEMENT_DROP_DATABASE) {
         error_format(err, ERROR_CONFIG,

@@ -1,6 +1,7 @@
 #include "engine/ddl/translated.h"
 
 #include "base/log.h"
+#include "base/word.h"
 #include "engine/cutover/record.h"
 #include "engine/ddl/merged.h"
 #include "engine/schema.h"
@@ -264,8 +265,8 @@ static bool validate(struct job *job, const struct table *table, const struct dd
     lossy_put_proposal(&rule, name_of(table), table, (size_t)key->columns[0], LOSS_ORPHAN);
     error_advise(err,
                  "all rows are there, and the key holds for new ones. Mend the source's rows, or "
-                 "accept them with --lossy '%s'",
-                 buf_text(&rule));
+                 "accept them with --lossy %s",
+                 word_of("%s", buf_text(&rule)).text);
     buf_free(&rule);
     if (lossy_policy(&job->spec->stage.lossy, name_of(table), table->columns[key->columns[0]].name,
                      LOSS_ORPHAN) == LOSS_STOP)

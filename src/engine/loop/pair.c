@@ -1,5 +1,7 @@
 #include "engine/loop/pair.h"
 
+#include "base/word.h"
+
 #define HIGHEST "highest:"
 
 struct pair *pair_new(const char *name)
@@ -91,6 +93,6 @@ bool pair_find_version(const struct conflict_rule *rule, const struct table *tab
         return true;
     error_format(err, ERROR_USAGE, "%s.%s has no integer, DATETIME or TIMESTAMP column %s",
                  table->db, table->name, rule->column);
-    return error_hint(err, "give it a rule of its own, such as --on-conflict %s=source",
-                      table->name);
+    return error_hint(err, "give it a rule of its own, such as --on-conflict %s",
+                      word_of("%n=source", table->name).text);
 }

@@ -51,7 +51,7 @@ bool script_put_row(const struct script *script, const struct change *change, st
                      change->txn->pos, table->db, table->name);
         return error_hint(err, "give its CREATE TABLE with --define FILE, or --exclude it");
     }
-    script->dialect->put_change(out, table, change, &(struct outcome){0});
+    script->dialect->put_change(out, table, change, NULL);
     buf_str(out, ";\n");
     return true;
 }
@@ -71,6 +71,8 @@ void script_put_label(const char *prefix, const struct txn *txn, struct buf *out
 
 void script_refuse(const struct change *change, const char *why, struct error *err)
 {
-    error_format(err, ERROR_UNSUPPORTED, "%s: %s: %.*s", change->txn->pos, why, SHOWN_SQL_BYTES,
+    const char *problem = change->statement->problem;
+    error_format(err, ERROR_UNSUPPORTED, "%s: %s%s%s: %.*s", change->txn->pos, why,
+                 problem ? ": " : "", problem ? problem : "", SHOWN_SQL_BYTES,
                  change->statement->sql);
 }

@@ -54,7 +54,7 @@ static bool emit(struct repair *repair, const struct table *table, const struct 
     struct job *job = repair->job;
     struct outcome expected;
     if (repair->script_fd >= 0) {
-        job->to->dialect->put_change(&repair->script, table, change, &expected);
+        job->to->dialect->put_change(&repair->script, table, change, NULL);
         buf_str(&repair->script, ";\n");
         return repair->script.len < SCRIPT_PIECE_BYTES || flush_script(repair, err);
     }

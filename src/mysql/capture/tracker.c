@@ -1,6 +1,7 @@
 #include "mysql/capture/tracker.h"
 
 #include "base/log.h"
+#include "base/word.h"
 #include "model/name.h"
 #include "mysql/binlog/query.h"
 #include "mysql/capture/lookahead.h"
@@ -436,12 +437,13 @@ static struct row_plan *find_plan(struct tracker *tracker, const struct table_ma
         return plan_from_log(map, err);
     error_format(err, ERROR_DRIFT, "the rows of %s.%s do not fit its definition: %s", name.db,
                  name.name, mismatch.message);
+    struct word word = word_of("%n.%n", name.db, name.name);
     error_advise(err,
-                 "its schema changed by DDL that is not in the log. Run again with --reread %s.%s "
+                 "its schema changed by DDL that is not in the log. Run again with --reread %s "
                  "to read it "
                  "from the server, --define FILE to supply the CREATE TABLE of that time, or "
-                 "--park %s.%s to carry on without it",
-                 name.db, name.name, name.db, name.name);
+                 "--park %s to carry on without it",
+                 word.text, word.text);
     return NULL;
 }
 

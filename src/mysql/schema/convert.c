@@ -3,9 +3,11 @@
 #include "model/name.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/dialect/adapt.h"
+#include "mysql/dialect/client.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
 #include "mysql/schema/read.h"
+#include "sql/lexer.h"
 
 struct converter {
     const struct convert_target *target;
@@ -341,6 +343,14 @@ static bool convert(const struct convert_target *target, const struct definition
 
 static void put_step(struct buf *out, const struct ddl_step *step)
 {
+    size_t len = strlen(step->sql);
+    struct lexer lexer = lexer_over(step->sql, len, (struct lexer_rules){0});
+    if (client_alters_names(step->sql, len) &&
+        lexer_at(&lexer, "CREATE DATABASE|CREATE TABLE|ALTER TABLE")) {
+        client_put_prepared(out, step->sql, len);
+        buf_str(out, ";\n");
+        return;
+    }
     const char *last_line = strrchr(step->sql, '\n') ? strrchr(step->sql, '\n') : step->sql;
     const char *gap = strstr(last_line, "--") || strchr(last_line, '#') ? "\n" : "";
     if (!strchr(step->sql, ';')) {

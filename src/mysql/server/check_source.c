@@ -1,3 +1,4 @@
+#include "base/word.h"
 #include "mysql/capture/bound.h"
 #include "mysql/capture/feed.h"
 #include "mysql/capture/start.h"
@@ -157,8 +158,8 @@ static void check_log_filters(struct checker *checker)
         findings_add(checker->out, "log-filter", FINDING_ERROR, db,
                      "the server leaves this database out of its log");
         findings_fix(checker->out,
-                     "restart it without binlog-do-db and binlog-ignore-db, or --exclude '%s.*'",
-                     db);
+                     "restart it without binlog-do-db and binlog-ignore-db, or --exclude %s",
+                     word_of("%n.*", db).text);
     }
     const char *own = checker->request->progress_db;
     if (checker->request->needs_marks && (*only ? !lists(only, own) : lists(never, own))) {

@@ -1,6 +1,7 @@
 #include "oracle/redo/fold.h"
 
 #include "base/log.h"
+#include "base/word.h"
 #include "model/value.h"
 #include "oracle/value/types.h"
 
@@ -342,9 +343,9 @@ static bool refuse_code(const struct record *record, const struct table *table, 
     error_format(err, ERROR_UNSUPPORTED, "LogMiner does not give its row (operation code %u)",
                  record->code);
     error_advise(err,
-                 "`dbweir check` names the columns that it cannot read; --park %s.%s carries "
+                 "`dbweir check` names the columns that it cannot read; --park %s carries "
                  "on without the table",
-                 table->db, table->name);
+                 word_of("%n.%n", table->db, table->name).text);
     return blame(record, table, err);
 }
 

@@ -115,7 +115,8 @@ static void put_update(struct buf *out, const struct table *table, const struct 
 static void put_change(struct buf *out, const struct table *table, const struct change *change,
                        struct outcome *expected)
 {
-    *expected = (struct outcome){.rows = 1};
+    if (expected)
+        *expected = (struct outcome){.rows = 1};
     if (!change->before) {
         put_insert(out, table, change->after);
     } else if (change->after) {
