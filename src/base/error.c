@@ -1,5 +1,7 @@
 #include "base/error.h"
 
+#include "base/secret.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,6 +15,7 @@ static void compose(struct error *err, bool keeps_old, const char *format, va_li
     size_t used = strlen(text);
     if (keeps_old && snprintf(text + used, sizeof text - used, ": %s", err->message) < 0)
         text[used] = '\0';
+    secret_strip(text);
     memcpy(err->message, text, sizeof text);
 }
 

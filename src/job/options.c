@@ -59,8 +59,8 @@ bool option_find(enum command_id command, const char *name, size_t len, enum opt
             nearest = option->name;
         }
     }
-    error_format(err, ERROR_USAGE, "%s has no option --%.*s", commands[command].name, (int)len,
-                 name);
+    error_format(err, ERROR_USAGE, "%s has no option --%.*s", commands[command].name,
+                 (int)size_min(len, strcspn(name, ":")), name);
     return nearest ? error_hint(err, "did you mean --%s?", nearest)
                    : error_hint(err, "dbweir %s --help lists its options", commands[command].name);
 }

@@ -187,9 +187,10 @@ bool debezium_settings_read(struct debezium_settings *self, struct setting_list 
     for (list->last = list->items; list->last < list->items + list->count; list->last++) {
         if (list->last->taken)
             continue;
-        /* Not its value, which may be a secret. */
-        error_format(err, ERROR_USAGE, "dbweir does not have Debezium's setting %s",
-                     list->last->key);
+        /* Not its value, which may be a secret, nor a hash's salt, which is part of the key. */
+        const char *key = list->last->key, *salt = strstr(key, ".salt.");
+        error_format(err, ERROR_USAGE, "dbweir does not have Debezium's setting %.*s",
+                     (int)(salt ? (size_t)(salt - key) + strlen(".salt") : strlen(key)), key);
         return error_hint(err, "docs/debezium.md lists those that it has. Remove this one if your "
                                "consumers can do without what it does");
     }

@@ -5,6 +5,8 @@
 #include "base/log.h"
 #include "format/json_value.h"
 #include "model/datetime.h"
+#include "mysql/ddl/ddl.h"
+#include "oceanbase/records/known.h"
 
 #include <inttypes.h>
 
@@ -245,6 +247,26 @@ static void put_line(struct buf *out, const struct logmsg_record *record)
     buf_char(out, '\n');
 }
 
+/* Gives DDL that has a secret new values of its own, which lie in `room`. */
+static void hide_secrets(struct logmsg_record *record, struct buf *room)
+{
+    struct logmsg_bytes sql = logmsg_string_at(record->new_values, 0);
+    if (record->head.type != LOGMSG_DDL || !sql.at)
+        return;
+    struct statement_context context = {.db = "", .version = KNOWN_VERSION};
+    struct statement *statement = statement_new(sql.at, sql.len, &context);
+    ddl_parse(statement, &(struct error){0});
+    const char *whole = statement->sql;
+    known_hide_secrets(statement);
+    if (statement->sql != whole) {
+        buf_le(room, 0, 4);
+        buf_le(room, statement->sql_len + 1, 4);
+        buf_add(room, statement->sql, statement->sql_len + 1);
+        record->new_values = (struct logmsg_strings){(const uint8_t *)room->data, 1};
+    }
+    statement_free(statement);
+}
+
 /* Each record counts as a unit of its own, and as no transaction, so that repeats show too. */
 static bool print_next(struct record_log *log, const struct events_output *output,
                        enum arrival *arrival, struct buf *text, struct error *err)
@@ -261,10 +283,13 @@ static bool print_next(struct record_log *log, const struct events_output *outpu
     if (!log->judge(log, &unit, &verdict, err))
         return false;
     bool is_wanted = record.head.type != LOGMSG_HEARTBEAT || output->heartbeats || !log->is_live;
+    struct buf room = {0};
+    hide_secrets(&record, &room);
     if (verdict == VERDICT_DELIVER && is_wanted && output->json)
         put_json(text, &record, output->bigint_strings);
     else if (verdict == VERDICT_DELIVER && is_wanted)
         put_line(text, &record);
+    buf_free(&room);
     if (verdict == VERDICT_END)
         *arrival = ARRIVAL_END;
     log->pass(log, &unit, false);

@@ -10,7 +10,7 @@
 struct statement_context known_usual_context(const struct capture_request *request)
 {
     return (struct statement_context){.db = request->source->db,
-                                      .version = 50725,
+                                      .version = KNOWN_VERSION,
                                       .lower_case_names = request->selection->fold,
                                       .explicit_timestamps = true,
                                       .server_collation = "utf8mb4_general_ci"};
@@ -150,6 +150,18 @@ static void hide_access_key(struct statement *statement)
     }
 }
 
+void known_hide_secrets(struct statement *statement)
+{
+    bool is_unknown = statement->kind == STATEMENT_UNKNOWN;
+    /* OceanBase has statements of its own that take a password. */
+    if (is_unknown && strcasestr(statement->sql, "IDENTIFIED") && !statement->mention_count)
+        statement->kind = STATEMENT_ACCOUNT;
+    if (statement->kind == STATEMENT_ACCOUNT)
+        query_hide_secrets(statement);
+    if (!statement->mention_count && (is_unknown || statement->kind == STATEMENT_OTHER))
+        hide_access_key(statement);
+}
+
 struct statement *known_follow(struct record_decoder *self, const struct logmsg_record *record,
                                const struct txn *txn, struct batch *out, struct error *err)
 {
@@ -179,12 +191,6 @@ struct statement *known_follow(struct record_decoder *self, const struct logmsg_
         statement->problem = arena_strdup(&statement->arena, why.message);
     }
     note_effects(self, statement, out);
-    /* OceanBase has statements of its own that take a password. */
-    if (!followed && strcasestr(statement->sql, "IDENTIFIED") && !statement->mention_count)
-        statement->kind = STATEMENT_ACCOUNT;
-    if (statement->kind == STATEMENT_ACCOUNT)
-        query_hide_secrets(statement);
-    if (!statement->mention_count && (!followed || statement->kind == STATEMENT_OTHER))
-        hide_access_key(statement);
+    known_hide_secrets(statement);
     return statement;
 }
