@@ -29,8 +29,8 @@ bool file_read_whole(const char *path, size_t limit_bytes, struct buf *out, stru
     struct cursor all;
     bool ok = input_peek(input, limit_bytes + 1, &all, err);
     if (ok && cursor_left(&all) > limit_bytes)
-        ok = error_set(err, ERROR_USAGE, "%s is larger than the limit of %zu bytes", path,
-                       limit_bytes);
+        ok = error_set(err, ERROR_USAGE, "%s is larger than the limit of %zu MiB", path,
+                       limit_bytes / MIB);
     if (ok)
         buf_add(out, all.at, cursor_left(&all));
     input_close(input);

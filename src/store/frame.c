@@ -15,6 +15,7 @@ enum {
     MAGIC_BYTES = 8,
     ZSTD_LEVEL = 1,
     LEAST_COMPRESSED_BYTES = 256,
+    ZSTD_BEST_RATIO = 32768, /* A block of 128 KiB takes at least four bytes. */
 };
 
 static const char magic[] = "DBWEIRST";
@@ -207,7 +208,10 @@ bool frame_read(struct frame_file *file, uint64_t offset, struct frame *frame, s
     frame->end = offset + head_len + frame->stored_len;
     if (frame->end > file->limit)
         return frame_damaged(file, offset, "what begins there runs past the end", err);
-    if (frame->zstd ? frame->plain_len > LARGEST_BODY_BYTES : frame->plain_len != frame->stored_len)
+    if (frame->plain_len > LARGEST_BODY_BYTES)
+        return frame_damaged(file, offset, "a frame claims more than the limit of 8 GiB", err);
+    if (frame->zstd ? frame->plain_len > frame->stored_len * ZSTD_BEST_RATIO
+                    : frame->plain_len != frame->stored_len)
         return frame_damaged(file, offset, "a frame has an impossible length", err);
     file->checkpoint.len = 0;
     buf_add(&file->checkpoint, header + FRAME_HEADER_BYTES, head_len - FRAME_HEADER_BYTES);

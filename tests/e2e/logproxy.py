@@ -11,7 +11,7 @@ import socket
 import struct
 import threading
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from time import monotonic
 from types import SimpleNamespace
 
@@ -50,7 +50,7 @@ def string(value):
 
 def strings(values):
     parts = [b"" if value in (None, PADDING) else as_bytes(value) + b"\0" for value in values]
-    ends = [sum(map(len, parts[:at])) for at in range(len(parts) + 1)] if parts else []
+    ends = list(accumulate(map(len, parts), initial=0)) if parts else []
     return b"\x1b" + struct.pack(f"<{len(ends) + 1}I", len(parts), *ends) + b"".join(parts)
 
 

@@ -140,7 +140,8 @@ static bool read_converted(struct decoding *decoding, size_t at, struct cursor v
     if (field->op == OP_GEOMETRY)
         return read_geometry(decoding->arena, value, cell);
     if (field->op == OP_PACKED_BYTES) {
-        bool ok = unpack_column(&decoding->scratch->unpacker, &value, decoding->arena);
+        bool ok =
+            unpack_column(&decoding->scratch->unpacker, &value, decoding->arena, decoding->err);
         set_bytes(cell, value.at, value.end);
         return ok;
     }
@@ -256,7 +257,8 @@ static inline bool read_value(struct decoding *decoding, const struct field_plan
 static NEVER_INLINE bool bad_value(const struct decoding *decoding, size_t at)
 {
     const struct table *table = decoding->plan->table;
-    if (decoding->plan->fields[at].op != OP_JSON)
+    if (decoding->plan->fields[at].op != OP_JSON &&
+        decoding->plan->fields[at].op != OP_PACKED_BYTES)
         error_format(decoding->err, ERROR_CORRUPT, "the value is impossible for its type");
     return error_wrap(decoding->err, "column %s",
                       at < table->column_count ? table->columns[at].name : "(hidden)");

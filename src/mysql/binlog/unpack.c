@@ -8,6 +8,7 @@
 #include "mysql/binlog/query.h"
 #include "mysql/binlog/rows.h"
 
+#include <inttypes.h>
 #include <libdeflate.h>
 #include <zstd.h>
 
@@ -51,6 +52,13 @@ bool unpack_payload_open(struct unpacker *unpacker, const struct event *event,
     unpacker->in_frame = false;
     unpacker->plain.len = unpacker->plain_at = 0;
     return true;
+}
+
+static bool fits(uint64_t size, struct error *err)
+{
+    return size <= EVENT_MAX_BYTES ||
+           error_set(err, ERROR_CORRUPT,
+                     "compressed data claims %" PRIu64 " bytes, and the limit is 1 GiB", size);
 }
 
 /* Unpacks until `len` unread bytes are there, or the payload ends. */
@@ -97,7 +105,7 @@ bool unpack_payload_next(struct unpacker *unpacker, const struct log_format *for
         return true;
     if (size >= EVENT_HEADER_BYTES) {
         size = event_claimed_size((const uint8_t *)plain->data + unpacker->plain_at);
-        if (!fill(unpacker, size_min(size, EVENT_MAX_BYTES), err))
+        if (!fits(size, err) || !fill(unpacker, size, err))
             return false;
         size = size_min(size, plain->len - unpacker->plain_at);
     }
@@ -107,12 +115,18 @@ bool unpack_payload_next(struct unpacker *unpacker, const struct log_format *for
            ((inner->type && inner->type != EVENT_PAYLOAD) || event_malformed(inner, err));
 }
 
-/* Reads the size that follows `header`; SIZE_MAX if the stream could not hold that much. */
-static size_t read_plain_size(struct cursor *packed, uint8_t header)
+static bool is_damaged(struct error *err)
 {
-    uint64_t size = cursor_be(packed, header & 7);
-    bool possible = size <= EVENT_MAX_BYTES && size <= cursor_left(packed) * DEFLATE_BEST_RATIO;
-    return possible && !packed->failed ? size : SIZE_MAX;
+    return error_set(err, ERROR_CORRUPT, "cannot decompress the event");
+}
+
+/* Reads the size that follows `header`, which the stream must be able to hold. */
+static bool read_plain_size(struct cursor *packed, uint8_t header, size_t *size, struct error *err)
+{
+    *size = cursor_be(packed, header & 7);
+    return fits(*size, err) &&
+           ((!packed->failed && *size <= cursor_left(packed) * DEFLATE_BEST_RATIO) ||
+            is_damaged(err));
 }
 
 static bool inflate_exactly(struct unpacker *unpacker, const struct cursor *packed, bool raw,
@@ -146,24 +160,26 @@ bool unpack_event(struct unpacker *unpacker, struct event *event, struct error *
     struct buf *plain = &unpacker->plain;
     plain->len = 0;
     buf_add(plain, event->body.at, (size_t)(packed.at - event->body.at));
-    size_t size = read_plain_size(&packed, cursor_u8(&packed));
-    if (size == SIZE_MAX ||
-        !inflate_exactly(unpacker, &packed, false, buf_reserve(plain, size), size))
-        return error_set(err, ERROR_CORRUPT, "cannot decompress the event");
+    size_t size;
+    if (!read_plain_size(&packed, cursor_u8(&packed), &size, err))
+        return false;
+    if (!inflate_exactly(unpacker, &packed, false, buf_reserve(plain, size), size))
+        return is_damaged(err);
     event->body = cursor_over(plain->data, plain->len + size);
     return true;
 }
 
-bool unpack_column(struct unpacker *unpacker, struct cursor *value, struct arena *arena)
+bool unpack_column(struct unpacker *unpacker, struct cursor *value, struct arena *arena,
+                   struct error *err)
 {
     uint8_t header = cursor_left(value) ? cursor_u8(value) : 0;
     if (!header)
         return true;
-    size_t size = read_plain_size(value, header);
-    if (size == SIZE_MAX)
+    size_t size;
+    if (!read_plain_size(value, header, &size, err))
         return false;
     void *plain = arena_alloc(arena, size);
     bool ok = inflate_exactly(unpacker, value, header & RAW_DEFLATE, plain, size);
     *value = cursor_over(plain, size);
-    return ok;
+    return ok || is_damaged(err);
 }

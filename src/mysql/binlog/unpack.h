@@ -37,5 +37,6 @@ static inline bool unpack_is_needed(uint8_t type)
 /* Turns a compressed MariaDB event into the plain one, whose body is valid until the next call. */
 bool unpack_event(struct unpacker *unpacker, struct event *event, struct error *err);
 
-/* Replaces the value of a COMPRESSED column by its plain bytes. False if it is damaged. */
-bool unpack_column(struct unpacker *unpacker, struct cursor *value, struct arena *arena);
+/* Replaces the value of a COMPRESSED column by its plain bytes. */
+bool unpack_column(struct unpacker *unpacker, struct cursor *value, struct arena *arena,
+                   struct error *err);

@@ -99,6 +99,12 @@ static bool at_end(const struct splitter *splitter)
     return splitter->at == splitter->text.len;
 }
 
+static bool too_long(const struct splitter *splitter, struct error *err)
+{
+    return error_set(err, ERROR_UNSUPPORTED, "line %zu: a statement passes the limit of 64 MiB",
+                     splitter->statement_line);
+}
+
 /* Moves on by `len` bytes, and adds them to `out` while that is shorter than `limit`. */
 static bool pass(struct splitter *splitter, size_t len, struct buf *out, size_t limit,
                  struct error *err)
@@ -109,7 +115,18 @@ static bool pass(struct splitter *splitter, size_t len, struct buf *out, size_t 
         if (out->len < limit)
             buf_char(out, *at);
     }
-    return refill(splitter, err);
+    return out->len < MOST_STATEMENT_BYTES ? refill(splitter, err) : too_long(splitter, err);
+}
+
+/* Moves on in the statement to the next of `stops`, which has the ends of lines; at least a byte.
+ */
+static bool pass_run(struct splitter *splitter, const char *stops, size_t limit, struct error *err)
+{
+    struct buf *out = &splitter->statement;
+    size_t len = strcspn(here(splitter), stops);
+    buf_add(out, here(splitter), out->len < limit ? size_min(len, limit - out->len) : 0);
+    splitter->at += len;
+    return pass(splitter, len == 0, out, limit, err);
 }
 
 static bool at_line_comment(const struct splitter *splitter)
@@ -159,10 +176,15 @@ static bool pass_quoted(struct splitter *splitter, size_t limit, struct error *e
     bool escapes = quote != '`' && !splitter->no_backslash_escapes;
     size_t line = splitter->line;
     bool ok = pass(splitter, 1, &splitter->statement, limit, err);
-    while (ok && *here(splitter) != quote)
-        ok = at_end(splitter) ? unclosed(line, "quote", err)
-                              : pass(splitter, escapes && *here(splitter) == '\\' ? 2 : 1,
-                                     &splitter->statement, limit, err);
+    const char stops[] = {quote, '\\', '\r', '\n', '\0'};
+    while (ok && *here(splitter) != quote) {
+        if (at_end(splitter))
+            ok = unclosed(line, "quote", err);
+        else if (escapes && *here(splitter) == '\\')
+            ok = pass(splitter, 2, &splitter->statement, limit, err);
+        else
+            ok = pass_run(splitter, stops, limit, err);
+    }
     return ok && pass(splitter, 1, &splitter->statement, limit, err);
 }
 
@@ -209,6 +231,7 @@ bool splitter_next(struct splitter *splitter, struct error *err)
     bool has_rows = is_at(splitter, "INSERT") || is_at(splitter, "REPLACE");
     size_t limit = has_rows ? LOOKAHEAD_BYTES : MOST_STATEMENT_BYTES;
     bool is_use = is_at(splitter, "USE "); /* The client ends it with its line. */
+    const char stops[] = {*splitter->delimiter, '\'', '"', '`', '#', '-', '/', '\r', '\n', '\0'};
     while (ok && !at_end(splitter) && !(is_use && strchr("\r\n", *here(splitter)))) {
         if (strncmp(here(splitter), splitter->delimiter, strlen(splitter->delimiter)) == 0) {
             ok = pass(splitter, strlen(splitter->delimiter), out, 0, err);
@@ -219,12 +242,9 @@ bool splitter_next(struct splitter *splitter, struct error *err)
         else if (*here(splitter) == '\'' || *here(splitter) == '"' || *here(splitter) == '`')
             ok = pass_quoted(splitter, limit, err);
         else
-            ok = pass(splitter, 1, out, limit, err);
+            ok = pass_run(splitter, stops, limit, err);
     }
     while (out->len && isspace((unsigned char)out->data[out->len - 1]))
         out->len--;
-    if (ok && out->len >= MOST_STATEMENT_BYTES - 1)
-        return error_set(err, ERROR_UNSUPPORTED, "line %zu: a statement passes the limit of 64 MiB",
-                         splitter->statement_line);
     return ok;
 }

@@ -70,7 +70,8 @@ static inline bool json_descend(struct json_writer *writer, const struct json_pl
                                 struct json_place *child)
 {
     *child = (struct json_place){.parent = container, .depth = container->depth + 1};
-    return child->depth <= JSON_MAX_DEPTH || json_corrupt(writer, "nested too deeply");
+    return child->depth <= JSON_MAX_DEPTH ||
+           json_corrupt(writer, "nested too deeply: the limit is 256");
 }
 
 static inline bool json_write_string(struct json_writer *writer, const void *bytes, size_t len)

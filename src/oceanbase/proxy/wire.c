@@ -175,7 +175,9 @@ bool wire_unpack(const struct wire_frame *frame, struct buf *records, struct err
         buf_add(records, frame->batch.at, len);
         return true;
     }
-    if (plain_len > LONGEST_FRAME || plain_len > len * LZ4_BEST_RATIO ||
+    if (plain_len > LONGEST_FRAME)
+        return error_set(err, ERROR_CORRUPT, "a batch claims far more than the limit of 1 GiB");
+    if (plain_len > len * LZ4_BEST_RATIO ||
         LZ4_decompress_safe((const char *)frame->batch.at, buf_reserve(records, plain_len),
                             (int)len, (int)plain_len) != (int)plain_len)
         return error_set(err, ERROR_CORRUPT, "a batch does not decompress to the length it claims");

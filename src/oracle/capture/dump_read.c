@@ -48,8 +48,8 @@ static bool next_line(struct dump *dump, bool may_grow, struct field *line, stru
         size_t had = cursor_left(unread);
         input_skip(dump->input, dump->taken);
         dump->taken = 0;
-        if (had > 2 * GIB)
-            return error_set(err, ERROR_CORRUPT, "a line is longer than 2 GiB");
+        if (had > GIB)
+            return error_set(err, ERROR_CORRUPT, "a line is longer than the limit of 1 GiB");
         if (!input_peek(dump->input, had + 1, unread, err))
             return false;
         if (cursor_left(unread) == had)
