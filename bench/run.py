@@ -24,6 +24,7 @@ import start
 import store
 import tables
 import transform
+import widths
 from measure import Settings
 
 WORKLOADS = ["oltp", "hot", "orders"]
@@ -42,6 +43,7 @@ PARTS = {
     "huge": huge,
     "copy": tables,
     "growth": growth,
+    "widths": widths,
     "kafka": kafka,
     "debezium": debezium,
     "logmsg": logmsg,

@@ -64,6 +64,10 @@ static bool set_up(struct history *history, struct error *err)
                      history->path, version, FORMAT_VERSION);
         return error_hint(err, "use the newer dbweir that wrote it, or another --state");
     }
+    /* A sync for each DDL would take most of a run's time. A power cut may now lose the last few.
+     */
+    sqlite3_exec(history->db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL", NULL, NULL,
+                 NULL);
     return (version >= 0 &&
             (version || sqlite3_exec(history->db, schema, NULL, NULL, NULL) == SQLITE_OK)) ||
            fail(history, err);

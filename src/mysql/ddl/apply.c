@@ -100,10 +100,21 @@ static const char *final_parent_column(const struct apply *apply, const struct f
     return draft_new_column_name(apply->tree, key->parent_columns[at]);
 }
 
+static bool is_subject(const struct tree *tree, const struct foreign_key *key)
+{
+    for (size_t i = 0; i < tree->name_count; i++) {
+        if (refers_to(key, tree->names[i]))
+            return true;
+    }
+    return false;
+}
+
 static bool has_renamed_parent(const struct apply *apply, const struct table *table)
 {
     for (size_t i = 0; i < table->foreign_key_count; i++) {
         const struct foreign_key *key = &table->foreign_keys[i];
+        if (!is_subject(apply->tree, key))
+            continue;
         if (!refers_to(key, final_parent(apply, *key)))
             return true;
         for (size_t k = 0; k < key->column_count; k++) {
@@ -194,6 +205,17 @@ static void settle_partner(struct apply *apply, const struct table *subject)
     }
 }
 
+/* Only then must every other table be looked at. */
+static bool may_rename(const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->action_count; i++) {
+        const struct action *action = &tree->actions[i];
+        if (action->kind == ACTION_RENAME_COLUMN || action->kind == ACTION_CHANGE_COLUMN)
+            return true;
+    }
+    return tree->new_name.name != NULL;
+}
+
 static bool alter_table(struct apply *apply)
 {
     const struct tree *tree = apply->tree;
@@ -218,7 +240,7 @@ static bool alter_table(struct apply *apply)
         change(apply, old, table);
     }
     settle_partner(apply, table);
-    if (!apply->statement->keeps_columns)
+    if (!apply->statement->keeps_columns && may_rename(tree))
         update_children(apply);
     return true;
 }

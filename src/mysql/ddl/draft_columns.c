@@ -154,12 +154,16 @@ static bool check_names(struct draft *draft)
                          TABLE_MAX_COLUMNS);
     if (!table->column_count)
         return error_set(draft->err, ERROR_DRIFT, "no column is left");
-    for (size_t i = 0; i < table->column_count; i++) {
-        if (table_find_column(table, table->columns[i].name) != (int)i)
-            return error_set(draft->err, ERROR_DRIFT, "there is a column %s already",
-                             table->columns[i].name);
+    struct map seen = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < table->column_count; i++) {
+        const char *name = table->columns[i].name, *lower = name_lower(name, draft->arena);
+        void **slot = map_slot(&seen, lower, strlen(lower));
+        ok = !*slot || error_set(draft->err, ERROR_DRIFT, "there is a column %s already", name);
+        *slot = draft;
     }
-    return true;
+    map_free(&seen);
+    return ok;
 }
 
 const char *draft_new_column_name(const struct tree *tree, const char *name)

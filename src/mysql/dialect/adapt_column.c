@@ -173,10 +173,20 @@ static void adapt_check(struct editor *editor, size_t at)
     editor_note(editor, FIDELITY_NOT_CONVERTED, "%s", lack);
 }
 
+/* A CREATE TABLE names them in order, and a search for each would take the square of the time. */
+static int find_column(struct editor *editor, const char *name)
+{
+    const struct table *table = editor->after;
+    size_t next = editor->next_column;
+    bool is_next = next < table->column_count && strcmp(table->columns[next].name, name) == 0;
+    int number = is_next ? (int)next : table_find_column(table, name);
+    editor->next_column = number < 0 ? next : (size_t)number + 1;
+    return number;
+}
+
 void adapt_column(struct editor *editor, struct range range)
 {
-    int number =
-        editor->after ? table_find_column(editor->after, editor_value(editor, range.start)) : -1;
+    int number = editor->after ? find_column(editor, editor_value(editor, range.start)) : -1;
     if (number < 0 || range.end < range.start + 2)
         return;
     const struct column *column = &editor->after->columns[number];

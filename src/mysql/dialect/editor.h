@@ -22,6 +22,7 @@ struct editor {
     const struct table *before, *after; /* Either may be NULL. */
     struct edit *tokens;                /* The last is TOKEN_END. */
     size_t count;
+    size_t next_column; /* Of `after`: the one after the last that was named. */
     bool creates;
     bool crosses;              /* From one flavour to another. */
     const char *kind, *member; /* What notes are about. */
