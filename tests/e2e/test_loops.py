@@ -59,8 +59,7 @@ def test_drift_is_settled_and_recorded(dbweir, mariadb_only, request, source, in
     cases = [[f.decode() if isinstance(f, bytes) else f for f in case] for case in cases]
     kept = "source" if policy == "overwrite" else "target"
     assert cases[0] == ["id=1", "missing", kept, "id=1 n=1 u=1", None]
-    theirs = "id=4 n=9 u=9" if into == "target" else "id=4"
-    assert cases[-1] == ["id=4", "present", kept, "id=4 n=4 u=NULL", theirs]
+    assert cases[-1] == ["id=4", "present", kept, "id=4 n=4 u=NULL", "id=4 n=9 u=9"]
     assert len(cases) == (3 if policy == "overwrite" else 4)
 
     # Another row holds the unique value, and no policy says which of the two should go.
