@@ -80,7 +80,8 @@ void *queue_pop(struct queue *queue, int timeout_ms, bool *ended)
         if (!queue->head)
             queue->tail = &queue->head;
         queue->bytes -= node->bytes;
-        pthread_cond_broadcast(&queue->changed);
+        if (queue->bytes <= queue->limit_bytes / 2) /* So a waiting writer wakes less often. */
+            pthread_cond_broadcast(&queue->changed);
     }
     *ended = !node && queue->closed;
     pthread_mutex_unlock(&queue->lock);

@@ -21,8 +21,8 @@ struct member {
 
 /* What is the same for every row of a table. */
 struct plan {
-    struct buf head;  /* The members from "db" to "key". */
-    struct buf names; /* Of the columns. */
+    struct buf heads[CHANGE_READ + 1]; /* For each kind of row, the members from "op" to "key". */
+    struct buf names;                  /* Of the columns. */
     struct member members[];
 };
 
@@ -31,7 +31,7 @@ struct json_encoder {
     bool bigint_strings;
     struct map plans; /* By the table's serial. */
     const struct table *table;
-    const struct plan *plan;
+    struct plan *plan;
     const struct txn *txn;
     struct buf tail; /* The members from "ts" on, for `txn`. */
 };
@@ -44,20 +44,32 @@ const char *encoder_op_name(const struct change *change)
     return is_dml ? "statement" : names[change->kind];
 }
 
+static void put_op(const struct change *change, struct buf *out)
+{
+    buf_str(out, "{\"op\":\"");
+    buf_str(out, encoder_op_name(change));
+    buf_char(out, '"');
+}
+
+static void put_head(const struct change *change, struct buf *out)
+{
+    const struct table *table = change->table;
+    put_op(change, out);
+    buf_str(out, ",\"db\":");
+    json_value_text(out, table->db);
+    buf_str(out, ",\"table\":");
+    json_value_text(out, table->name);
+    buf_str(out, ",\"key\":[");
+    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
+        buf_str(out, i ? "," : "");
+        json_value_text(out, table->columns[table->identity->parts[i].column].name);
+    }
+    buf_char(out, ']');
+}
+
 static struct plan *plan_new(const struct table *table, bool bigint_strings)
 {
     struct plan *plan = mem_alloc(1, sizeof *plan + table->column_count * sizeof *plan->members);
-    struct buf *text = &plan->head;
-    buf_str(text, ",\"db\":");
-    json_value_text(text, table->db);
-    buf_str(text, ",\"table\":");
-    json_value_text(text, table->name);
-    buf_str(text, ",\"key\":[");
-    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
-        buf_str(text, i ? "," : "");
-        json_value_text(text, table->columns[table->identity->parts[i].column].name);
-    }
-    buf_char(text, ']');
     for (size_t i = 0; i < table->column_count; i++) {
         size_t start = plan->names.len;
         buf_char(&plan->names, ',');
@@ -77,7 +89,8 @@ static void drop_plans(struct json_encoder *self)
 {
     for (size_t i = 0; i < self->plans.count; i++) {
         struct plan *plan = self->plans.entries[i].value;
-        buf_free(&plan->head);
+        for (size_t kind = 0; kind < COUNT_OF(plan->heads); kind++)
+            buf_free(&plan->heads[kind]);
         buf_free(&plan->names);
         free(plan);
     }
@@ -166,7 +179,10 @@ static void put_row(struct json_encoder *self, const struct change *change, stru
             *slot = plan_new(self->table, self->bigint_strings);
         self->plan = *slot;
     }
-    buf_add(out, self->plan->head.data, self->plan->head.len);
+    struct buf *head = &self->plan->heads[change->kind];
+    if (!head->len)
+        put_head(change, head);
+    buf_add(out, head->data, head->len);
     if (change->before) {
         buf_str(out, ",\"before\":");
         put_image(self, change->before, out);
@@ -213,12 +229,11 @@ static bool json_encode(struct encoder *encoder, const struct change *change, st
 {
     (void)err;
     struct json_encoder *self = (struct json_encoder *)encoder;
-    buf_str(out, "{\"op\":\"");
-    buf_str(out, encoder_op_name(change));
-    buf_char(out, '"');
     if (change_is_row(change))
         put_row(self, change, out);
-    else if (change->kind == CHANGE_STATEMENT)
+    else
+        put_op(change, out);
+    if (change->kind == CHANGE_STATEMENT)
         put_statement(change->statement, out);
 
     if (change->kind == CHANGE_COMMIT) {
