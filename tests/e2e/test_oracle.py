@@ -411,6 +411,17 @@ def test_a_schema_for_oceanbase_in_oracle_mode(dbweir, schema_source):
         assert text in script
 
 
+def test_text_that_is_no_statement_is_reported(dbweir, tmp_path):
+    script = tmp_path / "shop.sql"
+    script.write_text(
+        "CREATE TABLE a (id NUMBER(9));\nGRANT SELECT ON a TO b;\n"
+        "CREATE\N{NO-BREAK SPACE}TABLE b (id NUMBER(9));\n"
+    )
+    objects = dbweir("schema", script, "--to", "postgres", "--format", "json").report["objects"]
+    left = [each["object"] for each in objects if each["result"] == "not converted"]
+    assert left == [f"{script}:3"]
+
+
 def test_a_logged_cascade_is_applied_once(dbweir, simulate, postgres):
     oracle = simulate()
     item, line = add_related_tables(oracle)

@@ -40,6 +40,15 @@ static const char *owner_of_file(const char *path, struct arena *arena)
     return owner;
 }
 
+/* Text that is none may hide one, as behind a no-break space. */
+static bool is_statement(const char *sql, size_t len)
+{
+    struct lexer lexer = oracle_lexer(sql, len);
+    return lexer_at(&lexer, "CREATE|ALTER|DROP|TRUNCATE|RENAME|COMMENT|FLASHBACK|PURGE|ANALYZE|"
+                            "GRANT|REVOKE|AUDIT|NOAUDIT|SELECT|INSERT|UPDATE|DELETE|MERGE|COMMIT|"
+                            "ROLLBACK|SAVEPOINT|CALL|BEGIN|DECLARE");
+}
+
 static bool read_file(const char *path, const struct selection *selection, struct definitions *out,
                       struct catalog *verbatim, struct error *err)
 {
@@ -62,7 +71,8 @@ static bool read_file(const char *path, const struct selection *selection, struc
         statement_free(
             oracle_ddl_run(sql, len, &(struct ddl_setting){owner, .verbatim = true}, verbatim)
                 .statement);
-        const char *problem = statement->problem;
+        const char *problem =
+            is_statement(sql, len) ? statement->problem : "its first word is not one of SQL's";
         if (problem && statement->mention_count && lexer_at(&lexer, "CREATE TABLE|ALTER TABLE"))
             ok = error_set(err, ERROR_UNSUPPORTED,
                            "%s:%zu: a statement on %s.%s is not understood: %s", path, line,
