@@ -43,6 +43,8 @@ static const struct term statuses[] = {
 
 static const struct term variables[] = {
     {"DBWEIR_SOURCE_PASSWORD, DBWEIR_TARGET_PASSWORD", "For an address that has no password."},
+    {"DBWEIR_SOURCE_ADMIN_PASSWORD, DBWEIR_TARGET_ADMIN_PASSWORD", "For the accounts of cutover."},
+    {"DBWEIR_FENCE, DBWEIR_SIDE, DBWEIR_JOB", "Set by cutover for the command of a --fence."},
     {"DBWEIR_HASH_KEY", "The key for --hash."},
     {"DBWEIR_TOKEN", "The token that HTTP requests must give."},
     {"DBWEIR_ORACLE_DRIVER", "The path of Oracle's ODBC driver."},

@@ -23,6 +23,7 @@ from testbed import ROOT, Postgres
 from testbed.shop import ShopWriter, load_shop
 
 GUIDES = ROOT / "docs/guides"
+UNASKED = {"--source-admin root": "--source-admin root --yes --time-limit 120", "root-secret": ""}
 
 
 class Guide:
@@ -97,6 +98,14 @@ def new_oceanbase(oceanbase):
     oceanbase.query("DROP USER IF EXISTS mover")
 
 
+def switch_over(guide, job, shop):
+    assert "rehearsed:" in guide.run("--rehearse").out
+    shop.query("INSERT INTO shop.orders (customer_id) VALUES (1)")
+    assert "switched:" in guide.run("cutover").out
+    job.wait()
+    assert shop.value("SELECT @@read_only") in (1, "ON")
+
+
 def test_every_guide_is_followed_here():
     text = (ROOT / "tests/e2e/test_guides.py").read_text()
     assert {page.name for page in GUIDES.iterdir()} == set(re.findall(r'Guide\("(.*?)"', text))
@@ -110,7 +119,7 @@ def test_mysql_to_postgresql(dbweir, shop):
         # The judge reads the test bed's own database.
         postgres.as_superuser("DROP DATABASE target")
         postgres.as_superuser("ALTER ROLE owner SUPERUSER")
-        with Guide("mysql-to-postgresql.md", dbweir, hosts | {"main": "target"}) as guide:
+        with Guide("mysql-to-postgresql.md", dbweir, hosts | UNASKED | {"main": "target"}) as guide:
             guide.sql("On old-db", shop)
             guide.sql("On new-db", postgres)
             guide.save("shop.yaml")
@@ -122,8 +131,7 @@ def test_mysql_to_postgresql(dbweir, shop):
                 job = guide.start("dbweir run shop.yaml\n").says(CAUGHT_UP)
                 writer.wait_for(20)
                 assert "shop: streaming" in guide.run("verify").out
-            job.stop(signal.SIGINT)
-            guide.run("caught-up")
+            switch_over(guide, job, shop)
         judge_postgres.assert_same(shop, postgres, "shop")
 
 
@@ -131,7 +139,7 @@ def test_mysql_to_postgresql(dbweir, shop):
 @one_kind
 def test_mysql_to_oceanbase(dbweir, shop, new_oceanbase):
     hosts = {"old-db": address(shop), "new-db:2881?tenant=t1": oceanbase_address(new_oceanbase)}
-    with Guide("mysql-to-oceanbase.md", dbweir, hosts) as guide:
+    with Guide("mysql-to-oceanbase.md", dbweir, hosts | UNASKED) as guide:
         guide.sql("On old-db", shop)
         guide.sql("On new-db", new_oceanbase)
         guide.run("check")
@@ -139,8 +147,7 @@ def test_mysql_to_oceanbase(dbweir, shop, new_oceanbase):
             job = guide.start("migrate").says(CAUGHT_UP)
             writer.wait_for(20)
             guide.run("verify")
-        job.stop(signal.SIGINT)
-        guide.run("caught-up")
+        switch_over(guide, job, shop)
     assert_same_rows(shop, new_oceanbase, "shop")
 
 
@@ -155,6 +162,7 @@ def test_oracle(dbweir, request, name):
             "/opt/oracle/instantclient/libsqora.so": DRIVER,
             "source-secret": shlex.quote(PASSWORD),
             "target-secret": "",
+            "--fence manual": "--fence manual --yes",
         }
         with Guide("oracle.md", dbweir, replacements) as guide:
             guide.save("shop.yaml")
@@ -164,8 +172,8 @@ def test_oracle(dbweir, request, name):
                 for _ in range(30):
                     with oracle.db.begin() as transaction:
                         workload.change(transaction)
-            job.stop(signal.SIGINT)
-            guide.run("verify")
+            assert "switched:" in guide.run("cutover").out
+            job.wait()
         assert_equal(oracle.db, target)
 
 
