@@ -1,4 +1,4 @@
-"""The manual page and the completions, as man and the shells themselves read them."""
+"""The manual, and the completions as the shells themselves read them."""
 
 import os
 import pty
@@ -11,6 +11,8 @@ import pytest
 
 from harness import BINARY, USAGE
 from testbed import ROOT, wait_until
+
+PAGES = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
 
 
 def output(*command, **named):
@@ -52,10 +54,10 @@ def test_the_manual_page_names_every_variable_that_is_read():
     assert [name for name in read if name not in manual] == []
 
 
-def test_the_manual_gives_only_options_that_exist(helps):
-    """Every `dbweir COMMAND ... --option` of the pages is one that the command takes."""
+def test_the_pages_give_only_options_that_exist(helps):
+    """Every `dbweir COMMAND ... --option` is one that the command takes."""
     checked = 0
-    for page in (ROOT / "README.md", *(ROOT / "docs").rglob("*.md")):
+    for page in PAGES:
         text = page.read_text().replace("\\\n", " ")
         for name, rest in re.findall(r"(?m)(?:^|`|^\$ )dbweir +(\w+) ([^`|#\n]*)", text):
             if name in helps and name != "run":
@@ -63,6 +65,21 @@ def test_the_manual_gives_only_options_that_exist(helps):
                 assert used <= options_in(helps[name]), f"{page.name}: dbweir {name} {rest}"
                 checked += len(used)
     assert checked > 50
+
+
+def test_the_pages_link_to_pages_and_headings_that_exist():
+    def anchors(page):
+        headings = re.findall(r"(?m)^#+ (.*)", page.read_text().lower())
+        return {re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings}
+
+    links = [
+        (page.name, page.parent / path if path else page, anchor)
+        for page in PAGES
+        for path, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text())
+    ]
+    assert len(links) > 50
+    for name, target, anchor in links:
+        assert target.exists() and (not anchor or anchor in anchors(target)), (name, target, anchor)
 
 
 # Each makes Ctrl-T print the line as it stands, and clear it.
