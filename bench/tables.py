@@ -74,14 +74,24 @@ def into_mysql(settings: Settings) -> None:
         peers = {"mydumper, myloader": partial(checked, by_mydumper)}
         peers["mysqldump"] = partial(checked, by_mysqldump)
         goals = {"mydumper, myloader": 1.3, "mysqldump": 1.8}
-        compare(settings, rows, partial(checked, copy), peers, goals, MEMORY_GOAL_MIB)
+        compare(
+            settings,
+            rows,
+            partial(checked, copy),
+            peers,
+            goals,
+            MEMORY_GOAL_MIB,
+            title="copy into MySQL",
+        )
 
         print("\n  verify", flush=True)
         sides = [f"h={HOST},P={server.port},u=root,D={DB},t=orders" for server in (source, target)]
         sync = ["pt-table-sync", "--print", "--no-version-check", "--no-check-slave", *sides]
         verify = [DBWEIR, "verify", source.url(DB), target.url()]
         peers = {"pt-table-sync": partial(time_command, sync)}
-        compare(settings, rows, partial(time_command, verify), peers, 3, MEMORY_GOAL_MIB)
+        compare(
+            settings, rows, partial(time_command, verify), peers, 3, MEMORY_GOAL_MIB, title="verify"
+        )
 
 
 def by_pgloader(source: Server, target: Postgres) -> Sample:
@@ -103,7 +113,15 @@ def into_postgres(settings: Settings) -> None:
             return sample
 
         peers = {"pgloader": partial(checked, by_pgloader)}
-        compare(settings, rows, partial(checked, copy), peers, 3.5, MEMORY_GOAL_MIB)
+        compare(
+            settings,
+            rows,
+            partial(checked, copy),
+            peers,
+            3.5,
+            MEMORY_GOAL_MIB,
+            title="copy into PostgreSQL",
+        )
 
 
 def run(settings: Settings) -> None:
