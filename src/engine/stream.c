@@ -46,6 +46,7 @@ struct stream {
     char *reached; /* The checkpoint after all that has been written; NULL inside a transaction. */
     int64_t time_us; /* Of the last commit or heartbeat read. */
     bool idle, ended;
+    bool has_crossed; /* Some barrier. */
     bool has_news; /* Some selected change, if only an echo, has been read since the last save. */
     uint64_t statements; /* Of the current transaction. */
     int64_t saved_ms, idle_save_ms;
@@ -90,7 +91,13 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
     struct progress *progress = &stream->job->progress;
     if (!stream->reached)
         return true;
-    bool moved = !progress->checkpoint || strcmp(progress->checkpoint, stream->reached) != 0;
+    /* A new reader may spell the same place anew. To save that would forget DDL that has run. */
+    bool is_before_ddl =
+        progress->intent.txn && !stream->has_crossed && !progress->in_transaction &&
+        progress->checkpoint &&
+        stream->job->from->capture->contains(progress->checkpoint, stream->reached);
+    bool moved = !is_before_ddl &&
+                 (!progress->checkpoint || strcmp(progress->checkpoint, stream->reached) != 0);
     bool waits =
         *stream->job->spec->met_marks && !stream->has_news && !job_has_one_server(stream->job);
     bool due = surely || !progress->checkpoint ||
@@ -99,7 +106,7 @@ static bool settle(struct stream *stream, bool surely, struct error *err)
     if (progress->in_transaction || progress->dirty_count || progress->header_dirty ||
         (moved && due)) {
         ledger_prune(&stream->crew.ledger, stream->job, stream->reached);
-        if (!progress_commit(progress, stream->reached, err))
+        if (!progress_commit(progress, is_before_ddl ? NULL : stream->reached, err))
             return false;
         if (stream->ops->confirm)
             stream->ops->confirm(stream->capture, progress->checkpoint);
@@ -173,6 +180,7 @@ static void preview_databases(struct job *job, const struct batch *batch)
 static bool write_statements(struct stream *stream, struct batch *batch, struct error *err)
 {
     struct job *job = stream->job;
+    stream->has_crossed = true;
     preview_databases(job, batch);
     size_t from = 0;
     for (size_t i = 0; i <= batch->change_count; i++) {

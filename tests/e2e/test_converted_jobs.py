@@ -138,7 +138,8 @@ def test_an_index_that_oceanbase_takes_back_is_built_again(dbweir, source, ocean
 
 
 def test_a_takeover_lets_ddl_on_oceanbase_finish(dbweir, source, oceanbase, app, tmp_path):
-    with index_held_up(dbweir, source, oceanbase, app):
+    with index_held_up(dbweir, source, oceanbase, app) as first:
+        first.process.send_signal(signal.SIGSTOP)  # So that it cannot record the end itself.
         options = ("--state", tmp_path / "b", *UNTIL_CAUGHT_UP)
         second = dbweir.start("migrate", app, oceanbase.url(), *options).says("to finish its DDL")
     second.wait()
