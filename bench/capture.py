@@ -21,7 +21,7 @@ from pymysql.constants import COMMAND
 from logs import count_lines, count_rows
 from measure import DBWEIR, Sample, Settings, compare, time_command
 from testbed import Position, Server, best_kind, run_workload
-from testbed.server import HOST
+from testbed.throwaway import HOST
 
 GOAL = 0.6
 CAUGHT_UP = ("--until", "caught-up")
