@@ -233,7 +233,7 @@ def test_in_a_store_whose_checksums_are_right(dbweir, refusal, tmp_path):
 
 
 def wide_message():
-    row = {"database": "app", "table": "t", "type": "INSERT", "isDdl": False, "es": 1}
+    row = {"database": "app", "table": "t", "type": "INSERT", "isDdl": False, "es": 1, "id": 1}
     columns = {"mysqlType": dict.fromkeys(WIDE_NAMES, "int"), "pkNames": ["c0"]}
     return json.dumps(row | columns | {"data": [dict.fromkeys(WIDE_NAMES, "1")]})
 
