@@ -158,7 +158,9 @@ def test_readers_follow_a_writer_that_is_killed(dbweir, source, target, store):
     assert_same(source, target, "shop")
 
 
-def test_reader_has_no_server_to_ask_for_counters_or_triggers(dbweir, source, either_target, app, store):
+def test_reader_has_no_server_to_ask_for_counters_or_triggers(
+    dbweir, source, either_target, app, store
+):
     start = source.position()
     dbweir("copy", app, either_target.url())
     source.script(
