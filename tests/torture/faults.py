@@ -145,7 +145,8 @@ def deliver_late(round_, job, end, chance, is_ddl=False):
 
 def restart(round_, job, end, chance):
     hit = end.proxy.connections > 0
-    end.server.restart()
+    end.server.stop()
+    end.server.start()
     return hit
 
 
