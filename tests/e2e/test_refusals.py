@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import FAILED, NO, UNTIL_CAUGHT_UP, USAGE
+from harness import FAILED, NO, UNTIL_CAUGHT_UP, USAGE, only_if
 from samples import APP
 
 PARENT = "CREATE DATABASE app; USE app; CREATE TABLE parent (id INT PRIMARY KEY);"
@@ -105,3 +105,16 @@ def test_verify_is_never_equal_by_a_slip(dbweir, source, target, app):
     assert "itself" in dbweir("verify", app, source.url(), status=FAILED).error
     run = dbweir("verify", app, target.url(), "--tables", "item,lgo", status=FAILED)
     assert "app.lgo" in run.error
+
+
+def test_row_that_breaks_the_sources_own_check(dbweir, kind, source, target, set_global):
+    only_if(kind.is_mariadb, "MySQL tests the rows that are there")
+    source.script(
+        ONE_COLUMN.format("INT")
+        + "INSERT INTO app.t VALUES (1, 1); ALTER TABLE app.t ADD d INT CHECK (d IS NOT NULL)"
+    )
+    job = ("copy", source.url("app"), target.url())
+    assert "check_constraint_checks = OFF" in dbweir(*job, status=FAILED).err
+    set_global(target, "check_constraint_checks", 0)
+    dbweir(*job)
+    assert target.query("SELECT * FROM app.t") == [(1, 1, None)]

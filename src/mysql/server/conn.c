@@ -70,6 +70,9 @@ void conn_report(const struct conn *conn, struct error *err)
     if (code == ER_NET_PACKET_TOO_LARGE)
         error_advise(err, "run SET GLOBAL max_allowed_packet = 1073741824 on the %s",
                      endpoint->role);
+    else if (code == ER_CONSTRAINT_FAILED && conn->platform.flavour == FLAVOUR_MARIADB)
+        error_advise(err, "if the row breaks that check on the source too, mend it there, or run "
+                          "SET GLOBAL check_constraint_checks = OFF on the target");
     else if (strcmp(state, "42000") == 0 && strstr(err->message, "denied"))
         error_advise(err,
                      "`dbweir check` with the same arguments prints the GRANT that is missing");
