@@ -10,7 +10,7 @@ import pytest
 import logproxy
 from harness import FAILED, FOLLOWING, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from kafka_judge import LEDGER, ONE_KIND, Ledger, count, deliver_through_kills, history_in
-from kafka_relay import Relay
+from kafka_relay import FirstWriteRefused, LateCommit
 from testbed.kafka import Kafka
 from testbed.throwaway import HOST, free_port
 
@@ -252,8 +252,24 @@ def test_a_first_write_that_is_turned_away_is_not_overtaken(
     """As happens when a topic is so new that its leader has not yet heard of it."""
     topic = f"{prefix}.bank.ledger"
     source.query("INSERT INTO bank.ledger VALUES " + ", ".join(f"({i}, 0)" for i in range(9)))
-    with closing(Relay(kafka, topic)) as relay:
+    with closing(FirstWriteRefused(kafka, topic)) as relay:
         target = f"kafka://{HOST}:{relay.port}/{prefix}?batch.num.messages=1"
         dbweir(*bank(target, "--partitions", 1, "--delivery", delivery), *UNTIL_CAUGHT_UP)
     assert relay.refusals == 1
     assert [value["after"]["id"] for value in values(kafka, topic)] == list(range(9))
+
+
+def test_a_commit_that_arrives_late_does_not_tear_the_next(dbweir, source, bank, kafka, prefix):
+    topic, numbers = f"{prefix}.bank.ledger", []
+    with closing(LateCommit(kafka)) as relay:
+        command = bank(f"kafka://{HOST}:{relay.port}/{prefix}", "--partitions", 1)
+        run = dbweir.start(*command)
+        while not relay.has_delivered:
+            numbers.append(len(numbers))
+            source.query("INSERT INTO bank.ledger VALUES (%s, 0)", numbers[-1])
+            run.until(lambda: relay.has_delivered or count(kafka, topic) == len(numbers), "the row")
+            if len(numbers) == 1:
+                relay.is_armed = True
+        run.kill()
+        dbweir(*command, *UNTIL_CAUGHT_UP)
+    assert [value["after"]["id"] for value in values(kafka, topic)] == numbers

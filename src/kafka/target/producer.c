@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
 #define QUEUE_BYTES (16 * MIB)
 
@@ -22,6 +23,14 @@ static void on_failed_delivery(rd_kafka_t *handle, const rd_kafka_message_t *mes
     producer->refusal = message->err;
     producer->refused = arena_printf(&producer->arena, "deliver a message of %zu bytes to %s",
                                      message->len, rd_kafka_topic_name(message->rkt));
+}
+
+/* On one of the library's threads, before it sends again what was unanswered. */
+static int on_close(int fd, void *opaque)
+{
+    struct producer *producer = ((struct client *)opaque)->owner;
+    producer->connections_closed++;
+    return close(fd);
 }
 
 /* What the brokers refused says more than the failed transaction that follows from it. */
@@ -76,10 +85,12 @@ bool producer_open(struct producer *producer, const struct endpoint *endpoint, c
         {"delivery.report.only.error", "true"},
         {"acks", "all"},
         {"isolation.level", "read_uncommitted"}, /* For the true ends of topics. */
+        {"socket.max.fails", "1"}, /* A request that times out closes its connection. */
         {0},
     };
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_set_dr_msg_cb(conf, on_failed_delivery);
+    rd_kafka_conf_set_closesocket_cb(conf, on_close);
     producer->client.owner = producer;
     producer->round = producer->fresh_round = 1;
     if (!client_open(&producer->client, endpoint,
@@ -149,8 +160,15 @@ static rd_kafka_resp_err_t enqueue(struct producer *producer, const struct topic
                : RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+/*
+ * A request to commit names no transaction, but only the producer (KIP-890). One that was given up
+ * for lost, and sent again, may yet arrive and commit a part of the next. A new producer fences it.
+ */
 static bool begin(struct producer *producer, struct error *err)
 {
+    if (producer->has_stray_commit)
+        return error_set(err, ERROR_RETRY, "%s: a connection broke during a commit",
+                         producer->client.endpoint->display);
     rd_kafka_error_t *failure = rd_kafka_begin_transaction(producer->client.handle);
     rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
     rd_kafka_error_destroy(failure);
@@ -233,8 +251,10 @@ bool producer_commit(struct producer *producer, struct error *err)
         return false;
     if (!producer->in_transaction)
         return true;
+    unsigned closed = producer->connections_closed;
     producer->in_transaction =
         !persist(producer, rd_kafka_commit_transaction, "commit a transaction", err);
+    producer->has_stray_commit = producer->connections_closed != closed;
     if (producer->in_transaction && err->kind == ERROR_TRANSIENT)
         err->kind = ERROR_COMMIT_UNKNOWN;
     return !producer->in_transaction;

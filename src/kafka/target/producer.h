@@ -20,10 +20,12 @@ struct producer {
     struct arena arena;
     struct map topics; /* By name. */
     bool transacts, in_transaction;
-    uint64_t round;       /* The number of flushes so far, plus one. */
-    bool has_sent;        /* In this round. */
-    uint64_t fresh_round; /* A broker may have forgotten a greeting from before this round, */
-    int64_t fresh_ms;     /* which began then. */
+    _Atomic unsigned connections_closed;
+    bool has_stray_commit; /* A copy of the last one may still be on its way. */
+    uint64_t round;        /* The number of flushes so far, plus one. */
+    bool has_sent;         /* In this round. */
+    uint64_t fresh_round;  /* A broker may have forgotten a greeting from before this round, */
+    int64_t fresh_ms;      /* which began then. */
     rd_kafka_resp_err_t refusal; /* Of the first message that could not be delivered, */
     const char *refused;         /* and which that was. */
 };
