@@ -3,12 +3,13 @@
 #include <ctype.h>
 #include <stdarg.h>
 
-void word_put(struct buf *out, const char *text)
+/* A log would escape a control character in its own way, which a shell does not read. */
+static void put(struct buf *out, const char *text, bool is_for_log)
 {
     bool is_plain = *text != '\0', has_controls = false;
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
         is_plain &= isalnum(*at) || strchr("%+,-./:=@_", *at);
-        has_controls |= iscntrl(*at) != 0;
+        has_controls |= is_for_log && iscntrl(*at);
     }
     buf_str(out, has_controls ? "$'" : is_plain ? "" : "'");
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
@@ -20,6 +21,11 @@ void word_put(struct buf *out, const char *text)
             buf_char(out, (char)*at);
     }
     buf_str(out, is_plain ? "" : "'");
+}
+
+void word_put(struct buf *out, const char *text)
+{
+    put(out, text, false);
 }
 
 void word_put_name(struct buf *out, const char *name)
@@ -45,7 +51,7 @@ struct word word_of(const char *form, ...)
             buf_str(&text, va_arg(args, const char *));
     }
     va_end(args);
-    word_put(&quoted, buf_text(&text));
+    put(&quoted, buf_text(&text), true);
     struct word word = {"NAME"}; /* Half a word could mean something else. */
     if (quoted.len < sizeof word.text)
         memcpy(word.text, buf_text(&quoted), quoted.len + 1);

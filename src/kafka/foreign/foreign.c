@@ -120,8 +120,8 @@ static const struct table *make_table(struct foreign *foreign, const struct outl
     struct catalog holder = {0};
     struct table *draft = table_new(outline->db, outline->name);
     bool ok = (outline->column_count && outline->column_count <= TABLE_MAX_COLUMNS) ||
-              error_set(err, ERROR_CORRUPT, "%s.%s has %zu columns", outline->db, outline->name,
-                        outline->column_count);
+              error_set(err, ERROR_CORRUPT, "%s.%s has %zu columns, and must have from 1 to %d",
+                        outline->db, outline->name, outline->column_count, TABLE_MAX_COLUMNS);
     for (size_t i = 0; ok && i < outline->column_count; i++)
         ok = make_column(&outline->columns[i], supplied, suggested, &holder,
                          ARENA_PUSH(&draft->arena, draft->columns, draft->column_count), err) ||
