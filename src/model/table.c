@@ -2,8 +2,6 @@
 
 #include "model/name.h"
 
-#include <assert.h>
-
 struct table *table_new(const char *db, const char *name)
 {
     static atomic_uint_fast64_t last_serial;
@@ -13,19 +11,6 @@ struct table *table_new(const char *db, const char *name)
     table->db = arena_strdup(&table->arena, db);
     table->name = arena_strdup(&table->arena, name);
     return table;
-}
-
-struct table *table_clone(const struct table *table)
-{
-    struct buf packed = {0};
-    table_pack(table, &packed);
-    struct cursor cur = cursor_over(packed.data, packed.len);
-    struct table *copy = table_unpack(&cur);
-    assert(copy);
-    for (size_t i = 0; i < table->column_count; i++)
-        copy->columns[i].type.native = arena_strdup(&copy->arena, table->columns[i].type.native);
-    buf_free(&packed);
-    return copy;
 }
 
 static bool has_only_columns(const struct index *index)

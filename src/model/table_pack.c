@@ -4,7 +4,7 @@
  * then its items. One walk serves both directions, so that they cannot disagree.
  */
 #include "base/walk.h"
-#include "model/table.h"
+#include "model/sound.h"
 
 #include <assert.h>
 
@@ -190,14 +190,35 @@ void table_pack(const struct table *table, struct buf *out)
     walk_table(&walk.walk, walk.table);
 }
 
-struct table *table_unpack(struct cursor *cur)
+static struct table *unpack(struct cursor *cur)
 {
     struct table *table = table_new(NULL, NULL);
     assert(cur);
     struct table_walk walk = {{.in = cur, .arena = &table->arena}, table};
     walk_table(&walk.walk, table);
-    if (!cur->failed)
+    return table;
+}
+
+struct table *table_unpack(struct cursor *cur)
+{
+    struct table *table = unpack(cur);
+    struct error unsound;
+    if (!cur->failed && sound_table(table, &unsound))
         return table;
+    cursor_fail(cur);
     table_unref(table);
     return NULL;
+}
+
+struct table *table_clone(const struct table *table)
+{
+    struct buf packed = {0};
+    table_pack(table, &packed);
+    struct cursor cur = cursor_over(packed.data, packed.len);
+    struct table *copy = unpack(&cur);
+    assert(!cur.failed);
+    for (size_t i = 0; i < table->column_count; i++)
+        copy->columns[i].type.native = arena_strdup(&copy->arena, table->columns[i].type.native);
+    buf_free(&packed);
+    return copy;
 }

@@ -1,6 +1,7 @@
 #include "store/codec.h"
 
 #include "model/json.h"
+#include "model/sound.h"
 #include "store/frame.h"
 
 #include <endian.h>
@@ -215,11 +216,7 @@ __attribute__((noinline)) static struct cell take_long(struct cursor *cur, unsig
     if (tag != TAG_LONG) {
         struct cursor edits = cursor_slice(cur, cursor_le(cur, EDITS_SIZE_BYTES));
         cell.has_edits = tag == TAG_EDITED || cursor_left(&edits);
-        for (struct json_edit edit; json_edit_next(&edits, &edit);) {
-            if (edit.op > JSON_RETYPE || edit.scalar > JSON_UNSIGNED)
-                cursor_fail(&edits);
-        }
-        if (edits.failed || type->kind != TYPE_JSON)
+        if (edits.failed || type->kind != TYPE_JSON || !sound_cell(type, &cell))
             cursor_fail(cur);
     }
     if (len > UINT32_MAX)
@@ -256,6 +253,8 @@ __attribute__((flatten)) static const struct cell *take_row(struct cursor *from,
             cur = *from;
             fits &= type_holds_bytes(type);
         }
+        if (!sound_in_any_case(type) && row[i].state == CELL_VALUE)
+            fits = fits && !cur.failed && sound_cell(type, &row[i]);
     }
     *from = cur;
     if (!fits)

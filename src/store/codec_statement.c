@@ -3,6 +3,7 @@
  * tables before and after. One walk serves both directions, so that they cannot disagree.
  */
 #include "base/walk.h"
+#include "model/sound.h"
 #include "store/codec.h"
 #include "store/frame.h"
 
@@ -91,7 +92,7 @@ struct statement *codec_unpack_statement(struct cursor *cur, const struct table_
         const struct table *before = schemas_take(tables, cur);
         statement_add_change(statement, before, schemas_take(tables, cur));
     }
-    if (!cur->failed)
+    if (!cur->failed && sound_statement(statement))
         return statement;
     statement_free(statement);
     return NULL;

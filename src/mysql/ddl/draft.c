@@ -1,6 +1,7 @@
 #include "mysql/ddl/draft.h"
 
 #include "model/name.h"
+#include "model/sound.h"
 
 const struct action *draft_find_action(const struct draft *draft, enum action_kind kind,
                                        const char *name)
@@ -174,7 +175,7 @@ static bool define(struct draft *draft)
         return false;
     draft_checks(draft);
     draft->table.partitioning = draft_partitioning(draft);
-    return true;
+    return sound_table(&draft->table, draft->err);
 }
 
 struct table *draft_build(struct statement *statement, const struct table *old,

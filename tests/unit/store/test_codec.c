@@ -84,7 +84,7 @@ static struct statement *make_statement(const struct table *before, const struct
     *ARENA_PUSH(&statement->arena, statement->mentions, statement->mention_count) =
         (struct mention){MENTION_NEW_NAME, 19, 20, "shop", "b"};
     *ARENA_PUSH(&statement->arena, statement->mentions, statement->mention_count) =
-        (struct mention){MENTION_COLLATION, 0, 1, NULL, ""};
+        (struct mention){MENTION_COLLATION, 20, 20, NULL, ""};
     statement_add_change(statement, before, after);
     statement_add_change(statement, NULL, after);
     return statement;
