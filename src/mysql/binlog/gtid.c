@@ -65,6 +65,30 @@ static void add_range(struct gtid_set *set, struct gtid_range range)
     set->range_count = at + 1 + after;
 }
 
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct gtid_range *a = left, *b = right;
+    int order = compare_origins(&a->origin, &b->origin);
+    return order ? order : (a->first > b->first) - (a->first < b->first);
+}
+
+/* For ranges that were appended as they came: adding each in its place could move all the rest. */
+static void settle_ranges(struct gtid_set *set)
+{
+    size_t count = set->range_count;
+    if (count)
+        qsort(set->ranges, count, sizeof *set->ranges, compare_ranges);
+    set->range_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct gtid_range range = set->ranges[i];
+        size_t last = set->range_count - 1;
+        if (!is_of(set, last, &range.origin) || range.first > set->ranges[last].last + 1)
+            set->ranges[set->range_count++] = range;
+        else if (range.last > set->ranges[last].last)
+            set->ranges[last].last = range.last;
+    }
+}
+
 static bool has_range(const struct gtid_set *set, const struct gtid_range *range)
 {
     size_t at = find_range(set, &range->origin, range->last);
@@ -243,7 +267,7 @@ static bool parse_member(const char **text, struct gtid_set *set)
         if (parse_char(text, '-') &&
             (!parse_number(text, INT64_MAX, &range.last) || range.last < range.first))
             return false;
-        add_range(set, range);
+        *ARRAY_PUSH(set->ranges, set->range_count) = range;
     }
     return range.first != 0;
 }
@@ -251,11 +275,11 @@ static bool parse_member(const char **text, struct gtid_set *set)
 bool gtid_set_parse(struct gtid_set *set, const char *text)
 {
     static const char between[] = ", \t\r\n";
-    for (text += strspn(text, between); *text; text += strspn(text, between)) {
-        if (!parse_member(&text, set) || !strchr(between, *text))
-            return false;
-    }
-    return true;
+    bool ok = true;
+    while (ok && *(text += strspn(text, between)))
+        ok = parse_member(&text, set) && strchr(between, *text);
+    settle_ranges(set);
+    return ok;
 }
 
 static void read_ranges(struct gtid_set *set, struct cursor *cur)
@@ -280,7 +304,7 @@ static void read_ranges(struct gtid_set *set, struct cursor *cur)
             if (!range.first || range.last < range.first || range.last > INT64_MAX)
                 cursor_fail(cur);
             else
-                add_range(set, range);
+                *ARRAY_PUSH(set->ranges, set->range_count) = range;
         }
     }
 }
@@ -306,6 +330,7 @@ bool gtid_set_read(struct gtid_set *set, const struct event *event, struct error
         read_domains(set, &cur);
     else if (cursor_left(&cur))
         read_ranges(set, &cur);
+    settle_ranges(set);
     return !cur.failed || event_malformed(event, err);
 }
 

@@ -6,6 +6,7 @@
 
 enum {
     MAX_ACTIONS = 4 * TABLE_MAX_COLUMNS,
+    MAX_INDEXES = 1024, /* Each is compared with every other. No server takes more than 128. */
     MAX_LISTED_NAMES = 8192,
     QUOTED_BYTES = 40,
 };
@@ -195,6 +196,8 @@ struct action *parser_add_action(struct parser *parser, enum action_kind kind, b
     struct tree *tree = parser->tree;
     if (tree->action_count >= MAX_ACTIONS)
         parser_exceed(parser, "clauses", MAX_ACTIONS);
+    if (kind == ACTION_ADD_INDEX && ++parser->index_count > MAX_INDEXES)
+        parser_exceed(parser, "indexes", MAX_INDEXES);
     struct action *action = ARENA_PUSH(parser->arena, tree->actions, tree->action_count);
     action->kind = kind;
     action->conditional = conditional;

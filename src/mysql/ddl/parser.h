@@ -22,6 +22,7 @@ struct parser {
     struct tree *tree;
     struct error *err;
     bool failed;
+    size_t index_count;
     size_t marker_start, marker_end; /* Where CREATE TABLE says START TRANSACTION, if it does. */
 };
 

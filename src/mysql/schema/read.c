@@ -7,16 +7,24 @@ void schema_keep_statement(struct definitions *out, struct statement *statement)
     *ARRAY_PUSH(out->history, out->history_count) = statement;
 }
 
-static void forget(struct definitions *out, enum definition_kind kind, struct name name)
+/* An item with neither a statement nor a problem marks the end of those of its name before it. */
+void schema_sweep_objects(struct definitions *out)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < out->count; i++) {
+    struct map ended[DEFINITION_OTHER + 1] = {0};
+    size_t first = out->count;
+    for (size_t i = out->count; i--;) {
         const struct definition *item = &out->items[i];
-        if (item->kind != kind || strcmp(item->name.db, name.db) != 0 ||
-            strcmp(item->name.name, name.name) != 0)
-            out->items[kept++] = *item;
+        if (!item->statement && !item->problem)
+            *map_slot_named(&ended[item->kind], item->name.db, item->name.name) = out;
+        else if (!item->name.name ||
+                 !map_get_named(&ended[item->kind], item->name.db, item->name.name))
+            out->items[--first] = *item;
     }
-    out->count = kept;
+    out->count -= first;
+    for (size_t i = 0; i < out->count; i++)
+        out->items[i] = out->items[first + i];
+    for (size_t i = 0; i < COUNT_OF(ended); i++)
+        map_free(&ended[i]);
 }
 
 /* From after the view's name. */
@@ -89,7 +97,7 @@ void schema_note_object(struct definitions *out, const struct statement *stateme
         }
         if (is_body)
             definition.name.name = arena_printf(&out->arena, "%s body", definition.name.name);
-        forget(out, definition.kind, definition.name);
+        *ARRAY_PUSH(out->items, out->count) = (struct definition){definition.kind, definition.name};
     } while (drops && lexer_accept(&lexer, ","));
     if (definition.kind == DEFINITION_VIEW && !drops)
         read_view(lexer, &definition.view, &out->arena);
@@ -140,6 +148,7 @@ bool schema_read(void *conn, const struct endpoint *source, const struct selecti
                  bool with_tables, struct definitions *out, struct error *err)
 {
     bool ok = !conn || schema_read_server(conn, selection, with_tables, out, err);
+    schema_sweep_objects(out);
     for (size_t i = 0; ok && !conn && i < source->path_count; i++)
         ok = schema_read_dump(source->paths[i], selection, out, err);
     if (ok)

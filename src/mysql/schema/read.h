@@ -15,6 +15,8 @@ void schema_keep_statement(struct definitions *out, struct statement *statement)
 /* Adds the view or program that a parsed statement creates, or removes the one that it drops. */
 void schema_note_object(struct definitions *out, const struct statement *statement,
                         const struct selection *selection);
+/* Must follow the last of those: only now do dropped and replaced objects leave the list. */
+void schema_sweep_objects(struct definitions *out);
 /* Adds the selected tables of the catalogue, and forgets the others. */
 void schema_list_tables(struct definitions *out, const struct selection *selection);
 

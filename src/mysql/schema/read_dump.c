@@ -227,6 +227,7 @@ bool schema_read_dump(const char *path, const struct selection *selection, struc
     if (ok && !dump.defines && !out->history_count)
         ok = error_set(err, ERROR_CORRUPT, "it has no CREATE statement");
     splitter_close(&dump.splitter);
+    schema_sweep_objects(out);
     list_databases(&dump);
     return ok || (opened && error_wrap(err, "%s", path));
 }

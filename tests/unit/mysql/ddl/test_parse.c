@@ -223,6 +223,7 @@ static void limits_are_reached_but_not_passed(void **state)
         {"ALTER TABLE t ADD CHECK ", "(", "1", ")", 256, "256 levels of nesting"},
         {"DO ", "(", "1", ")", 256, "256 levels of nesting"},
         {"CREATE TABLE t (", "a INT,", "z INT)", "", 5119, "5120 columns"},
+        {"CREATE TABLE t (", "KEY (a),", "a INT)", "", 1024, "1024 indexes"},
         {"FLUSH", "", " x ", "        ", 8 * MIB - 1, "64 MiB"},
     };
     for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
