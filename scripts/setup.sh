@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Says what is missing for working on dbweir, then installs it. Safe to run again.
 #
-# Usage: setup.sh [build] [demo] [test] [peers] [lint] [bench] [package]     (default: all but peers)
+# Usage: setup.sh [build] [demo] [test] [peers] [fuzz] [lint] [bench] [package]
+#        (default: all but peers and fuzz)
 #
 # Compilers and libraries come from apt (Debian 12, Ubuntu). Database servers and Python tools are
 # unpacked into a folder of their own, which clones share; no service is installed or started.
@@ -126,7 +127,7 @@ done
 for group; do
     case $group in
     build | package) continue ;;
-    peers) ;;
+    peers | fuzz) ;;
     demo) want_servers+=("$one_server" postgres) ;;
     bench)
         packages+=(sysbench time)
@@ -140,7 +141,7 @@ for group; do
         read -ra listed <<<"${list//,/ }"
         want_servers+=("${listed[@]}" postgres oceanbase)
         ;;
-    *) die "unknown group '$group'; the groups are build, demo, test, peers, lint, bench and package" ;;
+    *) die "unknown group '$group'; the groups are build, demo, test, peers, fuzz, lint, bench and package" ;;
     esac
     want_python=yes
 done

@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    FIRST_BLOCK_BYTES = 1024,
-    LARGEST_BLOCK_BYTES = 1024 * 1024,
-};
+#define FIRST_BLOCK_BYTES KIB
+#ifndef ARENA_LARGEST_BLOCK_BYTES /* The fuzzer's is 0. */
+#define ARENA_LARGEST_BLOCK_BYTES MIB
+#endif
 
 struct arena_block {
     struct arena_block *next;
@@ -17,7 +17,7 @@ struct arena_block {
 __attribute__((noinline)) void *arena_alloc_slow(struct arena *arena, size_t size)
 {
     /* Blocks grow with the arena, so that a schema's is small and a batch's has few. */
-    size_t usual = size_min(size_max(arena->used * 2, FIRST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+    size_t usual = size_min(size_max(arena->used * 2, FIRST_BLOCK_BYTES), ARENA_LARGEST_BLOCK_BYTES);
     size_t block_size = size_max(size, usual);
     struct arena_block *block = mem_resize(NULL, sizeof *block + block_size, 1);
     *block = (struct arena_block){.next = arena->blocks, .size = block_size};
@@ -32,7 +32,7 @@ __attribute__((noinline)) void *arena_alloc_slow(struct arena *arena, size_t siz
 void arena_reset(struct arena *arena)
 {
     struct arena_block *kept = arena->blocks;
-    if (!kept || kept->size > LARGEST_BLOCK_BYTES) {
+    if (!kept || kept->size > ARENA_LARGEST_BLOCK_BYTES) {
         arena_free(arena);
         return;
     }
