@@ -23,8 +23,6 @@ SYSTEM_DATABASES = {"information_schema", "mysql", "performance_schema", "sys", 
 THRIFTY = ("--innodb-stats-persistent=OFF", "--loose-innodb-log-writer-threads=OFF")
 # A crash then takes back commits that the target has confirmed.
 FORGETFUL = ("--skip-log-bin", "--innodb-flush-log-at-trx-commit=0")
-# MariaDB adds a column with a CHECK without testing the rows that are there.
-UNCHECKED = "--loose-check-constraint-checks=OFF"
 LINK_FAULTS = {"cut": 3, "stall": 1, "delay": 1}
 COMMIT_FAULTS = {"commit unanswered": 3, "commit late": 2}
 
@@ -36,6 +34,10 @@ class End:
     proxy = None
     options = ()  # For the job that writes it.
     is_database = is_stream = False
+
+    def takes(self, column_type, source_kind):
+        """False for the limits that the manual states."""
+        return True
 
     def renew(self, number, chance):
         """Makes it empty for a round."""
@@ -141,12 +143,19 @@ class MysqlTarget(Database):
     def __init__(self, stack, disk, kind):
         self.kind = kind
         self.faults = LINK_FAULTS | COMMIT_FAULTS | server_faults(kind) | {"ddl late": 1}
-        self.server = stack.enter_context(Server(kind, *THRIFTY, *FORGETFUL, UNCHECKED))
+        # MariaDB adds a column with a CHECK without testing the rows that are there.
+        settings = disk.inside.with_name("target.sql")
+        settings.write_text("SET GLOBAL check_constraint_checks = OFF;\n" * kind.is_mariadb)
+        options = (*THRIFTY, *FORGETFUL, f"--init-file={settings}")
+        self.server = stack.enter_context(Server(kind, *options))
         self.link(stack, self.server.port)
 
     def renew(self, number, chance):
         drop_databases(self.server)
         self.server.query(f"SET GLOBAL local_infile = {chance.randrange(2)}")
+
+    def takes(self, column_type, source_kind):
+        return column_type != "JSON" or self.kind.is_mariadb or not source_kind.is_mariadb
 
     def assert_same_database(self, source, db):
         if source.kind == self.kind:
@@ -186,6 +195,9 @@ class OceanBaseTarget(MysqlTarget):
 
     def renew(self, number, chance):
         drop_databases(self.server)
+
+    def takes(self, column_type, source_kind):
+        return "latin1" not in column_type
 
     def steady_itself(self):
         """It can hang if a connection ends during DDL."""

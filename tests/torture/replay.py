@@ -60,6 +60,8 @@ def run_ddl(tables, sql):
         tables.pop(found[2], None)
     elif (found := re.match(r"CREATE TABLE (?:IF NOT EXISTS )?(\w+)", sql)) and found[1] in tables:
         tables[found[1]].read.clear()
+        if found[1].startswith("t"):  # Only DDL has a table copied again, and only these get any.
+            tables[found[1]].keyless.clear()
     elif (found := re.match(r"ALTER TABLE (\w+) (\w+) (\w+)(.*)", sql)) and found[1] in tables:
         tables[found[1]].alter(*found.groups()[1:])
 

@@ -85,7 +85,7 @@ class Round:
         is_twin = len(self.ends) == 2 and getattr(self.ends[1], "kind", None) == first.kind
         schema = WildSchema if is_twin and chance.random() < 0.7 else PlainSchema
         whole_rows = not self.ends[-1].is_database or isinstance(self.ends[1], Served)
-        return SqlLoad(first, schema(first.kind), chance, script, whole_rows)
+        return SqlLoad(first, schema(first.kind, self.ends[-1]), chance, script, whole_rows)
 
     def _begin(self):
         """A LogProxy has no copy, so its store must see the tables being made."""

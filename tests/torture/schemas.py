@@ -28,8 +28,8 @@ class PlainSchema:
 
     databases, attempts = (), 1
 
-    def __init__(self, kind):
-        self._names = 0
+    def __init__(self, kind, target):
+        self._types, self._names = [text for text in TYPES if target.takes(text, kind)], 0
 
     def _name(self, letter):
         self._names += 1
@@ -40,7 +40,9 @@ class PlainSchema:
         return table[1].startswith("t")
 
     def _create(self, chance):
-        columns = (f"{self._name('c')} {chance.choice(TYPES)}" for _ in range(chance.randint(1, 6)))
+        columns = (
+            f"{self._name('c')} {chance.choice(self._types)}" for _ in range(chance.randint(1, 6))
+        )
         return f"CREATE TABLE {self._name('t')} ({', '.join(columns)}, {chance.choice(KEYS)})"
 
     def statement(self, chance, server, cursor, tables):
@@ -49,7 +51,7 @@ class PlainSchema:
         (_, a), (_, b) = chance.sample(list(tables), 2)
         columns = [column for column in tables["app", a] if column.name.startswith("c")]
         choices = [
-            f"ALTER TABLE {a} ADD {self._name('c')} {chance.choice(TYPES)}",
+            f"ALTER TABLE {a} ADD {self._name('c')} {chance.choice(self._types)}",
             f"ALTER TABLE {a} ADD {self._name('c')} INT NOT NULL DEFAULT 7 FIRST",
             f"CREATE INDEX {self._name('i')} ON {a} (k)",
             f"RENAME TABLE {a} TO {self._name('t')}",
@@ -73,7 +75,7 @@ class WildSchema:
     # Tables that do not survive their server's crash, and what a job leaves out or stops at.
     _UNWANTED = re.compile("MyISAM|Aria|SEQUENCE|VERSIONING|VIEW|TRIGGER|DROP (DATABASE|SCHEMA)")
 
-    def __init__(self, kind):
+    def __init__(self, kind, target):
         self._kind, self._described = kind, {}
 
     @staticmethod
