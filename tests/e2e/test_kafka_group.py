@@ -194,3 +194,26 @@ def test_refusals(dbweir, source, postgres, kafka, prefix):
     (offset,) = (message.offset for message in kafka.read(prefix)[-1:])
     error = dbweir(*consume, status=FAILED).error
     assert f"partition 0, offset {offset}" in error and "damaged" in error
+
+
+def test_changes_between_two_halves_of_a_copy(dbweir, source, postgres, kafka, prefix):
+    """No reader has the parents, whose changes cascade, nor a table that is then renamed."""
+    source.script(
+        SHAPES + "CREATE TABLE rest (id INT PRIMARY KEY); INSERT INTO rest VALUES (1), (2)"
+    )
+    publish = ("migrate", source.url("shop"), kafka.url(prefix), *BINARY, "--partitions", 2)
+    slowly = ("--workers", 1, "--rows-per-second", 30)
+    dbweir.start(*publish, *slowly).says("copying shop.named").kill()
+    source.script(
+        """DELETE FROM parent WHERE id < 9; UPDATE parent SET id = id + 100 WHERE id % 2;
+           DELETE FROM rest WHERE id = 1; RENAME TABLE rest TO moved; UPDATE moved SET id = 3""",
+        "shop",
+    )
+    dbweir(*publish, *UNTIL_CAUGHT_UP)
+    consume = ("sync", kafka.url(prefix), postgres.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*consume)
+    judge_postgres.assert_same(source, postgres, "shop")
+    source.query("DELETE FROM shop.parent WHERE id % 3 = 0")
+    dbweir(*publish, *UNTIL_CAUGHT_UP, "--recopy", "parent")
+    dbweir(*consume)
+    judge_postgres.assert_same(source, postgres, "shop")

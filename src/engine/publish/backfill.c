@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/control/control.h"
 #include "engine/copy/copy.h"
+#include "engine/copy/loose.h"
 #include "engine/copy/tables.h"
 #include "engine/meter.h"
 #include "engine/publish/feed.h"
@@ -26,6 +27,7 @@ struct backfill {
     struct item *items;
     size_t count, loose_count;
     struct map by_target; /* Items that have not been read. */
+    struct arena stand_ins;
     struct windows windows;
     struct team *team;
     struct stage_pass pass;
@@ -37,6 +39,19 @@ static void start_again(struct backfill *self, struct name name, unsigned flags)
 {
     journal_set_unread(self->journal, name, flags & ~(unsigned)UNREAD_ANNOUNCED);
     self->is_spoiled = true;
+}
+
+/* The stream can meet an unread table under a name that the inventory does not have for it. */
+static void stand_in(struct backfill *self, const struct table *table)
+{
+    struct unread *unread =
+        table ? map_get_named(&self->journal->unread, table->db, table->name) : NULL;
+    if (!unread || stage_merges(&self->job->spec->stage, table))
+        return;
+    struct name target = job_target_name(self->job, name_of(table));
+    void **slot = map_slot_named(&self->by_target, target.db, target.name);
+    if (!*slot)
+        *slot = arena_copy(&self->stand_ins, &(struct item){.unread = unread}, sizeof(struct item));
 }
 
 /* The changes of a new shard are left out with those of the others, so it must be read with them.
@@ -79,6 +94,8 @@ static bool meet_statement(struct backfill *self, const struct statement *statem
                 start_again(self, (struct name){mention->db, mention->name}, flags & UNREAD_EXACT);
         }
     }
+    for (size_t i = 0; i < statement->change_count; i++)
+        stand_in(self, statement->changes[i].after);
     return meet_shards(self, statement) || is_unheard;
 }
 
@@ -314,9 +331,33 @@ static bool run_exact(struct backfill *self, struct error *err)
     return ok;
 }
 
+/* A consumer cannot repeat the cascades of a table that it lacks, so its children must follow. */
+static void spread_to_children(struct journal *journal)
+{
+    const struct inventory *inventory = &journal->job->inventory;
+    for (size_t before = 0; before != journal->unread_count;) {
+        before = journal->unread_count;
+        for (size_t i = 0; i < inventory->table_count; i++) {
+            const struct table *table = inventory->tables[i].table;
+            for (const struct foreign_key *key = table->foreign_keys;
+                 key < table->foreign_keys + table->foreign_key_count; key++) {
+                if (foreign_key_acts(key) &&
+                    map_get_named(&journal->unread, key->parent_db, key->parent_table) &&
+                    !map_get_named(&journal->unread, table->db, table->name))
+                    journal_set_unread(journal, name_of(table), 0);
+            }
+        }
+    }
+}
+
 static void list_items(struct backfill *self)
 {
     struct job *job = self->job;
+    struct map tied = {0};
+    if (self->journal->request.encoder->follow) { /* Its consumers repeat cascades. */
+        spread_to_children(self->journal);
+        loose_find_ties(job, &tied);
+    }
     self->items = mem_alloc(job->inventory.table_count + 1, sizeof *self->items);
     for (size_t i = 0; i < job->inventory.table_count; i++) {
         const struct table_info *info = &job->inventory.tables[i];
@@ -329,14 +370,19 @@ static void list_items(struct backfill *self)
                 (struct item){stage_table(&job->spec->stage, info->table), unread,
                               tables_part(job->spec, info, NULL),
                               job->spec->streams && !(unread->flags & UNREAD_EXACT) &&
+                                  !map_get_named(&tied, info->table->db, info->table->name) &&
                                   tables_can_be_loose(job, info)};
     }
+    map_free(&tied);
     qsort(self->items, self->count, sizeof *self->items, in_order);
     for (struct item *item = self->items; item < self->items + self->count; item++) {
         item->part.owner = item;
         self->loose_count += item->is_loose;
         *map_slot_named(&self->by_target, item->staged->db, item->staged->name) = item;
     }
+    const struct table *table;
+    for (size_t at = 0; (table = catalog_next(&job->progress.catalog, &at));)
+        stand_in(self, table);
 }
 
 static bool run_round(struct journal *journal, bool *is_done, struct error *err)
@@ -365,6 +411,7 @@ static bool run_round(struct journal *journal, bool *is_done, struct error *err)
     stage_pass_free(&self.pass);
     windows_free(&self.windows);
     map_free(&self.by_target);
+    arena_free(&self.stand_ins);
     free(self.items);
     return ok;
 }
