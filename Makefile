@@ -13,7 +13,7 @@ TEST_PROCESSES = $(shell n=$$(nproc); echo $$((n < 4 ? n + 1 : 4)))
 
 preset = cmake --preset $(1) --log-level=WARNING && cmake --build --preset $(1)
 
-.PHONY: all setup demo test test-wide test-peers test-threads fuzz lint format bench torture steady package
+.PHONY: all setup demo test test-wide test-peers test-threads coverage fuzz lint format bench torture steady package
 .NOTPARALLEL:
 
 all:
@@ -46,6 +46,15 @@ test-threads:
 	cmake --preset tsan --log-level=WARNING && cmake --build --preset tsan --target dbweir
 	DBWEIR=build/tsan/dbweir "$(VENV)/python" -m pytest $(PYTEST_ARGS) \
 	    $(addprefix tests/e2e/test_,parallel.py two_way.py job_store.py steering.py)
+
+coverage:
+	@scripts/setup.sh test fuzz
+	$(call preset,coverage)
+	rm -rf build/coverage/counts
+	ctest --test-dir build/coverage -j "$$(nproc)"
+	DBWEIR=build/coverage/dbweir "$(VENV)/python" -m pytest -n $(TEST_PROCESSES) --dist worksteal \
+	    -m "not peers" $(PYTEST_ARGS)
+	scripts/coverage.sh build/coverage
 
 fuzz:
 	@scripts/setup.sh fuzz
