@@ -133,10 +133,17 @@ static bool open_job(struct verification *self, struct job *job, struct map *own
 {
     if (!job_open(job, self->spec, err) || !job_read_inventory(job, err) || !check_scope(job, err))
         return false;
-    if (!find_job(self, job, owners, is_running, err)) {
+    bool is_found = find_job(self, job, owners, is_running, err);
+    if (!is_found && error_is_passing(err))
+        return false;
+    /* Also from a source that does not have the job's place, such as a restored backup. */
+    struct error refusal;
+    if (self->repairs && job->progress.exists && !switch_guard(job, &refusal)) {
+        *err = refusal;
+        return false;
+    }
+    if (!is_found) {
         bool has_another_source = job->progress.checkpoint && !err->code && !*is_running;
-        if (error_is_passing(err))
-            return false;
         if (self->repairs && self->repair.script_fd < 0 && !has_another_source) {
             error_prefix(err, "a repair must know where the target's job is");
             return error_hint(err, "use the job's own accounts, or --repair-sql");
@@ -148,8 +155,6 @@ static bool open_job(struct verification *self, struct job *job, struct map *own
         map_clear(owners);
         *is_running = false;
     }
-    if (self->repairs && job->progress.exists && !switch_guard(job, err))
-        return false;
     return job->from->describe->sizes(job->source, &job->inventory, err) &&
            job_read_target(job, err);
 }
