@@ -1,5 +1,6 @@
 #include "cli/cutover.h"
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/report.h"
 #include "engine/migrate.h"
@@ -9,6 +10,7 @@
 #include "job/request.h"
 
 #include <inttypes.h>
+#include <signal.h>
 
 static const char *const results[] = {"refused",   "declined", "undone",
                                       "rehearsed", "switched", "unfinished"};
@@ -115,6 +117,23 @@ static bool print(const struct spec *spec, struct cutover_report *report, const 
     return ok;
 }
 
+/* The shell and the terminal send one each, and the second must not interrupt the undo. */
+static void on_hang_up(int number)
+{
+    signal(number, SIG_IGN);
+    if (!stop_requested())
+        stop_request(number);
+}
+
+/* A lost terminal must not leave the writes blocked. Under nohup the cut-over goes on. */
+static void catch_hang_up(void)
+{
+    struct sigaction old;
+    if (sigaction(SIGHUP, NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+        sigaction(SIGHUP, &(struct sigaction){.sa_handler = on_hang_up, .sa_flags = SA_RESTART},
+                  NULL);
+}
+
 bool cutover_command(struct spec *spec, const struct settings *settings, bool json, bool *refused,
                      struct error *err)
 {
@@ -130,6 +149,7 @@ bool cutover_command(struct spec *spec, const struct settings *settings, bool js
     if (ok) {
         request.back = cutover_request_back(&back, spec, settings, &obstacle) ? &back.spec : NULL;
         request.no_way_back = request.back ? NULL : obstacle.message;
+        catch_hang_up();
         ok = cutover_run(spec, &request, &report, err);
         ok = print(spec, &report, request.back ? back.command_line : NULL, json,
                    ok ? err : &obstacle) &&

@@ -338,6 +338,10 @@ static bool take_up_earlier_run(struct cutover *self, struct error *err)
 {
     const struct cutover_request *request = self->request;
     enum switch_step step = self->record.step;
+    if (step != SWITCH_NONE && !ready_check_record(self, err)) {
+        self->report->result = step == SWITCH_DONE ? CUTOVER_REFUSED : CUTOVER_UNFINISHED;
+        return false;
+    }
     if (step >= SWITCH_SWITCHED && (request->rehearses || request->only_undoes)) {
         error_format(err, ERROR_CONFIG, "job %s has been switched, which cannot be undone",
                      self->spec->name);

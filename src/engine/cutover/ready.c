@@ -9,21 +9,81 @@ enum {
     YIELD_POLL_MS = 20,
 };
 
-/* Ending the connection of an earlier run also ends whatever statement that has left on its way. */
-static bool claim(struct cutover *self, const struct driver *driver, void *conn, const char *use,
-                  bool yields, struct error *err)
+/*
+ * Ending the connection of an earlier run also ends whatever statement that has left on its way.
+ * With a `refusal`, a holder that stays is spared.
+ */
+static bool take_lock(const struct driver *driver, void *conn, const char *lock,
+                      const char *refusal, struct error *err)
 {
-    char *lock = mem_printf("%s.%s\ncutover %s", self->spec->progress_db, self->spec->name, use);
-    bool ok = true, is_held = yields;
+    bool ok = true, is_held = refusal != NULL;
     for (int64_t began_ms = clock_steady_ms(); ok && is_held;) {
         ok = driver->session->is_fenced(conn, lock, &is_held, err) &&
              (!is_held || clock_sleep_ms(YIELD_POLL_MS) || stop_check(err));
         if (ok && is_held && clock_steady_ms() - began_ms > YIELD_MS)
-            ok = error_set(err, ERROR_BUSY, "another dbweir cutover has taken this one over");
+            ok = error_set(err, ERROR_BUSY, "%s", refusal);
     }
-    ok = ok && driver->session->fence(conn, lock, err);
+    return ok && driver->session->fence(conn, lock, err);
+}
+
+static char *name_lock(const struct cutover *self, const char *job, const char *use)
+{
+    return mem_printf("%s.%s\ncutover %s", self->spec->progress_db, job, use);
+}
+
+static bool claim(struct cutover *self, const struct driver *driver, void *conn, const char *use,
+                  bool yields, struct error *err)
+{
+    char *lock = name_lock(self, self->spec->name, use);
+    bool ok = take_lock(driver, conn, lock,
+                        yields ? "another dbweir cutover has taken this one over" : NULL, err);
     free(lock);
     return ok;
+}
+
+/* Such a fence is put back as it was found, whatever another job's cut-over has done meanwhile. */
+static bool is_server_wide(const struct cutover *self, enum side side, enum fence_kind kind)
+{
+    const struct fence_ops *fence = cutover_driver(self, side)->fence;
+    return kind == FENCE_READ_ONLY && fence && fence->save && !job_has_one_server(&self->job);
+}
+
+static bool claim_servers(struct cutover *self, struct error *err)
+{
+    static const char *const refusals[] = {"the source is in the cut-over of another job",
+                                           "the target is in the cut-over of another job"};
+    const struct switch_record *record = &self->record;
+    bool ok = true;
+    for (enum side side = SIDE_SOURCE; ok && side <= SIDE_TARGET; side++) {
+        if (record->step != SWITCH_DONE &&
+            (is_server_wide(self, side, self->request->fences[side].kind) ||
+             (record->step != SWITCH_NONE && is_server_wide(self, side, record->fences[side]))))
+            ok = take_lock(cutover_driver(self, side), self->admins[side], "\ncutover",
+                           refusals[side], err);
+    }
+    if (!ok && err->kind == ERROR_BUSY)
+        error_advise(err, "read_only is for the whole server, so run one after the other");
+    return ok;
+}
+
+bool ready_check_record(struct cutover *self, struct error *err)
+{
+    struct job *job = &self->job;
+    const struct progress *progress = &job->progress;
+    if (!progress_load(&job->progress, err) || !job_select_added(job, err))
+        return false;
+    struct buf mapping = {0};
+    stage_describe(&self->spec->stage, &mapping);
+    bool ok = !progress->exists || strcmp(progress->mapping, buf_text(&mapping)) == 0;
+    buf_free(&mapping);
+    if (!ok) {
+        error_format(err, ERROR_CONFIG, "the cut-over of job %s was for other tables or names: %s",
+                     progress->job, progress->mapping);
+        return error_hint(err, "repeat that job's arguments, or give this one's --name");
+    }
+    return !progress->checkpoint ||
+           job->from->capture->can_resume(job->source, progress->checkpoint, err) ||
+           err->kind == ERROR_PURGED || error_wrap(err, "job %s", progress->job);
 }
 
 bool ready_connect(struct cutover *self, bool yields, struct error *err)
@@ -46,7 +106,7 @@ bool ready_connect(struct cutover *self, bool yields, struct error *err)
         if (!ok && fence->has_admin)
             error_prefix(err, "as --%s-admin %s", uses[side], fence->admin.user);
     }
-    return ok && switch_load(job, &self->record, err);
+    return ok && switch_load(job, &self->record, err) && claim_servers(self, err);
 }
 
 static void drop_plan(struct cutover *self)
@@ -135,6 +195,38 @@ static bool check_progress(struct cutover *self, struct error *err)
     return ok;
 }
 
+/* One that was killed holds no lock, and its undo would lift our fence. */
+static bool check_other_jobs(struct cutover *self, struct error *err)
+{
+    struct job *job = &self->job;
+    struct findings *out = &self->report->findings;
+    struct result rows = {0};
+    writer_add(&job->writer,
+               "SELECT job, source_fence, target_fence FROM %t WHERE step > %u AND step < %u",
+               (struct name){job->progress.db, OWN_PREFIX "_cutovers"}, (uint64_t)SWITCH_NONE,
+               (uint64_t)SWITCH_DONE);
+    bool ok = writer_query(&job->writer, &rows, err);
+    for (size_t i = 0; ok && i < rows.row_count; i++) {
+        const struct field *row = result_row(&rows, i);
+        bool shares[2], is_running = false;
+        for (enum side side = SIDE_SOURCE; side <= SIDE_TARGET; side++)
+            shares[side] = is_server_wide(self, side, self->request->fences[side].kind) &&
+                           row[1 + side].bytes &&
+                           strtol(row[1 + side].bytes, NULL, 10) == FENCE_READ_ONLY;
+        /* One that runs beside us has another source, or it would have that server's lock. */
+        char *lock = name_lock(self, row[0].bytes, "record");
+        ok = job->to->session->is_fenced(job->target, lock, &is_running, err);
+        free(lock);
+        if (!ok || (!shares[SIDE_TARGET] && (!shares[SIDE_SOURCE] || is_running)))
+            continue;
+        findings_add(out, "fence", FINDING_ERROR, row[0].bytes,
+                     "this job's cut-over was cut short, and may share read_only with ours");
+        findings_fix(out, "run its cutover again first, or that with --undo");
+    }
+    arena_free(&rows.arena);
+    return ok;
+}
+
 static void check_tables(struct cutover *self)
 {
     for (size_t i = 0; i < self->verdicts.by_target.count; i++) {
@@ -155,7 +247,8 @@ static bool has_errors(const struct cutover *self)
 
 static bool check(struct cutover *self, struct error *err)
 {
-    if (!check_identity(&self->job, err) || !check_progress(self, err))
+    if (!check_identity(&self->job, err) || !check_progress(self, err) ||
+        !check_other_jobs(self, err))
         return false;
     if (has_errors(self))
         return true;

@@ -50,6 +50,8 @@ void cutover_note_problem(struct cutover *self, const char *format, ...) PRINTF_
 /* Connects, ends any other cut-over of the job (or with `yields` fails), and loads the record. */
 bool ready_connect(struct cutover *self, bool yields, struct error *err);
 void ready_disconnect(struct cutover *self);
+/* Fails unless the record is that of these tables and this source: a name alone does not say. */
+bool ready_check_record(struct cutover *self, struct error *err);
 /* Reads the job's place and both schemas afresh. */
 bool ready_plan(struct cutover *self, struct error *err);
 /* Checks, sees that the job runs, verifies and asks. If it is not `*ready`, the report says why. */
