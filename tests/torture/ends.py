@@ -35,7 +35,7 @@ class End:
     options = ()  # For the job that writes it.
     is_database = is_stream = False
 
-    def takes(self, column_type, source_kind):
+    def takes(self, column_type):
         """False for the limits that the manual states."""
         return True
 
@@ -154,9 +154,6 @@ class MysqlTarget(Database):
         drop_databases(self.server)
         self.server.query(f"SET GLOBAL local_infile = {chance.randrange(2)}")
 
-    def takes(self, column_type, source_kind):
-        return column_type != "JSON" or self.kind.is_mariadb or not source_kind.is_mariadb
-
     def assert_same_database(self, source, db):
         if source.kind == self.kind:
             judge.assert_same(source, self.server, db)
@@ -196,7 +193,7 @@ class OceanBaseTarget(MysqlTarget):
     def renew(self, number, chance):
         drop_databases(self.server)
 
-    def takes(self, column_type, source_kind):
+    def takes(self, column_type):
         return "latin1" not in column_type
 
     def steady_itself(self):

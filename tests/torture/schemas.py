@@ -29,7 +29,7 @@ class PlainSchema:
     databases, attempts = (), 1
 
     def __init__(self, kind, target):
-        self._types, self._names = [text for text in TYPES if target.takes(text, kind)], 0
+        self._types, self._names = [text for text in TYPES if target.takes(text)], 0
 
     def _name(self, letter):
         self._names += 1

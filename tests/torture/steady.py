@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import judge
@@ -121,13 +121,14 @@ def run_for(minutes, stack, log):
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="dbweir-")))
     source, mysql = (stack.enter_context(Server(best_kind(), *OPTIONS)) for _ in range(2))
     targets = {"MySQL": mysql, "PostgreSQL": stack.enter_context(Postgres())}
-    dbweir = stack.enter_context(closing(Dbweir(folder)))
+    dbweir = Dbweir(folder)
     source.script(SCHEMA)
     runs = {
         name: dbweir.start("migrate", source.url("app"), target.url(), "--state", folder / name)
         for name, target in targets.items()
     }
     for run in runs.values():
+        stack.callback(run.process.kill)
         run.says(CAUGHT_UP)
     load = Load(stack.enter_context(source.connect("app")).cursor())
     samples, start = {name: [] for name in runs}, time.monotonic()
