@@ -27,6 +27,8 @@ CHANGES = """
     /*!80013 ALTER TABLE supplier DROP KEY by_half */;
     /*!80016 ALTER TABLE supplier DROP CHECK rated */;
     /*M! ALTER TABLE supplier DROP CONSTRAINT rated, ADD home INET6 */;
+    /*M! ALTER TABLE supplier ADD remarks JSON */;
+    /*M! UPDATE supplier SET remarks = '{"b":1.50,  "a":2}' */;
     UPDATE supplier SET rating = 95 WHERE id = 1;
     CREATE TABLE fresh (id INT PRIMARY KEY, t VARCHAR(9) CHARACTER SET utf8mb4);
     INSERT INTO fresh VALUES (1, 'ü😀');

@@ -37,7 +37,7 @@ void adapt_note_collation(struct editor *editor, const char *collation)
 }
 
 /* NULL if the target has the type itself. */
-static const char *nearest_type(const struct editor *editor, const struct type *type)
+static const char *nearest_type(const struct editor *editor, const struct type *type, size_t at)
 {
     const struct platform *platform = editor->platform;
     if (type->kind == TYPE_UUID && !platform_has(platform, ABILITY_UUID_TYPE))
@@ -48,8 +48,10 @@ static const char *nearest_type(const struct editor *editor, const struct type *
         return "varchar(45) CHARACTER SET utf8mb4";
     if (type->kind == TYPE_VECTOR && !platform_has(platform, ABILITY_VECTOR_TYPE))
         return "blob";
-    if (type->kind == TYPE_JSON && !platform_has(platform, ABILITY_JSON_TYPE) &&
-        platform->flavour != FLAVOUR_MARIADB)
+    /* What MariaDB calls JSON is text, whose spelling a real JSON column would not keep. */
+    bool is_text = type->kind == TYPE_JSON ? !platform_has(platform, ABILITY_JSON_TYPE)
+                                           : editor_match(editor, at, "JSON") != 0;
+    if (is_text && platform->flavour != FLAVOUR_MARIADB)
         return "longtext CHARACTER SET utf8mb4 COLLATE utf8mb4_bin";
     return NULL;
 }
@@ -85,7 +87,7 @@ static size_t adapt_type(struct editor *editor, struct range range, const struct
     const struct type *type = &column->type;
     struct range own = {range.start, size_min(skip_type(editor, range.start), range.end)};
     const char *chosen = adapt_chosen_type(editor->adaptation, editor->after, column),
-               *nearest = nearest_type(editor, type);
+               *nearest = nearest_type(editor, type, own.start);
     if (chosen || nearest) {
         editor_replace(editor, own, chosen ? chosen : nearest);
         editor_note(editor, FIDELITY_CHANGED, chosen ? "it is %s by --type" : "it becomes %s",
