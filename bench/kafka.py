@@ -1,8 +1,8 @@
 """Into Kafka from a live source, against kcat with the same messages ready-made.
 
 dbweir reads the log of the orders workload, encodes it as JSON and commits transactions. kcat
-reads those keys and values from a file, with idempotence and no transaction. Each run has a new
-topic; a first run of each warms the broker, which shares the cores with both.
+reads those keys and values from a file, with idempotence, dbweir's linger.ms and no transaction.
+Each run has a new topic; a first run of each warms the broker, which shares the cores with both.
 
 A job is timed in two ways. One was begun before the workload, and now resumes. The other is new and
 starts --from that place, so it first reads the whole log once more, to look for later DDL.
@@ -45,6 +45,7 @@ def run(settings: Settings) -> None:
 
         def kcat() -> Sample:
             options = ["-X", "enable.idempotence=true", "-X", "partitioner=murmur2", "-K", "\t"]
+            options += ["-X", "linger.ms=20"]
             command = ["kcat", "-P", "-b", kafka.address, "-t", new_topic(), *options]
             return time_command([*command, "-l", ready])
 
