@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from testbed.throwaway import HOST
 
-PRODUCE, END_TRANSACTION = b"\0\0", b"\0\x1a"
+PRODUCE, LIST_OFFSETS, END_TRANSACTION = b"\0\0", b"\0\2", b"\0\x1a"
 
 
 class Relay:
@@ -32,7 +32,8 @@ class Relay:
     def _pass(self, source, sink, edit):
         with suppress(OSError), source, source.makefile("rb") as frames:
             while size := frames.read(4):
-                sink.sendall(size + edit(frames.read(int.from_bytes(size, "big"))))
+                if frame := edit(frames.read(int.from_bytes(size, "big"))):
+                    sink.sendall(size + frame)
             sink.shutdown(socket.SHUT_WR)
 
     def _reply(self, frame):
@@ -79,4 +80,16 @@ class LateCommit(Relay):
                     link.sendall(struct.pack(">i", len(request)) + request)
                     replies.read(int.from_bytes(replies.read(4), "big"))
             self.has_delivered = True
+        return frame
+
+
+class OffsetsUnanswered(Relay):
+    """Once armed, loses the next question about a topic's end."""
+
+    is_armed = False
+
+    def _request(self, frame):
+        if self.is_armed and frame.startswith(LIST_OFFSETS):
+            self.is_armed = False
+            return None
         return frame

@@ -10,7 +10,7 @@ import pytest
 import logproxy
 from harness import FAILED, FOLLOWING, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 from kafka_judge import LEDGER, ONE_KIND, Ledger, count, deliver_through_kills, history_in
-from kafka_relay import FirstWriteRefused, LateCommit
+from kafka_relay import FirstWriteRefused, LateCommit, OffsetsUnanswered
 from testbed.kafka import Kafka
 from testbed.throwaway import HOST, free_port
 
@@ -157,6 +157,29 @@ def test_a_topic_that_was_made_again_stops_the_job(dbweir, source, bank, kafka, 
     dbweir("job", "reset", "bank")
     dbweir(*bank(kafka.url(prefix)), *UNTIL_CAUGHT_UP)
     assert count(kafka, topic) == 202
+
+
+@pytest.mark.parametrize("hindrance", ["another topic is gone", "no answer"])
+def test_a_topic_that_was_made_again_is_noticed_past_a_hindrance(
+    dbweir, source, bank, kafka, prefix, hindrance
+):
+    topic = f"{prefix}.bank.ledger"
+    source.script("CREATE TABLE bank.old (id INT PRIMARY KEY); INSERT INTO bank.old VALUES (1)")
+    source.query("INSERT INTO bank.ledger VALUES " + ",".join(f"({n}, 0)" for n in range(1, 201)))
+    with closing(OffsetsUnanswered(kafka)) as relay:
+        run = dbweir.start(*bank(f"kafka://{HOST}:{relay.port}/{prefix}"))
+        run.until(lambda: count(kafka, topic) == 200, "the rows")
+        if hindrance == "another topic is gone":
+            kafka.delete(f"{prefix}.bank.old")
+            source.query("INSERT INTO bank.ledger VALUES (201, 0)")
+            run.until(lambda: count(kafka, topic) == 201, "a row")
+        kafka.delete(topic)
+        kafka.create(topic)
+        assert kafka.read(topic) == []
+        relay.is_armed = hindrance == "no answer"
+        source.query("INSERT INTO bank.ledger VALUES (202, 0)")
+        assert f"the topic {topic} has been deleted" in run.wait(FAILED).err
+    assert kafka.read(topic, "read_uncommitted") == []
 
 
 def test_a_message_that_is_too_large_stops_the_job(dbweir, source, bank, kafka, prefix):

@@ -97,14 +97,19 @@ bool lookout_add(struct lookout *lookout, struct topic *topic, struct error *err
         return true;
     topic->is_watched = true;
     *ARRAY_PUSH(lookout->topics, lookout->count) = topic;
-    struct topic_note before = logbook_topic(lookout->logbook, topic->name);
+    struct topic_note before = topic->extent
+                                   ? (struct topic_note){topic->partition_count, topic->extent}
+                                   : logbook_topic(lookout->logbook, topic->name);
     uint64_t extent = topic->extent = before.extent;
     return (!before.extent || await_extent_of_last(lookout, &extent, err)) &&
            check_extent(lookout, topic, extent, err) &&
            check_partitions(lookout, topic, before.partition_count, err);
 }
 
-/* A topic that gives no answer is left for the next time: sending to it would fail too. */
+/*
+ * A topic that gives no answer is no longer watched, so its next message waits for one. Otherwise a
+ * deleted topic that needs no more messages would stay, and it spoils the answer for all others.
+ */
 bool lookout_check(struct lookout *lookout, struct error *err)
 {
     if (!lookout->count ||
@@ -112,12 +117,18 @@ bool lookout_check(struct lookout *lookout, struct error *err)
         return true;
     rd_kafka_topic_partition_list_t *ends = ask_ends(lookout, 0, GLANCE_MS);
     bool ok = true;
-    for (size_t i = 0, at = 0; ok && i < lookout->count;
-         at += lookout->topics[i++]->partition_count) {
+    size_t kept = 0;
+    for (size_t i = 0, at = 0; i < lookout->count; i++) {
+        struct topic *topic = lookout->topics[i];
         uint64_t extent;
-        ok = !add_up(ends->elems + at, lookout->topics[i]->partition_count, &extent) ||
-             check_extent(lookout, lookout->topics[i], extent, err);
+        topic->is_watched = add_up(ends->elems + at, topic->partition_count, &extent);
+        at += topic->partition_count;
+        if (!topic->is_watched)
+            continue;
+        lookout->topics[kept++] = topic;
+        ok = ok && check_extent(lookout, topic, extent, err);
     }
+    lookout->count = kept;
     rd_kafka_topic_partition_list_destroy(ends);
     lookout->checked_ms = clock_steady_ms();
     return ok;

@@ -16,7 +16,7 @@ struct lookout {
     int64_t checked_ms;
 };
 
-/* Compares a topic with the logbook, before the first message to it. */
+/* Comes before each message. Compares a topic that is not watched with what it was last. */
 bool lookout_add(struct lookout *lookout, struct topic *topic, struct error *err);
 /* Looks at all of them again, if it is time. All that was sent must have arrived. */
 bool lookout_check(struct lookout *lookout, struct error *err);

@@ -73,7 +73,7 @@ static struct topic *find_topic(struct sink *sink, const struct message *message
         producer_topic(&sink->producer, buf_text(&name),
                        (struct topic_shape){is_own ? 1 : sink->routing.partitions, is_own}, err);
     buf_free(&name);
-    if (!topic || !lookout_add(&sink->lookout, topic, err))
+    if (!topic)
         return NULL;
     return *map_slot(&sink->routes, key->data, key->len) = topic;
 }
@@ -81,7 +81,7 @@ static struct topic *find_topic(struct sink *sink, const struct message *message
 static bool deliver(struct sink *sink, const struct message *message, struct error *err)
 {
     struct topic *topic = find_topic(sink, message, err);
-    if (!topic)
+    if (!topic || !lookout_add(&sink->lookout, topic, err))
         return false;
     const struct messages *list = &sink->messages;
     const struct outgoing outgoing = {
