@@ -17,8 +17,11 @@ DEFINITION = {
     "indexes": """
         SELECT table_name, index_name, seq_in_index, column_name, non_unique, sub_part, index_type
         FROM information_schema.statistics WHERE table_schema = %s""",
+    # InnoDB treats the two rules alike, and which one MariaDB shows depends on how it altered.
     "foreign keys": """
-        SELECT table_name, constraint_name, referenced_table_name, update_rule, delete_rule
+        SELECT table_name, constraint_name, referenced_table_name,
+               REPLACE(update_rule, 'NO ACTION', 'RESTRICT'),
+               REPLACE(delete_rule, 'NO ACTION', 'RESTRICT')
         FROM information_schema.referential_constraints WHERE constraint_schema = %s""",
 }
 PRINTED = {
@@ -91,7 +94,8 @@ def assert_same(source, target, db, target_db=None):
     target_db = target_db or db
     assert target.tables(target_db) == source.tables(db)
     for what, sql in DEFINITION.items():
-        assert set(target.query(sql, target_db)) == set(source.query(sql, db)), what
+        ours, theirs = set(source.query(sql, db)), set(target.query(sql, target_db))
+        assert theirs == ours, f"{what}: {theirs - ours} in place of {ours - theirs}"
     for table in source.tables(db):
         assert_same_rows(contents(source, db, table), contents(target, target_db, table), table)
 
