@@ -147,7 +147,7 @@ static bool precheck(struct run *run, struct job *job, struct error *err)
     struct findings findings = {0};
     struct error identity = {0};
     /* Lacking a privilege, the checks say it better. */
-    bool known = check_identity(job, &identity);
+    bool known = standby_identify(&run->standby, job, &identity);
     bool ok = known || (identity.code && !error_is_passing(&identity));
     if (!ok)
         *err = identity;

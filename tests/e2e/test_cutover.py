@@ -189,7 +189,8 @@ def test_killed_at_each_step(dbweir, source, either_target):
             kill_after(dbweir, step, *pair, *QUICKLY)
             assert not (is_writable(source) and is_writable(target)), step
             if step == "the job is sealed":
-                assert "middle of a cut-over" in dbweir("sync", *pair, status=FAILED).error
+                run = dbweir("sync", *pair, "--dry-run", status=FAILED)
+                assert "middle of a cut-over" in run.error
                 assert dbweir("cutover", *pair, *GO, "--undo").report["result"] == "undone"
                 clerks.wait_for(0)
         assert dbweir("cutover", *pair, *QUICKLY).report["result"] == "switched"

@@ -334,14 +334,58 @@ static bool recover(struct cutover *self, bool was_cut_off, struct error *err)
     return false;
 }
 
+/*
+ * `err` says that the source lacks the job's place. It may be any server, so it is neither read nor
+ * touched: the cut-over can end only on the target, and only if a person sees to the source.
+ */
+static bool end_without_source(struct cutover *self, struct error *err)
+{
+    const struct cutover_request *request = self->request;
+    struct switch_record *record = &self->record;
+    bool undoes = record->step < SWITCH_SWITCHED, agreed = !request->asks;
+    if (record->step == SWITCH_DONE || error_is_passing(err) || err->kind == ERROR_STOPPED)
+        return false;
+    if (request->fences[SIDE_SOURCE].kind != FENCE_MANUAL || request->only_undoes != undoes ||
+        request->rehearses)
+        return error_hint(err,
+                          "give the job's own source; if that has lost its place, --fence manual "
+                          "%s --undo ends the cut-over on the target alone",
+                          undoes ? "with" : "without");
+    struct error cause = *err;
+    log_warn("%s", cause.message);
+    if (!agreed && !gate_ask("This ends the cut-over on the target alone.", &agreed, err))
+        return false;
+    if (!agreed) {
+        *err = cause;
+        return false;
+    }
+    record->fences[SIDE_SOURCE] = FENCE_MANUAL;
+    if (undoes)
+        return undo(self, false, err);
+    record->reverses = false;
+    mem_replace(&record->back_from, NULL);
+    if (!open_side(self, SIDE_TARGET, err) || !gate_clear(self, SIDE_TARGET, err) ||
+        !switch_save(&self->job, record, SWITCH_DONE, err))
+        return false;
+    cutover_note_problem(self, "the source's fence, its late writes and events, reverse sync and "
+                               "the validation of foreign keys are left to you");
+    report_switch(self, false);
+    return true;
+}
+
 static bool take_up_earlier_run(struct cutover *self, struct error *err)
 {
     const struct cutover_request *request = self->request;
     enum switch_step step = self->record.step;
-    if (step != SWITCH_NONE && !ready_check_record(self, err)) {
+    bool has_tables = step == SWITCH_NONE || ready_check_tables(self, err);
+    if (!has_tables || (step != SWITCH_NONE && !ready_check_source(self, err))) {
+        if (has_tables && end_without_source(self, err))
+            return true;
         self->report->result = step == SWITCH_DONE ? CUTOVER_REFUSED : CUTOVER_UNFINISHED;
         return false;
     }
+    if (step == SWITCH_DONE && !gate_confirm(self, err))
+        return false;
     if (step >= SWITCH_SWITCHED && (request->rehearses || request->only_undoes)) {
         error_format(err, ERROR_CONFIG, "job %s has been switched, which cannot be undone",
                      self->spec->name);

@@ -2,6 +2,7 @@
 #include "base/log.h"
 #include "engine/cutover/state.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -13,6 +14,7 @@
 enum {
     COMMAND_POLL_MS = 2,
     ANSWER_POLL_MS = 100,
+    LIFELINE_FD = 3, /* As the prelude has it. */
 };
 
 static const char *const roles[] = {"source", "target"};
@@ -42,10 +44,15 @@ bool gate_ask(const char *question, bool *agreed, struct error *err)
     return ok;
 }
 
-/* In a process group of its own, so that all of it can be ended. */
-static int spawn(const struct cutover *self, enum side side, const char *action, pid_t *pid)
+/*
+ * In a process group of its own, so that all of it can be ended. A watcher in the group does that
+ * if the pipe `lifeline` closes without a line, lest it outlive us and act during the next run.
+ */
+static int spawn(const struct cutover *self, enum side side, const char *action, int lifeline,
+                 pid_t *pid)
 {
     static const char prelude[] =
+        "( (read -r line <&3 || kill -s KILL 0) & ); exec 3<&-; "
         "export DBWEIR_FENCE=\"$1\" DBWEIR_SIDE=\"$2\" DBWEIR_JOB=\"$3\"; ";
     char *script = mem_printf("%s%s", prelude, self->request->fences[side].command);
     const char *words[] = {"sh",   "-c",        script,           "dbweir",
@@ -56,9 +63,10 @@ static int spawn(const struct cutover *self, enum side side, const char *action,
     sigemptyset(&usual);
     sigaddset(&usual, SIGPIPE);
     posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, lifeline, LIFELINE_FD);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    posix_spawn_file_actions_addclosefrom_np(&actions, LIFELINE_FD + 1);
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &usual);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF);
@@ -67,6 +75,19 @@ static int spawn(const struct cutover *self, enum side side, const char *action,
     posix_spawn_file_actions_destroy(&actions);
     free(script);
     return code;
+}
+
+/* False if it had to be killed. */
+static bool await_command(pid_t pid, int *status)
+{
+    while (waitpid(pid, status, WNOHANG) == 0) {
+        if (clock_sleep_ms(COMMAND_POLL_MS))
+            continue;
+        kill(-pid, SIGKILL);
+        waitpid(pid, status, 0);
+        return false;
+    }
+    return true;
 }
 
 static bool run_command(const struct cutover *self, enum side side, const char *action,
@@ -78,16 +99,19 @@ static bool run_command(const struct cutover *self, enum side side, const char *
         return error_hint(err, "give the same %s command:CMD again", fence_options[side]);
     }
     pid_t pid;
-    int status = -1, code = spawn(self, side, action, &pid);
+    int lifeline[2];
+    if (pipe2(lifeline, O_CLOEXEC) != 0)
+        return error_errno(err, errno, "run the command of %s", fence_options[side]);
+    int status = -1, code = spawn(self, side, action, lifeline[0], &pid);
+    bool has_ended = !code && await_command(pid, &status);
+    if (has_ended && write(lifeline[1], "\n", 1) != 1) /* What it has left running may stay. */
+        code = errno;
+    close(lifeline[0]);
+    close(lifeline[1]);
     if (code)
         return error_errno(err, code, "run the command of %s", fence_options[side]);
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (clock_sleep_ms(COMMAND_POLL_MS))
-            continue;
-        kill(-pid, SIGKILL);
-        waitpid(pid, &status, 0);
+    if (!has_ended)
         return stop_check(err);
-    }
     return !status ||
            error_set(err, ERROR_CONFIG, "the command of %s, asked to %s the %s, ended with %s %d",
                      fence_options[side], action, roles[side],
@@ -139,6 +163,27 @@ bool gate_check(struct cutover *self, enum side side, struct error *err)
     return (kind != FENCE_READ_ONLY || check_own_fence(self, side, err)) &&
            (side != SIDE_SOURCE || !fence || !fence->check_source ||
             fence->check_source(self->admins[side], &self->scopes[side], out, err));
+}
+
+bool gate_confirm(struct cutover *self, struct error *err)
+{
+    const struct fence_ops *fence = own_fence(self, SIDE_SOURCE);
+    if (!fence || !fence->check) {
+        log_warn("dbweir cannot see whether the source's fence still holds");
+        return true;
+    }
+    struct findings findings = {0};
+    bool is_closed = false,
+         ok = fence->check(self->admins[SIDE_SOURCE], &self->scopes[SIDE_SOURCE], &findings, err);
+    for (size_t i = 0; i < findings.count; i++)
+        is_closed |= strcmp(findings.items[i].id, "fence-closed") == 0;
+    findings_free(&findings);
+    if (!ok || is_closed)
+        return ok;
+    error_format(err, ERROR_CONFIG, "job %s was cut over, but its source takes writes again",
+                 self->spec->name);
+    return error_hint(err, "after a cut-over back, dbweir job remove clears this job, and a new "
+                           "one can be cut over; otherwise set read_only there again");
 }
 
 bool gate_save(struct cutover *self, enum side side, struct error *err)

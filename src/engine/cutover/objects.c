@@ -93,15 +93,30 @@ static bool is_made_sealed(const struct conversion *objects, const struct ddl_st
     return step->undo && step->phase >= STEP_FOREIGN_KEY && !is_sequence(objects, step);
 }
 
-void objects_list_undo(struct cutover *self)
+/* For the first `count` steps. */
+static void list_undo(struct cutover *self, size_t count)
 {
     const struct conversion *objects = &self->objects;
     self->record.undo.len = 0;
-    for (size_t i = objects->step_count; i--;) {
+    for (size_t i = count; i--;) {
         const struct ddl_step *step = &objects->steps[i];
         if (is_made_sealed(objects, step))
             buf_add(&self->record.undo, step->undo, strlen(step->undo) + 1);
     }
+}
+
+/* Translated objects belong to the job's tables or are marked, and the job itself drops them. */
+void objects_list_undo(struct cutover *self)
+{
+    list_undo(self, job_translates(&self->job) ? self->objects.step_count : 0);
+}
+
+/* Any other is known only by its name, and so is listed no sooner than it is created. */
+static bool save_undo(struct cutover *self, const struct ddl_step *last, struct error *err)
+{
+    size_t count = (size_t)(last - self->objects.steps) + 1;
+    list_undo(self, job_translates(&self->job) ? self->objects.step_count : count);
+    return switch_save(&self->job, &self->record, SWITCH_SEALED, err);
 }
 
 static bool run(struct cutover *self, const char *settings, const char *sql, struct error *err)
@@ -120,6 +135,8 @@ static bool exists_already(const struct error *err)
 
 static bool create(struct cutover *self, struct ddl_step *step, struct error *err)
 {
+    if (!job_translates(&self->job) && !save_undo(self, step, err))
+        return false;
     if (run(self, step->settings, step->sql, err))
         return true;
     if (error_is_passing(err))
@@ -131,8 +148,7 @@ static bool create(struct cutover *self, struct ddl_step *step, struct error *er
     }
     if (exists_already(err)) { /* Then it is not ours to drop. */
         step->undo = NULL;
-        objects_list_undo(self);
-        switch_save(&self->job, &self->record, SWITCH_SEALED, &(struct error){0});
+        save_undo(self, step, &(struct error){0});
     }
     if (step->phase == STEP_CUTOVER)
         error_advise(err, "--target-admin names another account for it, and --no-triggers leaves "

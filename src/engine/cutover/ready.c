@@ -3,6 +3,7 @@
 #include "engine/check.h"
 #include "engine/control/steer.h"
 #include "engine/cutover/state.h"
+#include "engine/loop/pair.h"
 
 enum {
     YIELD_MS = 3000,
@@ -66,7 +67,7 @@ static bool claim_servers(struct cutover *self, struct error *err)
     return ok;
 }
 
-bool ready_check_record(struct cutover *self, struct error *err)
+bool ready_check_tables(struct cutover *self, struct error *err)
 {
     struct job *job = &self->job;
     const struct progress *progress = &job->progress;
@@ -81,6 +82,13 @@ bool ready_check_record(struct cutover *self, struct error *err)
                      progress->job, progress->mapping);
         return error_hint(err, "repeat that job's arguments, or give this one's --name");
     }
+    return true;
+}
+
+bool ready_check_source(struct cutover *self, struct error *err)
+{
+    struct job *job = &self->job;
+    const struct progress *progress = &job->progress;
     return !progress->checkpoint ||
            job->from->capture->can_resume(job->source, progress->checkpoint, err) ||
            err->kind == ERROR_PURGED || error_wrap(err, "job %s", progress->job);
@@ -227,6 +235,44 @@ static bool check_other_jobs(struct cutover *self, struct error *err)
     return ok;
 }
 
+/* For the caller to free: the name that the other direction would have, were the job two-way. */
+static char *name_other_way(const char *name)
+{
+    struct pair *pair = pair_new("");
+    const char *suffix = pair->names[1];
+    size_t len = strlen(name), stem = len - size_min(len, strlen(suffix));
+    char *other = strcmp(name + stem, suffix) == 0 ? mem_printf("%.*s", (int)stem, name)
+                                                   : mem_printf("%s%s", name, suffix);
+    pair_free(pair);
+    return other;
+}
+
+/* That direction's progress is on our source, where a one-way job's account may not see any. */
+static bool check_one_way(struct cutover *self, struct error *err)
+{
+    if (self->job.from != self->job.to || job_has_one_server(&self->job))
+        return true;
+    struct findings *out = &self->report->findings;
+    char *name = name_other_way(self->spec->name);
+    struct spec spec = *self->spec;
+    spec.target = self->spec->source;
+    spec.name = name;
+    struct job back = {&spec, self->job.to, self->job.from};
+    bool ok = job_open_target(&back, err) && progress_load(&back.progress, err);
+    if (back.progress.exists) {
+        findings_add(out, "job", FINDING_ERROR, self->spec->name,
+                     "it is two-way: job %s writes to the source, which the fence would stop",
+                     name);
+        findings_fix(out,
+                     "both sides take writes, so it needs no cut-over; to make it one-way, stop it "
+                     "once it has caught up, and run dbweir job remove %s",
+                     name);
+    }
+    job_close(&back);
+    free(name);
+    return ok || (!error_is_passing(err) && err->kind != ERROR_STOPPED);
+}
+
 static void check_tables(struct cutover *self)
 {
     for (size_t i = 0; i < self->verdicts.by_target.count; i++) {
@@ -248,7 +294,7 @@ static bool has_errors(const struct cutover *self)
 static bool check(struct cutover *self, struct error *err)
 {
     if (!check_identity(&self->job, err) || !check_progress(self, err) ||
-        !check_other_jobs(self, err))
+        !check_other_jobs(self, err) || !check_one_way(self, err))
         return false;
     if (has_errors(self))
         return true;

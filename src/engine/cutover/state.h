@@ -50,8 +50,9 @@ void cutover_note_problem(struct cutover *self, const char *format, ...) PRINTF_
 /* Connects, ends any other cut-over of the job (or with `yields` fails), and loads the record. */
 bool ready_connect(struct cutover *self, bool yields, struct error *err);
 void ready_disconnect(struct cutover *self);
-/* Fails unless the record is that of these tables and this source: a name alone does not say. */
-bool ready_check_record(struct cutover *self, struct error *err);
+/* Each fails unless the record is that of these tables, or this source: a name does not say. */
+bool ready_check_tables(struct cutover *self, struct error *err);
+bool ready_check_source(struct cutover *self, struct error *err);
 /* Reads the job's place and both schemas afresh. */
 bool ready_plan(struct cutover *self, struct error *err);
 /* Checks, sees that the job runs, verifies and asks. If it is not `*ready`, the report says why. */
@@ -68,6 +69,8 @@ void runner_stop(struct runner *runner);
 /* gate.c: the fences, of the kinds that the record names. */
 
 bool gate_check(struct cutover *self, enum side side, struct error *err);
+/* Long after the switch: fails if the source is seen to be open. */
+bool gate_confirm(struct cutover *self, struct error *err);
 bool gate_save(struct cutover *self, enum side side, struct error *err);
 bool gate_close(struct cutover *self, enum side side, struct error *err);
 /* Lets jobs, but not the application, write to a source that is closed. */
@@ -95,7 +98,7 @@ bool recent_compare(struct cutover *self, struct error *err);
 bool objects_plan(struct cutover *self, struct error *err);
 void objects_check(struct cutover *self);
 size_t objects_count(const struct cutover *self, const char *kind);
-/* Sets the record's undo, which must be saved before `objects_create`. */
+/* Begins the record's undo, which must be saved before `objects_create` adds to it. */
 void objects_list_undo(struct cutover *self);
 bool objects_advance_counters(struct cutover *self, struct error *err);
 bool objects_create(struct cutover *self, struct error *err);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/check.h"
 #include "engine/control/control.h"
+#include "engine/cutover/record.h"
 #include "engine/lease/lease.h"
 
 enum {
@@ -14,6 +15,36 @@ enum {
     OWNERS_START_MS = 2 * LEASE_RENEW_MS, /* After an outage, so that the job stays where it was. */
 };
 
+static void stand_by(struct standby *standby, struct job *job)
+{
+    standby->has_seen_progress |= job->progress.checkpoint != NULL;
+    job->restarts = true;
+    retry_note_success(standby->retry);
+    job->control = standby->control;
+    control_set_stage(job, JOB_STANDBY);
+}
+
+/* It keeps the lease, if it has it, so that the next cut-over leaves the job to this process. */
+bool standby_identify(struct standby *standby, struct job *job, struct error *err)
+{
+    if (check_identity(job, err))
+        return true;
+    if (err->kind != ERROR_FENCED || !job->spec->stands_by || !standby->control)
+        return false;
+    struct switch_record record = {0};
+    struct error failure;
+    /* If it cannot be read now, the next attempt says why. */
+    standby->is_sealed = !switch_load(job, &record, &failure) || record.step < SWITCH_SWITCHED;
+    switch_free(&record);
+    if (!standby->is_sealed)
+        return false;
+    if (!standby->was_sealed)
+        log_info("standing by until dbweir cutover ends; if it is not running, run it again");
+    standby->was_sealed = true;
+    stand_by(standby, job);
+    return error_set(err, ERROR_RETRY, "job %s is in the middle of a cut-over", job->spec->name);
+}
+
 bool standby_enter(struct standby *standby, struct job *job, struct error *err)
 {
     bool is_held = true;
@@ -22,13 +53,10 @@ bool standby_enter(struct standby *standby, struct job *job, struct error *err)
     if (is_held)
         return true;
     /* Another job of the same name is refused now. The owner's store may have what was purged. */
-    if (!check_identity(job, err) && err->kind != ERROR_PURGED)
+    if (!standby_identify(standby, job, err) && err->kind != ERROR_PURGED)
         return false;
-    standby->has_seen_progress |= job->progress.checkpoint != NULL;
-    standby->must_wait = job->restarts = true;
-    retry_note_success(standby->retry);
-    job->control = standby->control;
-    control_set_stage(job, JOB_STANDBY);
+    standby->must_wait = true;
+    stand_by(standby, job);
     return error_set(err, ERROR_RETRY, "another process has the lease of job %s", job->spec->name);
 }
 
@@ -81,6 +109,10 @@ static bool outwait_outage(struct lease *lease, struct error *err)
 
 bool standby_wait(struct standby *standby, struct error *err)
 {
+    if (standby->is_sealed) {
+        standby->is_sealed = false;
+        return clock_sleep_ms(LAST_POLL_MS) || stop_check(err);
+    }
     if (!standby->must_wait)
         return true;
     standby->must_wait = false;

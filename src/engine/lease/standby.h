@@ -11,11 +11,14 @@ struct standby {
     struct control *control;
     struct retry *retry;
     bool must_wait, is_announced;
-    bool has_seen_progress; /* The job had a checkpoint while another process ran it. */
+    bool is_sealed, was_sealed; /* By an undecided cut-over: at this attempt, and at any. */
+    bool has_seen_progress;     /* The job had a checkpoint while another process ran it. */
 };
 
 /* Until the job has been claimed. False, with `job->restarts` set, if the run is to stand by. */
 bool standby_enter(struct standby *standby, struct job *job, struct error *err);
+/* As check_identity; but a run that stands by does so, in the same way, while the job is sealed. */
+bool standby_identify(struct standby *standby, struct job *job, struct error *err);
 /*
  * The same, once the loaded progress is known to be this job's. A frozen owner may hold locks for
  * which the checks would wait, so this ends its connections.

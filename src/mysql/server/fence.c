@@ -111,6 +111,17 @@ static bool check_restart(struct conn *conn, struct findings *out, struct error 
     return ok;
 }
 
+static bool check_closed(struct conn *conn, struct findings *out, struct error *err)
+{
+    struct buf state = {0};
+    bool ok = save(conn, &state, err);
+    if (ok && state.data[0] == '1')
+        findings_add(out, "fence-closed", FINDING_NOTE, conn->endpoint->role,
+                     "it is read-only already, and an undo leaves it so");
+    buf_free(&state);
+    return ok;
+}
+
 static bool check_neighbours(struct conn *conn, const struct fence_scope *scope,
                              struct findings *out, struct error *err)
 {
@@ -144,7 +155,7 @@ static bool check(void *conn, const struct fence_scope *scope, struct findings *
 {
     return fence_check_privileges(conn, scope->is_source, out, err) &&
            check_neighbours(conn, scope, out, err) &&
-           (!scope->is_source || check_restart(conn, out, err));
+           (!scope->is_source || (check_restart(conn, out, err) && check_closed(conn, out, err)));
 }
 
 static bool check_as_source(void *conn, const struct fence_scope *scope, struct findings *out,
