@@ -1,6 +1,7 @@
-"""Writes the small logs, without checksums, that the unit tests damage. Takes no arguments."""
+"""Writes the small logs, without checksums, that tests damage. Takes no arguments."""
 
 import shutil
+from pathlib import Path
 
 from testbed import ROOT, Server
 
@@ -38,14 +39,51 @@ VARIANTS = {
 }
 
 
+# Model-written, for the fuzzer alone: rarer types and forms, with the servers' usual metadata.
+RARE_FOLDER = ROOT / "tests/fuzz/binlogs"
+RARE_WORK = """
+    CREATE DATABASE d; USE d;
+    CREATE TABLE m (id INT PRIMARY KEY, v CHAR(9) CHARACTER SET gbk) ENGINE MyISAM;
+    CREATE TABLE p (id INT PRIMARY KEY, n MEDIUMINT, v CHAR(99) CHARACTER SET utf16,
+        twice INT AS (n * 2), g GEOMETRY);
+    BEGIN; INSERT INTO p (id, n, v) VALUES (1, -1, 'é'); COMMIT; INSERT INTO m VALUES (1, '仓');
+    BEGIN; DELETE FROM p; SAVEPOINT s; INSERT INTO p (id) VALUES (2);
+    CREATE TEMPORARY TABLE kept (a INT); ROLLBACK TO s;
+    INSERT INTO p (id) VALUES (3); COMMIT;
+    SET binlog_row_image = MINIMAL;
+    UPDATE p SET g = ST_GeomFromText('GEOMETRYCOLLECTION(POLYGON((0 0,0 1,1 1,0 0)),POINT(1 2))');
+    SET binlog_row_image = FULL;
+    CREATE TABLE c SELECT id, v FROM p; RENAME TABLE c TO e; DELETE FROM e; CREATE USER u;
+"""
+RARE_VARIANTS = {
+    "8.4": """
+        CREATE TABLE j (doc JSON);
+        INSERT INTO j VALUES (JSON_ARRAY(CURDATE(), CURTIME(), NOW(6), x'00', ~0, -1, 'é\\n'));
+    """,
+    "mariadb": """
+        CREATE TABLE a (u UUID, four INET4, six INET6, t TEXT UNIQUE) WITH SYSTEM VERSIONING;
+        INSERT INTO a VALUES (UUID(), '10.0.0.7', '::ffff:1.2.3.4', 'a'); UPDATE a SET t = 'b';
+        SET GLOBAL mysql56_temporal_format = OFF;
+        CREATE TABLE o (a TIME, b TIME(2), c DATETIME, d DATETIME(5), e TIMESTAMP, f TIMESTAMP(3));
+        INSERT INTO o VALUES (NOW(), NOW(2), NOW(), NOW(5), NOW(), NOW(3));
+        CREATE SEQUENCE q; DO NEXTVAL(q);
+    """,
+}
+
+
+def write(kind: str, script: str, folder: Path, *options: str) -> None:
+    with Server(kind, "--binlog-checksum=NONE", *options) as server:
+        server.script("CREATE DATABASE earlier")
+        server.rotate()
+        server.script(script)
+        name = "mariadb" if kind == "mariadb" else "mysql"
+        shutil.copyfile(server.rotate(), folder / f"{name}.binlog")
+
+
 def main() -> None:
     for kind, variant in VARIANTS.items():
-        with Server(kind, "--binlog-checksum=NONE", "--binlog-row-metadata=FULL") as server:
-            server.script("CREATE DATABASE earlier")
-            server.rotate()
-            server.script(WORK.format(**variant))
-            name = "mariadb" if kind == "mariadb" else "mysql"
-            shutil.copyfile(server.rotate(), FOLDER / f"{name}.binlog")
+        write(kind, WORK.format(**variant), FOLDER, "--binlog-row-metadata=FULL")
+        write(kind, RARE_WORK + RARE_VARIANTS[kind], RARE_FOLDER)
 
 
 if __name__ == "__main__":

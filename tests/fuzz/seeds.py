@@ -22,7 +22,7 @@ Seeds = Iterator[tuple[range, list[bytes]]]
 SEPARATOR = b"\n--8<--\n"
 DBWEIR = ROOT / "build/fuzz/dbweir"
 ANY = range(256)
-BINLOGS = sorted(ROOT.glob("tests/unit/mysql/binlog/*.binlog"))
+BINLOGS = sorted(ROOT.glob("tests/**/*.binlog"))
 C_STRING = r'"(?:[^"\\\n]|\\.)*"'
 
 
@@ -128,6 +128,10 @@ def ddl() -> Seeds:
             }
             more = [generator.statement("d", (), {("d", "t"): known}).encode() for _ in range(2)]
             yield choices, [table, *more]
+    for name, choices in (("mysql", mysql), ("mysql", mariadb), ("oracle", oracle)):
+        first, second, *rest = (ROOT / f"tests/fuzz/ddl/{name}.sql").read_bytes().split(b";\n")
+        yield from ((choices, [first, second, each]) for each in rest * 3)
+        yield choices, [first, second, *rest]
     of_oracle = strings(
         "tests/e2e/test_oracle.py",
         "tests/e2e/test_logminer_dumps.py",
