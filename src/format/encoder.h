@@ -41,6 +41,7 @@ struct encoder {
     bool (*settle)(struct encoder *self, struct error *err);
     bool frames_copies; /* `encode` takes CHANGE_COPIED too. */
     bool is_binary;     /* What `encode` gives is no line of text. */
+    bool is_script;     /* It is run as it stands, so a change needs its row to be there, once. */
     /*
      * For a format that carries schemas, else NULL: the source's catalogue has changed; `afresh` if
      * nothing that was emitted before counts.

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+import churn
 from connectors import (
     LEDGER,
     files_in,
@@ -103,6 +104,19 @@ def test_each_sql_file_runs_by_itself(dbweir, source, target, ledger, out):
     source.query("DELETE FROM app.journal LIMIT 50")
     dbweir(*job, *UNTIL_CAUGHT_UP)
     assert len(files_in(out)) > 2
+    for path in files_in(out):
+        target.script(path)
+    assert_same(source, target, "app")
+
+
+def test_sql_files_give_tables_that_were_copied_under_writes(dbweir, source, target, out):
+    """An UPDATE cannot stand in for a row that its chunk left out, as an event with the row can."""
+    churn.load(source, 2000)
+    target.query("CREATE DATABASE app")
+    job = ("migrate", source.url("app"), f"file:{out}", "--format", "sql", "--chunk-size", "4KiB")
+    with churn.Churn(source, 2000, SEED):
+        dbweir(*job, *UNTIL_CAUGHT_UP)
+    dbweir(*job, *UNTIL_CAUGHT_UP)
     for path in files_in(out):
         target.script(path)
     assert_same(source, target, "app")

@@ -185,7 +185,7 @@ struct encoder *replay_open(const struct encoder_options *options)
     struct replay *self = mem_alloc(1, sizeof *self);
     *self = (struct replay){{replay_encode, .close = replay_close, .needs_markers = true,
                              .settle = replay_settle, .begin_file = replay_begin_file,
-                             .pause = replay_pause},
+                             .pause = replay_pause, .is_script = true},
                             options->stage,
                             {options->dialect}};
     return &self->base;
