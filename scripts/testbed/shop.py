@@ -4,6 +4,8 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pymysql
+from pymysql.constants import ER
 from pymysql.cursors import Cursor
 
 from .kinds import ROOT
@@ -53,7 +55,14 @@ class ShopWriter:
         with self._server.connect("shop") as connection, connection.cursor() as cursor:
             while not self._stop.wait(PAUSE_S):
                 connection.begin()
-                self._random.choices(actions, weights=[40, 25, 5, 29, 1])[0](cursor)
+                try:
+                    self._random.choices(actions, weights=[40, 25, 5, 29, 1])[0](cursor)
+                except pymysql.IntegrityError as error:
+                    # MariaDB can miss a parent row while an ALTER swaps that table for its copy.
+                    if error.args[0] != ER.NO_REFERENCED_ROW_2 or self._server.kind.is_mysql():
+                        raise
+                    connection.rollback()
+                    continue
                 connection.commit()
                 self.transactions += 1
 

@@ -71,7 +71,8 @@ def test_listen_shows_the_changes_and_shows_them_again(dbweir, tmp_path, source)
 
     for library, option in (("libdbweir.so", "-D"), ("libdbweir.a", "-g")):
         listing = output("nm", "--defined-only", "-j", option, libraries / library).split()
-        names = {name for name in listing if not name.endswith(":")}
+        # The build for coverage adds the compiler's own.
+        names = {name for name in listing if not re.search(r":$|__llvm_pr|^lprof", name)}
         header = (ROOT / "include/dbweir/dbweir.h").read_text()
         assert names == set(re.findall(r"DBWEIR_API [^(]*?(dbweir_\w+)\(", header))
 

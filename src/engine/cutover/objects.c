@@ -7,6 +7,10 @@
 #include "engine/ddl/translated.h"
 #include "engine/schema.h"
 
+enum {
+    MOST_DROP_TRIES = 10
+};
+
 /* The job's account need not be able to see triggers and events. */
 static bool convert_programs(struct cutover *self, struct conversion *out, struct error *err)
 {
@@ -165,12 +169,22 @@ bool objects_create(struct cutover *self, struct error *err)
     return ok;
 }
 
+/* The source is open, so the sealed job may try a transaction, which can deadlock with a drop. */
+static bool drop(struct cutover *self, const char *sql, struct error *err)
+{
+    for (int tries = 1; !run(self, NULL, sql, err); tries++) {
+        if (err->kind != ERROR_RETRY || tries == MOST_DROP_TRIES)
+            return error_wrap(err, "%.200s", sql);
+    }
+    return true;
+}
+
 bool objects_drop(struct cutover *self, struct error *err)
 {
     const char *sql = buf_text(&self->record.undo), *end = sql + self->record.undo.len;
     for (; sql < end; sql += strlen(sql) + 1) {
-        if (!run(self, NULL, sql, err))
-            return error_wrap(err, "%.200s", sql);
+        if (!drop(self, sql, err))
+            return false;
     }
     self->record.undo.len = 0;
     return true;

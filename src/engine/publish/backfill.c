@@ -355,7 +355,8 @@ static void list_items(struct backfill *self)
     struct job *job = self->job;
     struct map tied = {0};
     const struct encoder *encoder = self->journal->request.encoder;
-    if (encoder->follow) { /* Its consumers repeat cascades. */
+    bool may_be_loose = job->spec->streams && !(encoder && encoder->is_script);
+    if (encoder && encoder->follow) { /* Its consumers repeat cascades. */
         spread_to_children(self->journal);
         loose_find_ties(job, &tied);
     }
@@ -367,12 +368,12 @@ static void list_items(struct backfill *self)
                 ? map_get_named(&self->journal->unread, info->table->db, info->table->name)
                 : journal_set_unread(self->journal, name_of(info->table), UNREAD_NEW);
         if (unread)
-            self->items[self->count++] = (struct item){
-                stage_table(&job->spec->stage, info->table), unread,
-                tables_part(job->spec, info, NULL),
-                job->spec->streams && !encoder->is_script && !(unread->flags & UNREAD_EXACT) &&
-                    !map_get_named(&tied, info->table->db, info->table->name) &&
-                    tables_can_be_loose(job, info)};
+            self->items[self->count++] =
+                (struct item){stage_table(&job->spec->stage, info->table), unread,
+                              tables_part(job->spec, info, NULL),
+                              may_be_loose && !(unread->flags & UNREAD_EXACT) &&
+                                  !map_get_named(&tied, info->table->db, info->table->name) &&
+                                  tables_can_be_loose(job, info)};
     }
     map_free(&tied);
     qsort(self->items, self->count, sizeof *self->items, in_order);
