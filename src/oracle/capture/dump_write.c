@@ -1,6 +1,7 @@
 #include "oracle/capture/dump.h"
 
 #include "base/escape.h"
+#include "base/number.h"
 #include "format/json_value.h"
 #include "oracle/redo/tables.h"
 
@@ -63,6 +64,7 @@ static void put_row(struct buf *out, const struct field *fields)
 {
     for (size_t i = 0; i < FIELD_COUNT; i++) {
         struct field field = fields[i];
+        uint64_t number;
         bool is_hex =
             i == FIELD_SQL && field.bytes && !charset_is_valid_utf8(field.bytes, field.len);
         buf_str(out, i ? ",\"" : "{\"");
@@ -74,8 +76,8 @@ static void put_row(struct buf *out, const struct field *fields)
                                 "\""));
         else if (!field.bytes)
             buf_str(out, "null");
-        else if (redo_fields[i].is_number)
-            buf_add(out, field.bytes, field.len);
+        else if (redo_fields[i].is_number && number_parse_u64(field.bytes, field.len, &number))
+            buf_u64(out, number);
         else
             json_value_string(out, field.bytes, field.len);
     }
