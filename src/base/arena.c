@@ -17,7 +17,8 @@ struct arena_block {
 __attribute__((noinline)) void *arena_alloc_slow(struct arena *arena, size_t size)
 {
     /* Blocks grow with the arena, so that a schema's is small and a batch's has few. */
-    size_t usual = size_min(size_max(arena->used * 2, FIRST_BLOCK_BYTES), ARENA_LARGEST_BLOCK_BYTES);
+    size_t usual =
+        size_min(size_max(arena->used * 2, FIRST_BLOCK_BYTES), ARENA_LARGEST_BLOCK_BYTES);
     size_t block_size = size_max(size, usual);
     struct arena_block *block = mem_resize(NULL, sizeof *block + block_size, 1);
     *block = (struct arena_block){.next = arena->blocks, .size = block_size};
