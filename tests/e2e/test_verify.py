@@ -165,6 +165,21 @@ def test_rows_that_change_constantly_raise_no_alarm(dbweir, request, kind, sourc
     same(run, source, target, "bench_hot")
 
 
+def test_a_job_may_be_ahead_of_what_the_source_has_committed(dbweir, kind, source, target, app):
+    """Unless sync_binlog is 1, the server sends a transaction to its readers before it commits."""
+    only_if(kind.is_mysql(), "MariaDB counts a transaction once it is logged")
+    run = dbweir.start("migrate", app, target.url()).says(CAUGHT_UP)
+    source.query("SET GLOBAL binlog_group_commit_sync_delay = 1000000")
+    try:
+        with source.connect("app") as late:
+            late._execute_command(3, "DELETE FROM item")  # Does not wait for the reply.
+            run.until(lambda: not target.query("SELECT 1 FROM app.item"), "the change")
+            assert dbweir("verify", app, target.url(), *JSON).report["note"] is None
+    finally:
+        source.query("SET GLOBAL binlog_group_commit_sync_delay = 0")
+    run.stop()
+
+
 def test_keyless_tables_and_cascades_under_writes_are_never_called_different(
     dbweir, source, target
 ):

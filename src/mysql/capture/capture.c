@@ -259,7 +259,7 @@ static char *capture_log_end(void *conn, struct error *err)
 {
     struct place end = {0};
     struct buf checkpoint = {0};
-    bool ok = visible_find_end(conn, &end, err);
+    bool ok = visible_find_end(conn, &end, false, err);
     if (ok)
         place_put(&checkpoint, &end);
     place_free(&end);

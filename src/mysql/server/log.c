@@ -1,5 +1,7 @@
 #include "mysql/server/log.h"
 
+#include "mysql/server/visible.h"
+
 #include <mysqld_error.h>
 #include <stdio.h>
 
@@ -133,7 +135,9 @@ bool log_check_place(struct conn *conn, const struct place *place, struct error 
         return same || (!place->at.file[0] && conn->has_gtids) || refuse(conn, place, another, err);
 
     struct place end = {0};
-    bool ok = log_find_end(conn, &end, err);
+    /* A reader can be sent a transaction before it has committed, and so before its GTID shows. */
+    bool ok = log_find_end(conn, &end, err) && (gtid_set_contains(&end.gtids, &place->gtids) ||
+                                                visible_find_end(conn, &end, true, err));
     if (ok && !gtid_set_contains(&end.gtids, &place->gtids)) {
         bool related =
             same || !place->server[0] || gtid_set_shares_origin(&end.gtids, &place->gtids);

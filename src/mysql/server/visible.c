@@ -8,6 +8,7 @@
 
 enum {
     BRIEF_WAIT_MS = 100,
+    LONG_WAIT_MS = 30000,
     PATIENCE_MS = 3000,
     POLL_MS = 1,
 };
@@ -141,9 +142,10 @@ bool visible_find(struct conn *conn, struct place *place, struct error *err)
                                : await_anonymous(conn, &place->at, err)));
 }
 
-bool visible_find_end(struct conn *conn, struct place *place, struct error *err)
+bool visible_find_end(struct conn *conn, struct place *place, bool is_patient, struct error *err)
 {
     return log_find_end(conn, place, err) &&
            (conn->mariadb || !conn->has_gtids || conn->platform.flavour != FLAVOUR_MYSQL ||
-            await_owners(conn, place, clock_steady_ms() + BRIEF_WAIT_MS, err));
+            await_owners(conn, place,
+                         clock_steady_ms() + (is_patient ? LONG_WAIT_MS : BRIEF_WAIT_MS), err));
 }
