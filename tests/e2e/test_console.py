@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from harness import TIMEOUT_S
 from judge import wait_same
 from served import JOBS, TOKEN, Served
-from test_cutover import lift
+from test_cutover import clerks_admitted
 from testbed import clerk, ident
 
 MARKUP = "<img src=x onerror=alert(1)>"
@@ -129,13 +129,8 @@ def test_a_job_is_created_and_followed_to_a_clean_verification(
 @pytest.fixture
 def shop(source, target):
     """An application that may write to either server."""
-    source.script(clerk.SCHEMA)
-    for server in (source, target):
-        clerk.admit(server)
-    yield
-    for server in (source, target):
-        lift(server)
-        server.query(f"DROP USER {clerk.USER}")
+    with clerks_admitted(source, target):
+        yield
 
 
 def test_a_cut_over_is_confirmed_and_its_reverse_outlasts_the_server(

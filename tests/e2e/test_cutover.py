@@ -5,7 +5,7 @@ import json
 import os
 import signal
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 
 import pymysql
 import pytest
@@ -49,9 +49,8 @@ def lift(server):
         server.query("RESET PERSIST")
 
 
-@pytest.fixture(autouse=True)
-def servers(source, target, account):
-    """It ends after the processes do, and before accounts are dropped."""
+@contextmanager
+def clerks_admitted(source, target):
     source.script(clerk.SCHEMA)
     for server in (source, target):
         clerk.admit(server)
@@ -59,6 +58,13 @@ def servers(source, target, account):
     for server in (source, target):
         lift(server)
         server.query(f"DROP USER {clerk.USER}")
+
+
+@pytest.fixture(autouse=True)
+def servers(source, target, account):
+    """It ends after the processes do, and before accounts are dropped."""
+    with clerks_admitted(source, target):
+        yield
 
 
 def copied(dbweir, source, target):
