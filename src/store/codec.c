@@ -1,5 +1,6 @@
 #include "store/codec.h"
 
+#include "base/handover.h"
 #include "model/json.h"
 #include "model/sound.h"
 #include "store/frame.h"
@@ -230,7 +231,7 @@ __attribute__((flatten)) static const struct cell *take_row(struct cursor *from,
                                                             struct arena *arena)
 {
     struct cursor cur = *from; /* A copy can stay in registers. */
-    struct cell *row = arena_alloc(arena, table->column_count * sizeof *row);
+    struct cell *row = handover_alloc(arena, table->column_count * sizeof *row);
     bool fits = true; /* A number must never be taken for a pointer. */
     for (size_t i = 0; i < table->column_count; i++) {
         const struct type *type = &table->columns[i].type;

@@ -10,6 +10,7 @@
 #include "format/oblogmsg/wkt.h"
 
 #include "base/clock.h"
+#include "base/handover.h"
 #include "mysql/binlog/times.h"
 #include "mysql/value/address.h"
 #include "mysql/value/decimal.h"
@@ -296,7 +297,7 @@ static FLATTEN bool read_image(struct decoding *decoding, struct cursor *images,
                                const struct cell **out)
 {
     size_t count = decoding->plan->field_count;
-    struct cell *cells = arena_alloc(decoding->arena, count * sizeof *cells);
+    struct cell *cells = handover_alloc(decoding->arena, count * sizeof *cells);
     const uint8_t *nulls = cursor_take(images, (decoding->present_count[which] + 7) / 8);
     *out = cells;
     if (nulls &&
@@ -369,11 +370,13 @@ bool rows_decode(const struct rows_event *rows, const struct row_plan *plan, con
     unsigned no_cascade = ROWS_NO_FOREIGN_KEYS | (scratch->mariadb ? 0 : ROWS_CASCADES_LOGGED);
 
     batch_hold(batch, plan->table);
-    struct cursor images = cursor_over(arena_copy(&batch->arena, rows->images.at, len), len);
+    void *kept = memcpy(handover_alloc(&batch->arena, len), rows->images.at, len);
+    struct cursor images = cursor_over(kept, len);
     /* An insert of nothing but defaults takes no bytes at all under a minimal row image. */
     for (bool more = len || (empty_images && rows->kind == CHANGE_INSERT); more;
          more = cursor_left(&images)) {
         struct change *change = batch_add(batch, rows->kind, txn);
+        handover_claim((uintptr_t)change + HANDOVER_AHEAD_BYTES / 4);
         change->table = plan->table;
         decoding.lacks_cells = false;
         bool ok = rows->kind == CHANGE_UPDATE

@@ -1,6 +1,7 @@
 #include "mysql/value/json_writer.h"
 
 #include "base/charset.h"
+#include "base/handover.h"
 #include "base/number.h"
 
 #include <math.h>
@@ -34,7 +35,7 @@ bool json_writer_finish(struct json_writer *writer, size_t diffs_len, struct are
     size_t text_len = scratch->text.len, edits_len = diffs_len + scratch->retypes.len;
     if (text_len + edits_len > UINT32_MAX - 4)
         return error_set(writer->err, ERROR_UNSUPPORTED, "a JSON value takes over 4 GiB as text");
-    char *bytes = arena_alloc(arena, text_len + (edits_len ? 4 + edits_len : 0));
+    char *bytes = handover_alloc(arena, text_len + (edits_len ? 4 + edits_len : 0));
     *out = (struct cell){.bytes = bytes, .len = (uint32_t)text_len, .has_edits = edits_len > 0};
     if (text_len)
         memcpy(bytes, scratch->text.data, text_len);
