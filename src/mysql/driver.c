@@ -1,18 +1,18 @@
 #include "mysql/driver.h"
 
 #include "mysql/capture/capture.h"
+#include "mysql/check/check.h"
 #include "mysql/dialect/client.h"
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/rewrite.h"
 #include "mysql/dialect/weight.h"
+#include "mysql/fence/fence.h"
 #include "mysql/foreign/restate.h"
+#include "mysql/scan/scan.h"
 #include "mysql/schema/convert.h"
 #include "mysql/schema/define.h"
-#include "mysql/server/check.h"
 #include "mysql/server/describe.h"
-#include "mysql/server/fence.h"
-#include "mysql/server/scan.h"
 #include "mysql/server/session.h"
 
 static void *open_conn(const struct endpoint *endpoint, struct error *err)

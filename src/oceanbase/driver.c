@@ -1,10 +1,10 @@
 #include "oceanbase/driver.h"
 
 #include "mysql/driver.h"
+#include "mysql/fence/fence.h"
+#include "mysql/scan/scan.h"
 #include "mysql/schema/convert.h"
 #include "mysql/server/conn.h"
-#include "mysql/server/fence.h"
-#include "mysql/server/scan.h"
 #include "mysql/server/session.h"
 #include "oceanbase/source.h"
 

@@ -1,6 +1,6 @@
 #include "oceanbase/source.h"
 
-#include "mysql/server/check.h"
+#include "mysql/check/check.h"
 #include "mysql/server/describe.h"
 #include "mysql/server/flashback.h"
 #include "oceanbase/proxy/live.h"

@@ -351,7 +351,10 @@ def filter_rules() -> Seeds:
 
 # Each target's seeds, and the sources whose strings make its dictionary.
 TARGETS = {
-    "binlog": (binlog, ["mysql/binlog/query.c", "mysql/ddl/parse_type.c", "mysql/ddl/parse.c"]),
+    "binlog": (
+        binlog,
+        ["mysql/binlog/query.c", "mysql/ddl/parse/type.c", "mysql/ddl/parse/statement.c"],
+    ),
     "json": (json_values, ["mysql/value/json_*.c"]),
     "ddl": (
         ddl,
@@ -369,7 +372,7 @@ TARGETS = {
     "oblogmsg": (oblogmsg, ["oceanbase/records/*.c"]),
     "logproxy": (logproxy, ["oceanbase/server/wish.c"]),
     "store": (store, ["base/charset*.c"]),
-    "message": (message, ["kafka/foreign/*.c", "mysql/ddl/parse_type.c"]),
+    "message": (message, ["kafka/foreign/*.c", "mysql/ddl/parse/type.c"]),
     "url": (
         url,
         [

@@ -1,7 +1,7 @@
 /* What each kind of statement does to the catalogue. One table's own changes are in draft.h. */
 #include "mysql/ddl/ddl.h"
 
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 struct apply {
     struct statement *statement;

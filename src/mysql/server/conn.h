@@ -27,7 +27,7 @@ struct conn {
     uint64_t as_of_scn; /* See flashback.h; 0 for none. */
     struct platform platform;
     struct map collations; /* Only where the version does not tell. */
-    struct scan *scan;     /* Belongs to server/scan.c. */
+    struct scan *scan;     /* Belongs to scan/scan.c. */
     void (*free_scan)(struct scan *scan);
 };
 

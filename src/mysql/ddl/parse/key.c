@@ -1,5 +1,5 @@
 /* Indexes, foreign keys, checks and periods. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 enum {
     MAX_PARTS = 128

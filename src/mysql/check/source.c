@@ -2,9 +2,9 @@
 #include "mysql/capture/bound.h"
 #include "mysql/capture/feed.h"
 #include "mysql/capture/start.h"
+#include "mysql/check/check.h"
+#include "mysql/check/checker.h"
 #include "mysql/dialect/quote.h"
-#include "mysql/server/check.h"
-#include "mysql/server/checker.h"
 #include "mysql/server/log.h"
 
 enum {

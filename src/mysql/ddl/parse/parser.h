@@ -84,7 +84,7 @@ static inline bool parser_takes_last_charset(const struct parser *parser)
     return !parser->context->mariadb && parser->context->version < 80000;
 }
 
-/* parse_expression.c. Sequences and collations in an expression are mentioned. */
+/* expression.c. Sequences and collations in an expression are mentioned. */
 
 /* "(...)"; the text is what is inside. */
 const char *parse_parenthesized(struct parser *parser);
@@ -97,7 +97,7 @@ const char *parse_text_since(struct parser *parser, const struct lexer *start);
 /* A string, perhaps in several pieces. */
 struct label parse_string(struct parser *parser);
 
-/* parse_type.c */
+/* type.c */
 
 void parse_type(struct parser *parser, struct column_def *def);
 /* One of UNSIGNED, BINARY, CHARACTER SET and the like, if the parser is at one. */
@@ -105,7 +105,7 @@ bool parse_type_attribute(struct parser *parser, struct column_def *def);
 /* "CHARACTER SET x" or "COLLATE y", if the parser is at either. */
 bool parse_collation_choice(struct parser *parser, struct collation_choice *choice);
 
-/* parse_column.c */
+/* column.c */
 
 /* A column's definition from its name on. `old_name` is NULL for a new column. */
 void parse_column(struct parser *parser, const char *old_name, bool conditional);
@@ -114,7 +114,7 @@ const char *parse_column_name(struct parser *parser);
 /* "name = value", of which engines define their own, if the parser is at one. */
 bool parse_engine_option(struct parser *parser);
 
-/* parse_key.c */
+/* key.c */
 
 /* An index, constraint or period, if the parser is at one. */
 bool parse_key(struct parser *parser);
@@ -126,7 +126,7 @@ struct index_def *parse_add_index(struct parser *parser, enum index_kind kind, b
 /* From the parenthesis after CHECK on. */
 void parse_check(struct parser *parser, const char *name, bool conditional);
 
-/* parse_table.c. Statements are entered after the words that tell them apart. */
+/* table.c. Statements are entered after the words that tell them apart. */
 
 void parse_create_table(struct parser *parser);
 void parse_create_sequence(struct parser *parser);
@@ -139,16 +139,16 @@ const char *parse_engine(struct parser *parser);
 /* MariaDB's "WAIT n" or "NOWAIT", if it is there. */
 void parse_lock_wait(struct parser *parser);
 
-/* parse_alter.c */
+/* alter.c */
 
 void parse_alter_table(struct parser *parser);
 
-/* parse_partition.c. Each is false if the parser is at something else. */
+/* partition.c. Each is false if the parser is at something else. */
 
 bool parse_partition_by(struct parser *parser);
 bool parse_partition_command(struct parser *parser);
 
-/* parse_query.c */
+/* query.c */
 
 /* Reads a query to the end of the statement, and mentions its tables as read. */
 void parse_query(struct parser *parser);

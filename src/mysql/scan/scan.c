@@ -1,14 +1,14 @@
-#include "mysql/server/scan.h"
+#include "mysql/scan/scan.h"
 
 #include "model/value.h"
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/dialect/range.h"
 #include "mysql/dialect/search.h"
+#include "mysql/scan/json_plan.h"
+#include "mysql/scan/snapshot.h"
 #include "mysql/server/flashback.h"
 #include "mysql/server/log.h"
-#include "mysql/server/scan_json.h"
-#include "mysql/server/snapshot.h"
 #include "mysql/server/visible.h"
 
 #include <mysqld_error.h>
@@ -66,7 +66,7 @@ static char *scan_snapshot(void *conn, const struct table_info *tables, size_t c
 {
     struct scan *scan = scan_of(conn);
     struct place place = {0};
-    /* Nothing ties its binlog to a read, but the log is never ahead. See check_source.c. */
+    /* Nothing ties its binlog to a read, but the log is never ahead. See check/source.c. */
     if (scan->conn->platform.flavour == FLAVOUR_OCEANBASE)
         return checkpoint_of(&place, log_find_end(conn, &place, err) &&
                                          flashback_pin(conn, &(int64_t){0}, err));

@@ -1,5 +1,5 @@
 /* The clauses of ALTER TABLE, apart from those for partitions. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 /* Reads "[IF EXISTS] name" as a new action. */
 static struct action *parse_target(struct parser *parser, enum action_kind kind)

@@ -1,5 +1,5 @@
 /* CREATE TABLE, CREATE SEQUENCE, and the options of a table. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "model/name.h"
 

@@ -1,5 +1,5 @@
 /* Expressions are not taken apart: it is enough to find where each ends, and what it names. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "base/buf.h"
 #include "sql/expression.h"

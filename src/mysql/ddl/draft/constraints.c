@@ -1,5 +1,5 @@
 /* Foreign keys and checks, and the names that the server makes up for them. */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "base/number.h"
 #include "model/name.h"

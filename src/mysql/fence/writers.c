@@ -4,8 +4,8 @@
  * log is read.
  */
 #include "base/clock.h"
+#include "mysql/fence/fence.h"
 #include "mysql/server/conn.h"
-#include "mysql/server/fence.h"
 
 #include <inttypes.h>
 #include <mysqld_error.h>

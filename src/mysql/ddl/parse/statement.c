@@ -1,7 +1,7 @@
 /* Tells statements apart, and reads those that are short. */
 #include "mysql/ddl/ddl.h"
 
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 enum {
     MAX_STATEMENT_BYTES = 64 * MIB

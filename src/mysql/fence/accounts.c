@@ -1,6 +1,6 @@
 /* Who may set read_only, and whom it does not stop. */
-#include "mysql/server/checker.h"
-#include "mysql/server/fence.h"
+#include "mysql/check/checker.h"
+#include "mysql/fence/fence.h"
 
 /* Any one of these privileges will do. The first is the one to ask for. */
 struct right {

@@ -1,4 +1,4 @@
-#include "mysql/server/snapshot.h"
+#include "mysql/scan/snapshot.h"
 
 #include "base/clock.h"
 #include "base/log.h"

@@ -1,4 +1,4 @@
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "base/number.h"
 #include "model/name.h"

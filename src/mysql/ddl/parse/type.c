@@ -1,5 +1,5 @@
 /* Column types, under all their spellings, and the choice of a character set. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "model/name.h"
 

@@ -1,4 +1,4 @@
-#include "mysql/server/checker.h"
+#include "mysql/check/checker.h"
 
 #include "mysql/dialect/quote.h"
 

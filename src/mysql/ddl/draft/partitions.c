@@ -1,8 +1,8 @@
 /* A table keeps its partitioning as text, which is parsed again when a statement edits it. */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "model/name.h"
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 static const char *render(struct draft *draft, const struct partitions *partitions)
 {

@@ -2,7 +2,7 @@
  * Finds the tables in queries and in statements that change rows. This is a scan, not a grammar:
  * for each level of parentheses it knows only whether a list of tables is being read.
  */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "base/map.h"
 

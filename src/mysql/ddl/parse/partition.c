@@ -1,5 +1,5 @@
 /* PARTITION BY, and the commands of ALTER TABLE that work on partitions and tablespaces. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 /* Up to the comma or parenthesis after it. Its subpartitions may name engines too. */
 static void parse_definition(struct parser *parser)

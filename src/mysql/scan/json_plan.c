@@ -1,4 +1,4 @@
-#include "mysql/server/scan_json.h"
+#include "mysql/scan/json_plan.h"
 
 #include "mysql/dialect/dml.h"
 #include "mysql/dialect/quote.h"

@@ -1,5 +1,5 @@
 /* Logged text that does not say what the server did is replaced by text that does. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "base/buf.h"
 

@@ -1,5 +1,5 @@
 /* A column's definition. Keys and checks that are written inside it become actions of their own. */
-#include "mysql/ddl/parser.h"
+#include "mysql/ddl/parse/parser.h"
 
 #include "sql/expression.h"
 

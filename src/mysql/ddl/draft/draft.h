@@ -54,7 +54,7 @@ bool draft_foreign_keys(struct draft *draft);
 void draft_checks(struct draft *draft);
 const char *draft_partitioning(struct draft *draft);
 
-/* draft_columns.c */
+/* columns.c */
 
 /* The number in the draft of a column of the old table, or -1 if it is gone. */
 int draft_successor(const struct draft *draft, int old);
@@ -63,7 +63,7 @@ const char *draft_new_column_name(const struct tree *tree, const char *name);
 /* An expression of the old table, with the columns under their new names. */
 const char *draft_carry_expression(struct draft *draft, const char *expression);
 
-/* draft_types.c */
+/* types.c */
 
 /*
  * The collation that `choice` comes to. `inherited` stands in for what it leaves out, and `outer`
@@ -74,7 +74,7 @@ bool draft_choose_collation(const struct draft *draft, const struct collation_ch
 /* The most bytes that a value of a string type can have. */
 uint64_t draft_max_bytes(const struct type *type);
 
-/* draft_key_size.c */
+/* key_size.c */
 
 /* What a part takes in a key; UINT32_MAX if it has no bound. */
 uint64_t draft_part_bytes(const struct type *type, uint32_t prefix);
@@ -82,7 +82,7 @@ uint64_t draft_part_bytes(const struct type *type, uint32_t prefix);
 void draft_fit_key(const struct table *table, const struct statement_context *context,
                    struct index *index);
 
-/* draft_constraints.c */
+/* constraints.c */
 
 /* Whether DROP CONSTRAINT means the index of this name, and not a check or a foreign key. */
 bool draft_drops_index_as_constraint(const struct draft *draft, const char *name);

@@ -1,4 +1,4 @@
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "model/name.h"
 #include "model/sound.h"

@@ -1,5 +1,5 @@
 /* What the server does about keys that are longer than the engine allows. */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 enum {
     POINT_BYTES = 25,

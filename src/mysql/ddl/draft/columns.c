@@ -1,5 +1,5 @@
 /* Which columns the new table has, in which order, and the attributes that they get unasked. */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "model/name.h"
 #include "sql/expression.h"

@@ -1,6 +1,6 @@
+#include "mysql/check/check.h"
+#include "mysql/check/checker.h"
 #include "mysql/dialect/quote.h"
-#include "mysql/server/check.h"
-#include "mysql/server/checker.h"
 
 static void check_database(struct checker *checker, const char *db, bool makes_tables)
 {

@@ -1,5 +1,5 @@
 /* Character sets and collations, and the sizes and labels that depend on them. */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "model/name.h"
 #include "mysql/value/collation.h"

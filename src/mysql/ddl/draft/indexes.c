@@ -2,7 +2,7 @@
  * The indexes of the new table. A definition does not say which indexes the server made for
  * foreign keys and may drop unasked, so a missing or repeated index name is not taken for drift.
  */
-#include "mysql/ddl/draft.h"
+#include "mysql/ddl/draft/draft.h"
 
 #include "model/name.h"
 

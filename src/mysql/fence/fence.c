@@ -1,4 +1,4 @@
-#include "mysql/server/fence.h"
+#include "mysql/fence/fence.h"
 
 #include "mysql/server/conn.h"
 
