@@ -3,6 +3,7 @@
 import csv
 import io
 import itertools
+import json
 import random
 import re
 from pathlib import Path
@@ -92,6 +93,27 @@ def test_an_idle_job_finishes_its_file_in_time(dbweir, ledger, out):
     job = dbweir.start("migrate", ledger, f"file:{out}", "--rotate-every", "1s").says(CAUGHT_UP)
     job.until(lambda: {path.suffix for path in files_in(out)} == {".json"}, "the end").stop()
     assert [line["op"] for line in json_lines(out)].count("insert") == 3
+
+
+def test_a_stopped_job_knows_the_tables_that_were_added_to_it(dbweir, source, out):
+    source.query("CREATE DATABASE app")
+    for name in "abc":
+        source.script(f"CREATE TABLE {name} (id INT PRIMARY KEY) SELECT 1 id UNION SELECT 2", "app")
+    job = ("migrate", source.url("app"), f"file:{out}", "--tables", "a", *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+
+    def after(*order):
+        for path in files_in(out):
+            path.unlink()
+        dbweir("job", *order)
+        dbweir(*job)
+        lines = map(json.loads, b"".join(map(unpacked, files_in(out))).splitlines())
+        return [(line["op"], line["table"]) for line in lines if "sql" not in line]
+
+    assert after("add", "app", "b") == [("read", "b")] * 2
+    source.query("DELETE FROM app.b WHERE id = 1")
+    assert after("add", "app", "c") == [("delete", "b"), ("read", "c"), ("read", "c")]
+    assert after("recopy", "app", "b") == [("read", "b")]
 
 
 def test_each_sql_file_runs_by_itself(dbweir, source, target, ledger, out):

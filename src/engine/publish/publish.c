@@ -90,6 +90,8 @@ static bool carry_out(struct journal *journal, struct order order, struct buf *s
         return error_set(err, ERROR_USAGE,
                          "job %s cannot %s: it only passes changes on to a stream", spec->name,
                          order_names[order.kind]);
+    if (!job_select_added(journal->job, err))
+        return false;
     if (order.kind == ORDER_ADD)
         return add(journal, order.tables, said, err);
     struct patterns patterns = {0};
