@@ -96,6 +96,8 @@ ALTER TABLE late ADD UNIQUE (v); UPDATE late SET v = v + 1 ORDER BY v DESC;
 RENAME TABLE late TO later; DELETE FROM later WHERE id % 2;
 SET binlog_row_image = MINIMAL;
 UPDATE plain SET id = id + 100 WHERE id < 105; UPDATE plain SET v = 'x' WHERE id % 2;
+CREATE TABLE paired (a INT, b INT DEFAULT 7, v INT, PRIMARY KEY (a, b));
+INSERT INTO paired (a) SELECT id FROM plain ORDER BY id LIMIT 6; UPDATE paired SET v = 1;
 """
 
 
@@ -143,16 +145,9 @@ def test_tail_gives_back_what_was_written(dbweir, source, kafka, prefix):
             for lines in (read, written)
         ]
         assert of_table[0] == of_table[1] != []
-    assert (
-        len(
-            {
-                message.partition
-                for message in kafka.read(prefix)
-                if b"\xdb\x01C" in message.value[:3]
-            }
-        )
-        == 3
-    )
+    rows = [message for message in kafka.read(prefix) if message.value.startswith(b"\xdb\x01C")]
+    assert {message.partition for message in rows} == {0, 1, 2}
+    assert "a partition that is not there" in dbweir.tail(kafka.url(prefix), "offsets:typo=9").err
 
 
 @pytest.mark.peers

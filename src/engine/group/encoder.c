@@ -257,13 +257,20 @@ static void add_change(struct writer *writer, struct plan *plan, const struct ch
                                                        .value = messages_since(out, start)};
 }
 
-/* A row that moves to another partition leaves one and enters the other, if all of it is known. */
+/*
+ * A row that moves to another partition leaves one and enters the other, if all of it is known.
+ * A minimal log may lack even the key of a new row, whose partition is then not known.
+ */
 static void add_row(struct writer *writer, const struct change *change, struct messages *out)
 {
     const struct table *table = change->table;
     struct plan *plan = find_plan(writer, table, out);
-    uint32_t from = lanes_hash(&writer->lanes, plan->lane, table,
-                               change->before ? change->before : change->after, NULL);
+    const struct cell *row = change->before ? change->before : change->after;
+    if (plan->lane.spreads && !table_row_has_key(table, row)) {
+        add_barrier(writer, change, out);
+        return;
+    }
+    uint32_t from = lanes_hash(&writer->lanes, plan->lane, table, row, NULL);
     uint32_t to = change->kind == CHANGE_UPDATE
                       ? lanes_hash(&writer->lanes, plan->lane, table, change->after, change->before)
                       : from;

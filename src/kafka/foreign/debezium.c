@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/number.h"
+#include "sql/expression.h"
 
 /* By the end of a schema's name, or else by its type. */
 static const struct {
@@ -147,19 +148,11 @@ static const struct json_node *find_field(const struct json_node *schema, const 
     return NULL;
 }
 
-static void put_quoted(struct buf *out, const char *name)
-{
-    buf_char(out, '`');
-    for (; *name; name++)
-        buf_add(out, *name == '`' ? "``" : name, *name == '`' ? 2 : 1);
-    buf_char(out, '`');
-}
-
 static void add_truncate(struct reading *reading, const struct outline *outline)
 {
     struct buf sql = {0};
     buf_str(&sql, "TRUNCATE TABLE ");
-    put_quoted(&sql, outline->name);
+    expression_quote_name(outline->name, &sql);
     foreign_add_ddl(reading, outline->db, sql.data, sql.len);
     buf_free(&sql);
 }

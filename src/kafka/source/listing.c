@@ -1,5 +1,6 @@
 #include "kafka/source/listing.h"
 
+#include "base/log.h"
 #include "kafka/topics.h"
 #include "model/datetime.h"
 
@@ -175,6 +176,13 @@ bool listing_locate(struct client *client, const struct share *share, const char
     bool ok = parse(place, &given, &arena);
     for (size_t i = 0; ok && i < share->count; i++)
         offsets[i] = offset_in(&given, &share->partitions[i]);
+    for (size_t i = 0; ok && i < given.count; i++) {
+        const struct partition *named = &given.partitions[i];
+        if (!listing_find(share, named->topic, named->number))
+            log_warn_once("the place names a partition that is not there, of the topic %s; any "
+                          "that it does not name is read from its start",
+                          named->topic);
+    }
     arena_free(&arena);
     if (ok)
         return true;
