@@ -81,12 +81,13 @@ def test_properties_and_their_secrets_are_read(printed, tmp_path):
     (tmp_path / "job.properties").write_text(
         "# A comment\nname=orders\nconnector.class io.debezium.connector.mysql.MySqlConnector\n"
         "database.hostname: ${env:HOST}\ndatabase.user=${file:secrets.properties:user}\n"
-        "topic.prefix=w\\u0068\ntable.include.list=shop\\\\.a,\\\n    shop.b\n"
+        "topic.prefix=w\\u0068\ntable.include.list=shop\\\\.a,\\\n    shop.b,\\\r\n shop.c\r\n"
+        "errors.log.enable=\\u0000"
     )
     target = "kafka://127.0.0.1/wh"
     words = printed(tmp_path / "job.properties", "--target", target, env={"HOST": "127.0.0.1"})
     assert words[2:4] == ["mysql://reader@127.0.0.1:3306", target]
-    assert values_of(words, "--tables") == ["shop.a,shop.b"]
+    assert values_of(words, "--tables") == ["shop.a,shop.b,shop.c"]
     assert "topic.prefix=wh" in values_of(words, "--format-option")
 
 
@@ -94,7 +95,9 @@ def test_properties_and_their_secrets_are_read(printed, tmp_path):
     ("regexes", "tables", "excluded"),
     [
         (r"shop.a, shop\.(b|c_(?:1|2))", *["shop.a,shop.b,shop.c_1,shop.b,shop.c_2"] * 2),
-        (r"shop.order_.*,^a\.b$", *["shop.order_*,a.b"] * 2),
+        (r"shop\.order_.*,^a\.b$", *["shop.order_*,a.b"] * 2),
+        # A bare dot matches the underscores of shop_1.old_orders and shop_order_log.t too.
+        (r"shop_.*.orders,shop.order_.*", "shop_*.*,shop*.*", "shop_*.orders,shop.order_*"),
         (r"shop_\d{1,2}\.items?", "shop_*.item*", None),
         (r"shop.*", "shop*.*", None),
         (r"(a.b)+,^", "*.*,*.*", None),

@@ -37,8 +37,22 @@ static bool put_name(struct buf *out, const char *at, const char *end)
     return true;
 }
 
-/* The dot between the database and the table, with its backslash; NULL if it is not clear. */
-static const char *find_separator(const char *regex)
+static bool can_match_other_dot(const char *regex, const char *dot)
+{
+    for (const char *at = regex; *at; at++) {
+        bool is_class = *at == '\\' && isalnum((uint8_t)at[1]) && !strchr("dw", at[1]);
+        if ((*at == '.' && at != dot) || *at == '[' || is_class)
+            return true;
+    }
+    return false;
+}
+
+/*
+ * The dot between the database and the table, with its backslash; NULL if it is not clear. A bare
+ * one may match a letter instead, if anything else can match the real dot. An exclusion may ignore
+ * that.
+ */
+static const char *find_separator(const char *regex, bool excludes)
 {
     const char *found = NULL;
     size_t bare = 0;
@@ -49,7 +63,7 @@ static const char *find_separator(const char *regex)
             found = at;
         at += *at == '[' ? strcspn(at, "]") - 1 : *at == '\\' && at[1];
     }
-    return bare == 1 ? found : NULL;
+    return bare == 1 && (excludes || !can_match_other_dot(regex, found)) ? found : NULL;
 }
 
 static void put_pattern(struct widening *self, const char *regex)
@@ -57,7 +71,8 @@ static void put_pattern(struct widening *self, const char *regex)
     struct buf *out = self->out;
     size_t start = out->len, len = strlen(regex += *regex == '^');
     const char *end = regex + len - (len > 1 && regex[len - 1] == '$' && regex[len - 2] != '\\');
-    const char *dot = self->use & LIST_OF_DATABASES ? end : find_separator(regex);
+    const char *dot =
+        self->use & LIST_OF_DATABASES ? end : find_separator(regex, self->use & LIST_EXCLUDES);
     const char *name = !dot || dot == end ? end : dot + 1 + (*dot == '\\');
     bool is_exact = false;
     buf_str(out, start ? "," : "");

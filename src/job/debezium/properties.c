@@ -19,11 +19,13 @@ static uint32_t take_unit(const char **at)
 static void take_escape(const char **at, struct buf *out)
 {
     static const char letters[] = "tnrf";
+    const char *start = *at;
     uint32_t code = take_unit(at);
     if (code >> 10 == 0xd800 >> 10)
         code = 0x10000 + ((code & 0x3ff) << 10 | (take_unit(at) & 0x3ff));
-    if (code) {
-        buf_end(out, utf8_put(buf_reserve(out, UTF8_MAX_LEN), utf8_can_hold(code) ? code : '?'));
+    if (*at > start) {
+        buf_end(out,
+                utf8_put(buf_reserve(out, UTF8_MAX_LEN), code && utf8_can_hold(code) ? code : '?'));
         return;
     }
     char c = *++*at;
