@@ -5,6 +5,7 @@
  *      "old":[{…}],"pkNames":[…],"sql":"","sqlType":{…},"table":…,"ts":…,"type":"UPDATE"}
  */
 #include "base/clock.h"
+#include "format/gaps.h"
 #include "format/keyed/canal_parts.h"
 #include "format/keyed/formats.h"
 #include "format/keyed/types.h"
@@ -129,10 +130,10 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
 static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
 {
     if (!keyed_is_ddl(change)) {
-        if (change->kind != CHANGE_STATEMENT || change->statement->kind != STATEMENT_DML)
+        if (!gaps_is_dml(change))
             return;
     } else if (!((struct canal *)keyed)->sends_ddl) {
-        keyed_warn_of_truncate(keyed, change->statement);
+        gaps_warn_of_truncate(keyed->format->name, change->statement);
         return;
     }
     struct buf *out = &list->bytes;

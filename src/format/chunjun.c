@@ -11,7 +11,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "format/gaps.h"
 #include "format/json_value.h"
+#include "format/plain.h"
 #include "model/datetime.h"
 #include "model/value.h"
 
@@ -77,17 +79,19 @@ static void put_value(const struct chunjun *self, struct buf *out, const struct 
         out->data[start + strlen("\"YYYY-MM-DD")] = 'T';
 }
 
+/* A key has `only` those columns, and takes from `old` what the row lacks. */
 static void put_map(const struct chunjun *self, struct buf *out, const struct table *table,
-                    const struct cell *row, const struct index *only)
+                    const struct cell *row, const struct cell *old, const struct index *only)
 {
     buf_char(out, '{');
     for (size_t i = 0, start = out->len; i < table->column_count; i++) {
-        if (row[i].state > CELL_NULL || (only && !index_has_column(only, i)))
+        const struct cell *cell = gaps_fill(row, old, i);
+        if (cell->state == CELL_ABSENT || (only && !index_has_column(only, i)))
             continue;
         buf_str(out, out->len > start ? "," : "");
         json_value_text(out, table->columns[i].name);
         buf_char(out, ':');
-        put_value(self, out, table, i, &row[i]);
+        put_value(self, out, table, i, cell);
     }
     buf_char(out, '}');
 }
@@ -98,13 +102,13 @@ static void put_side(const struct chunjun *self, struct buf *out, const struct t
     if (!self->paves) {
         put_label(self, out, "", *side == 'b' ? "before" : "after");
         if (row)
-            put_map(self, out, table, row, NULL);
+            put_map(self, out, table, row, NULL, NULL);
         else
             buf_str(out, "null");
         return;
     }
     for (size_t i = 0; i < table->column_count; i++) {
-        if (self->names && row && row[i].state > CELL_NULL)
+        if (self->names && row && row[i].state == CELL_ABSENT)
             continue;
         put_label(self, out, side, table->columns[i].name);
         put_value(self, out, table, i, row ? &row[i] : &(struct cell){.state = CELL_NULL});
@@ -151,7 +155,10 @@ static void put_bare(const struct chunjun *self, struct buf *out, const struct t
     const struct type *type = &table->columns[column].type;
     size_t start = out->len;
     if (cell->state == CELL_VALUE && type->kind == TYPE_TEXT && !type_spells_time(type)) {
-        log_put_printable(out, cell->bytes, cell->len);
+        struct buf text = {0};
+        plain_put(&text, table, column, cell);
+        log_put_printable(out, buf_text(&text), text.len);
+        buf_free(&text);
         return;
     }
     put_value(self, out, table, column, cell);
@@ -179,7 +186,7 @@ static bool put_declared(const struct chunjun *self, struct buf *out, const stru
         if (!self->names) {
             buf_str(out, name == self->columns ? "" : ", ");
             put_bare(self, out, table, at, &row[at]);
-        } else if (row[at].state <= CELL_NULL) {
+        } else if (row[at].state != CELL_ABSENT) {
             put_label(self, out, "", table->columns[at].name);
             put_value(self, out, table, at, &row[at]);
         }
@@ -209,9 +216,24 @@ static bool put_line(const struct chunjun *self, struct buf *out, const struct l
     return true;
 }
 
+static bool shows_statements(const struct chunjun *self)
+{
+    return !self->skips_ddl && !self->columns;
+}
+
+/* A statement that is left out must not take rows with it unnoticed. */
+static bool check_statement(const struct chunjun *self, const struct change *change,
+                            struct error *err)
+{
+    if (change->kind != CHANGE_STATEMENT || shows_statements(self))
+        return true;
+    gaps_warn_of_truncate("chunjun", change->statement);
+    return !gaps_is_dml(change) || gaps_refuse_dml("chunjun", change, err);
+}
+
 static size_t list_lines(struct chunjun *self, const struct change *change, struct line lines[2])
 {
-    bool is_ddl = change->kind == CHANGE_STATEMENT && !self->skips_ddl && !self->columns;
+    bool is_ddl = change->kind == CHANGE_STATEMENT && shows_statements(self);
     if (!change_is_row(change) && !is_ddl)
         return 0;
     uint64_t id = next_id(self);
@@ -241,7 +263,7 @@ static bool encode(struct encoder *base, const struct change *change, struct buf
             return false;
         buf_char(out, '\n');
     }
-    return true;
+    return check_statement(self, change, err);
 }
 
 /* Each line is a message, whose key is that of its row. */
@@ -261,7 +283,7 @@ static bool emit(struct encoder *base, const struct change *change, struct messa
         message->table = subject.table;
         if (table && table->identity) {
             put_map(self, &out->bytes, table, is_old ? change->before : change->after,
-                    table->identity);
+                    change->before, table->identity);
             message->key = messages_since(out, start);
             message->hash = message_hash_murmur2(messages_at(out, message->key), message->key.len);
         }
@@ -272,7 +294,7 @@ static bool emit(struct encoder *base, const struct change *change, struct messa
             return false;
         message->value = messages_since(out, start);
     }
-    return true;
+    return check_statement(self, change, err);
 }
 
 static bool configure(struct encoder *base, const char *key, const char *value, struct error *err)

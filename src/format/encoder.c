@@ -1,5 +1,6 @@
 #include "format/encoder.h"
 
+#include "format/gaps.h"
 #include "format/json_value.h"
 
 static bool take_setting(struct encoder *encoder, const char *setting, struct error *err)
@@ -39,11 +40,14 @@ struct subject encoder_subject(const struct statement *statement)
 static void address_row(const struct change *change, struct message *message, struct messages *out)
 {
     const struct table *table = change->table;
-    const struct cell *row =
-        change->after && table_row_has_key(table, change->after) ? change->after : change->before;
+    const struct cell *row = change->after ? change->after : change->before;
+    bool has_key = table->identity != NULL;
+    for (size_t i = 0; has_key && i < table->identity->part_count; i++)
+        has_key = gaps_fill(row, change->before, (size_t)table->identity->parts[i].column)->state ==
+                  CELL_VALUE;
     message->db = table->db;
     message->table = table->name;
-    if (!row || !table_row_has_key(table, row)) { /* All of the table's rows keep their order. */
+    if (!has_key) { /* All of the table's rows keep their order. */
         message->hash = message_hash_murmur2(table->name, strlen(table->name));
         return;
     }
@@ -53,7 +57,7 @@ static void address_row(const struct change *change, struct message *message, st
         buf_char(&out->bytes, i ? ',' : '{');
         json_value_text(&out->bytes, table->columns[column].name);
         buf_char(&out->bytes, ':');
-        json_value_put(&out->bytes, table, column, &row[column], false);
+        json_value_put(&out->bytes, table, column, gaps_fill(row, change->before, column), false);
     }
     buf_char(&out->bytes, '}');
     message->key = messages_since(out, start);

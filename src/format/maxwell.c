@@ -6,6 +6,7 @@
  * {"database":…,"table":…,"type":"update","ts":…,"xid":…,"commit":true,"data":{…},"old":{…}}
  */
 #include "base/clock.h"
+#include "format/gaps.h"
 #include "format/keyed/formats.h"
 #include "format/keyed/java.h"
 #include "format/keyed/keyed.h"
@@ -256,7 +257,7 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
         maxwell_add_ddl(keyed, change, self->partitioning == BY_TABLE, list);
     }
     if (change->kind == CHANGE_STATEMENT)
-        keyed_warn_of_truncate(keyed, change->statement);
+        gaps_warn_of_truncate(keyed->format->name, change->statement);
 }
 
 static bool set(struct keyed *keyed, const char *key, const char *value, struct error *err)

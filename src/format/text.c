@@ -28,15 +28,6 @@ static void put_styled(const struct text_encoder *self, struct buf *out, const c
         buf_str(out, "\033[0m");
 }
 
-static bool is_in_key(const struct table *table, size_t column)
-{
-    for (size_t i = 0; table->identity && i < table->identity->part_count; i++) {
-        if (table->identity->parts[i].column == (int)column)
-            return true;
-    }
-    return !table->identity;
-}
-
 static void put_edits(struct buf *out, const struct cell *cell)
 {
     static const char *const ops[] = {"replace", "insert", "remove"};
@@ -66,7 +57,8 @@ static void put_row(const struct text_encoder *self, const struct change *change
             change->after && change->after[i].state != CELL_ABSENT ? &change->after[i] : NULL;
         if (old && now && value_equal(type, old, now))
             now = NULL;
-        if (!now && (!old || (change->after && !is_in_key(table, i))))
+        bool is_in_key = !table->identity || index_has_column(table->identity, i);
+        if (!now && (!old || (change->after && !is_in_key)))
             continue;
         buf_char(out, ' ');
         put_styled(self, out, "2", table->columns[i].name);

@@ -112,6 +112,19 @@ def test_copied_rows_ddl_and_templates(dbweir, source, kafka, prefix):
     assert [sql.split()[0] for sql in ddl] == ["CREATE", "CREATE", "ALTER"]
 
 
+@pytest.mark.parametrize("name", ["json", "chunjun"])
+def test_a_minimal_update_has_the_whole_new_key(dbweir, source, bank, kafka, prefix, name):
+    source.script(
+        """CREATE TABLE pair (a INT, b INT, v INT, PRIMARY KEY (a, b));
+           INSERT INTO pair VALUES (1, 2, 0); SET binlog_row_image = MINIMAL;
+           UPDATE pair SET b = 3; UPDATE pair SET v = 1""",
+        "bank",
+    )
+    dbweir(*bank(kafka.url(prefix), "--format", name, "--partitions", 1, *UNTIL_CAUGHT_UP))
+    keys = [json.loads(message.key) for message in kafka.read(f"{prefix}.bank.pair")]
+    assert keys == [{"a": 1, "b": b} for b in (2, 3, 3)]
+
+
 def test_a_job_keeps_its_topics_and_format_options(dbweir, source, bank, kafka, prefix):
     def command(topic=prefix, *settings, ending=""):
         options = [word for setting in settings for word in ("--format-option", setting)]

@@ -281,6 +281,7 @@ def test_canal_shows_a_partial_update_as_calls_on_request(log_of, tail):
     assert json.loads(run.lines[-1]["data"][0]["j"])["k1"] == "v2"
     assert "d.t.j" in run.error
     assert "partial-json=expression" in run.err
+    assert tail(log, "chunjun").lines[-1][-1] == {"j": {"unavailable": True}}
 
 
 def test_what_a_format_cannot_carry_is_never_dropped_quietly(log_of, tail):
@@ -296,9 +297,10 @@ def test_what_a_format_cannot_carry_is_never_dropped_quietly(log_of, tail):
     assert "d.t.b" in tail(log, "flink", status=FAILED).error
 
     log = log_of(table + "TRUNCATE t; SET binlog_format = 'STATEMENT'; DELETE FROM t;")
-    run = tail(log, "flink", status=FAILED)
-    assert "d.t was truncated" in run.err
-    assert "logged as text" in run.error
+    for name in ("flink", "chunjun"):
+        run = tail(log, name, status=FAILED)
+        assert "d.t was truncated" in run.err
+        assert "logged as text" in run.error
     assert "d.t was truncated" in tail(log, "canal", "ddl=false").err
 
     # Readers of Canal's messages pass over a QUERY that is not DDL.

@@ -1,5 +1,6 @@
 #include "format/dbweir/lanes.h"
 
+#include "format/gaps.h"
 #include "model/name.h"
 #include "model/value.h"
 
@@ -69,8 +70,7 @@ uint32_t lanes_hash(struct lanes *lanes, struct lane lane, const struct table *t
     for (size_t i = 0; lane.spreads && i < table->identity->part_count; i++) {
         const struct index_part *part = &table->identity->parts[i];
         const struct type *type = &table->columns[part->column].type;
-        struct cell cell =
-            (old && row[part->column].state == CELL_ABSENT ? old : row)[part->column];
+        struct cell cell = *gaps_fill(row, old, (size_t)part->column);
         if (!is_exact(table, part))
             continue;
         while (type->kind == TYPE_TEXT && cell.len && cell.bytes[cell.len - 1] == ' ')

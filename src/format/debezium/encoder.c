@@ -7,6 +7,7 @@
  * With schemas, each is the "payload" of {"schema":…,"payload":…}. A tombstone follows a delete.
  */
 #include "format/debezium/debezium.h"
+#include "format/gaps.h"
 #include "format/keyed/formats.h"
 #include "format/keyed/java.h"
 #include "model/value.h"
@@ -192,7 +193,7 @@ static void add_truncate(struct debezium *self, const struct change *change, str
         return;
     if (strchr(self->settings.skipped, 't') || self->settings.unwrap.is_on ||
         !statement->change_count)
-        keyed_warn_of_truncate(&self->keyed, statement);
+        gaps_warn_of_truncate(self->keyed.format->name, statement);
     else
         add_event(self, keyed_layout(&self->keyed, statement->changes->after), change,
                   (struct event){'t'}, list);

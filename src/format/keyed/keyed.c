@@ -1,7 +1,7 @@
 #include "format/keyed/keyed.h"
 
 #include "base/clock.h"
-#include "base/log.h"
+#include "format/gaps.h"
 
 #include <strings.h>
 
@@ -69,8 +69,7 @@ static const struct cell *complete_new_row(struct keyed *self, const struct chan
     free(self->completed);
     self->completed = mem_alloc(count, sizeof *self->completed);
     for (size_t i = 0; i < count; i++)
-        self->completed[i] =
-            (change->after[i].state == CELL_ABSENT ? change->before : change->after)[i];
+        self->completed[i] = *gaps_fill(change->after, change->before, i);
     return self->completed;
 }
 
@@ -90,17 +89,8 @@ static bool keyed_emit(struct encoder *encoder, const struct change *change, str
             return refuse_nameless(self, change, err);
         return format->row(self, keyed_layout(self, change->table), change, out, err);
     }
-    if (change->kind == CHANGE_STATEMENT && change->statement->kind == STATEMENT_DML &&
-        !format->carries_statements) {
-        error_format(err, ERROR_UNSUPPORTED,
-                     "at %s rows were changed by a statement that is logged as text, which the %s "
-                     "format cannot carry",
-                     change->txn->pos, format->name);
-        return error_hint(
-            err,
-            "the source, and each of its sessions, needs binlog_format=ROW; migrate and sync pass "
-            "over such a change with --on-ddl dml=skip");
-    }
+    if (gaps_is_dml(change) && !format->carries_statements)
+        return gaps_refuse_dml(format->name, change, err);
     if (format->other)
         format->other(self, change, out);
     return true;
@@ -235,15 +225,6 @@ bool keyed_require(const struct keyed *self, const struct change *change, bool w
         return error_hint(err, "the source must log whole rows: for MySQL, binlog_row_image=FULL");
     }
     return true;
-}
-
-void keyed_warn_of_truncate(const struct keyed *self, const struct statement *statement)
-{
-    struct subject subject = encoder_subject(statement);
-    if (statement->kind == STATEMENT_TRUNCATE && subject.table)
-        log_warn("%s.%s was truncated, and the %s format sends no message for that: its readers "
-                 "still have the rows",
-                 subject.db, subject.table, self->format->name);
 }
 
 bool keyed_choice(const char *key, const char *value, const char *choices, unsigned *choice,

@@ -95,9 +95,6 @@ static inline const struct cell *keyed_row(const struct change *change)
 bool keyed_require(const struct keyed *self, const struct change *change, bool whole,
                    struct error *err);
 
-/* For a format that has no message for TRUNCATE: if it is one, says that readers will miss it. */
-void keyed_warn_of_truncate(const struct keyed *self, const struct statement *statement);
-
 /* Whether a statement is about databases, tables, indexes or views. */
 static inline bool keyed_is_ddl(const struct change *change)
 {

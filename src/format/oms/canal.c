@@ -16,13 +16,9 @@ static void plan(struct keyed *keyed, struct layout *layout)
     layout->own = (void *)canal_describe_columns(layout, describe, &keyed->text);
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
-    if (!keyed_require(keyed, change, false, err))
-        return false;
     buf_str(out, "{\"data\":[");
     slots_put_object(out, &layout->columns, keyed_row(change), NULL);
     member_json(out, "],\"database\":", layout->db);
@@ -35,25 +31,20 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
                       types_jdbc(layout->columns.items[i].type));
     }
     canal_put_end(out, keyed, layout, change);
-    encoder_address(change, start, list);
-    return true;
 }
 
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     if (!keyed_is_ddl(change))
         return;
     member_text(out, "{\"data\":null,\"database\":", encoder_subject(change->statement).db);
     member_number(out, ",\"es\":", change->txn->time_us / 1000);
     canal_put_statement(out, keyed, change->statement);
-    encoder_address(change, start, list);
 }
 
 struct encoder *oms_open_canal(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-canal", oms_choose, plan, put_row, put_other);
+    static const struct oms_format format = {"oms-canal", oms_choose, plan,
+                                             put_row,     put_other,  .takes_partial_rows = true};
     return oms_open(&format, options);
 }

@@ -52,26 +52,18 @@ static void put_image(const struct layout *layout, const char *member, const str
     buf_str(out, row ? "}" : "");
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
-    if (!keyed_require(keyed, change, true, err))
-        return false;
     buf_str(out, layout->own);
     put_image(layout, "},\"payload\":{\"before\":", change->before, out);
     put_image(layout, ",\"after\":", change->after, out);
     put_times(keyed, types_operation(change), change->txn, out);
     buf_str(out, "},\"ddl\":null,\"scn\":\"null\"},\"extend\":{}}");
-    encoder_address(change, start, list);
-    return true;
 }
 
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     if (change->kind == CHANGE_HEARTBEAT) {
         member_number(out, "{\"version\":\"2.0\",\"payload\":{\"timestamp\":{\"eventTime\":",
                       change->txn->time_us / 1000);
@@ -82,10 +74,7 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
         put_times(keyed, types_canal_statement(change->statement), change->txn, out);
         member_sql(out, "},\"ddl\":{\"text\":", change->statement);
         buf_str(out, "},\"scn\":\"null\"},\"extend\":{}}");
-    } else {
-        return;
     }
-    encoder_address(change, start, list);
 }
 
 static value_writer *choose(const struct keyed *keyed, const struct type *type)
@@ -96,7 +85,6 @@ static value_writer *choose(const struct keyed *keyed, const struct type *type)
 
 struct encoder *oms_open_dataworks(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-dataworks", choose, plan, put_row, put_other);
+    static const struct oms_format format = {"oms-dataworks", choose, plan, put_row, put_other};
     return oms_open(&format, options);
 }

@@ -59,50 +59,32 @@ static void put_event(struct keyed *keyed, const struct layout *layout, const st
     buf_char(out, '}');
 }
 
-static const struct keyed_format wrapped, row_alone;
+static const struct oms_format wrapped, row_alone;
 
-static void add(struct keyed *keyed, const struct layout *layout, const struct change *change,
-                struct messages *list)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
-    if (keyed->format != &row_alone) {
-        buf_str(out, keyed->format == &wrapped ? "{\"payload\":" : "");
+    const struct oms_format *format = ((struct oms *)keyed)->format;
+    if (format != &row_alone) {
+        buf_str(out, format == &wrapped ? "{\"payload\":" : "");
         put_event(keyed, layout, change, out);
-        buf_str(out, keyed->format == &wrapped ? "}" : "");
+        buf_str(out, format == &wrapped ? "}" : "");
     } else if (layout) {
         buf_char(out, '{');
         slots_put(out, &layout->columns, keyed_row(change), NULL);
         buf_str(out, change->after ? ",\"__deleted\":\"false\"}" : ",\"__deleted\":\"true\"}");
-    } else {
-        return;
     }
-    encoder_address(change, start, list);
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
-{
-    if (!keyed_require(keyed, change, true, err))
-        return false;
-    add(keyed, layout, change, list);
-    return true;
-}
-
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
     if (change->kind == CHANGE_HEARTBEAT)
-        add(keyed, NULL, change, list);
-    else if (change->kind == CHANGE_STATEMENT)
-        keyed_warn_of_truncate(keyed, change->statement);
+        put_row(keyed, NULL, change, out);
 }
 
-static const struct keyed_format wrapped =
-                                     OMS_FORMAT("oms-debezium", choose, plan, put_row, put_other),
-                                 flat = OMS_FORMAT("oms-debezium-flatten", choose, plan, put_row,
-                                                   put_other),
-                                 row_alone = OMS_FORMAT("oms-debezium-smt", choose, plan, put_row,
-                                                        put_other);
+static const struct oms_format wrapped = {"oms-debezium", choose, plan, put_row, put_other},
+                               flat = {"oms-debezium-flatten", choose, plan, put_row, put_other},
+                               row_alone = {"oms-debezium-smt", choose, plan, put_row, put_other};
 
 struct encoder *oms_open_debezium(const struct encoder_options *options)
 {

@@ -72,27 +72,19 @@ static void put_image(const struct layout *layout, const struct cell *row, struc
     }
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
-    if (!keyed_require(keyed, change, true, err))
-        return false;
     put_metadata((struct oms *)keyed, layout, change, out);
     put_image(layout, change->before, out);
     member_text(out, ",\"recordType\":", types_operation(change));
     buf_str(out, ",\"postStruct\":");
     put_image(layout, change->after, out);
     buf_char(out, '}');
-    encoder_address(change, start, list);
-    return true;
 }
 
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     if (!keyed_is_ddl(change) && change->kind != CHANGE_HEARTBEAT)
         return;
     put_metadata((struct oms *)keyed, NULL, change, out);
@@ -104,19 +96,17 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
     } else {
         buf_str(out, "null,\"recordType\":\"HEARTBEAT\",\"postStruct\":null}");
     }
-    encoder_address(change, start, list);
 }
 
 struct encoder *oms_open_default(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-default", oms_choose, NULL, put_row, put_other);
+    static const struct oms_format format = {"oms-default", oms_choose, NULL, put_row, put_other};
     return oms_open(&format, options);
 }
 
 struct encoder *oms_open_typed(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-default-extend-column-type", oms_choose, plan_typed, put_row, put_other);
+    static const struct oms_format format = {"oms-default-extend-column-type", oms_choose,
+                                             plan_typed, put_row, put_other};
     return oms_open(&format, options);
 }

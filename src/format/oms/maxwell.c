@@ -24,13 +24,10 @@ static void put_head(struct subject subject, const char *type, const struct chan
     member_number(out, ",\"commit\":true,\"position\":\"", second);
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
-    if (!keyed_require(keyed, change, false, err))
-        return false;
+    (void)keyed;
     put_head((struct subject){layout->table->db, layout->table->name},
              change->kind == CHANGE_READ ? "insert" : encoder_op_name(change), change, out);
     buf_str(out, "\",\"primary_key\":");
@@ -42,17 +39,13 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
     buf_str(out, ",\"old\":");
     slots_put_object(out, &layout->columns, change->after ? change->before : NULL, change->after);
     buf_str(out, ",\"sql\":null,\"def\":null}");
-    encoder_address(change, start, list);
-    return true;
 }
 
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
     static const char *const types[] = {"database-create", "database-alter", "database-drop",
                                         "table-create",    "table-alter",    "table-alter",
                                         "table-drop",      "table-alter",    "table-alter"};
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     (void)keyed;
     if (!keyed_is_ddl(change) || change->statement->kind >= COUNT_OF(types))
         return;
@@ -61,12 +54,11 @@ static void put_other(struct keyed *keyed, const struct change *change, struct m
         out, "\",\"primary_key\":[],\"primary_key_columns\":[],\"data\":null,\"old\":null,\"sql\":",
         change->statement);
     buf_str(out, ",\"def\":null}");
-    encoder_address(change, start, list);
 }
 
 struct encoder *oms_open_maxwell(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-maxwell", choose, NULL, put_row, put_other);
+    static const struct oms_format format = {"oms-maxwell", choose,    NULL,
+                                             put_row,       put_other, .takes_partial_rows = true};
     return oms_open(&format, options);
 }

@@ -1,15 +1,31 @@
 #include "format/oms/oms.h"
 
 #include "base/clock.h"
+#include "format/gaps.h"
 
-struct encoder *oms_open(const struct keyed_format *format, const struct encoder_options *options)
+static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
+                    struct messages *list, struct error *err)
 {
-    struct oms *self = (struct oms *)keyed_open(format, options);
-    self->db_type = "MYSQL";
-    return &self->keyed.base;
+    const struct oms_format *format = ((struct oms *)keyed)->format;
+    size_t start = list->bytes.len;
+    if (!keyed_require(keyed, change, !format->takes_partial_rows, err))
+        return false;
+    format->row(keyed, layout, change, &list->bytes);
+    encoder_address(change, start, list);
+    return true;
 }
 
-bool oms_set(struct keyed *keyed, const char *key, const char *value, struct error *err)
+static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+{
+    size_t start = list->bytes.len;
+    ((struct oms *)keyed)->format->other(keyed, change, &list->bytes);
+    if (list->bytes.len > start)
+        encoder_address(change, start, list);
+    else if (change->kind == CHANGE_STATEMENT)
+        gaps_warn_of_truncate(keyed->format->name, change->statement);
+}
+
+static bool set(struct keyed *keyed, const char *key, const char *value, struct error *err)
 {
     static const char *const db_types[] = {"MYSQL", "ORACLE", "OB_MYSQL", "OB_ORACLE"};
     struct oms *self = (struct oms *)keyed;
@@ -22,6 +38,19 @@ bool oms_set(struct keyed *keyed, const char *key, const char *value, struct err
     else
         return false;
     return true;
+}
+
+struct encoder *oms_open(const struct oms_format *format, const struct encoder_options *options)
+{
+    const struct keyed_format as_keyed = {
+        format->name, sizeof(struct oms),  format->choose, format->plan, put_row, put_other,
+        set,          "db-type and tenant"};
+    struct oms *self = (struct oms *)keyed_open(&as_keyed, options);
+    self->format = format;
+    self->as_keyed = as_keyed;
+    self->keyed.format = &self->as_keyed;
+    self->db_type = "MYSQL";
+    return &self->keyed.base;
 }
 
 value_writer *oms_choose(const struct keyed *keyed, const struct type *type)

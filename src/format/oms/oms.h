@@ -9,18 +9,25 @@
 
 struct oms {
     struct keyed keyed;
+    const struct oms_format *format;
+    struct keyed_format as_keyed;
     const char *db_type, *tenant;
     int64_t sequence; /* Of the last record. */
 };
 
-/* Fills in all of `format` that these have in common. It must last as long as the encoder. */
-#define OMS_FORMAT(name, ...)                                                                      \
-    {                                                                                              \
-        name, sizeof(struct oms), __VA_ARGS__, .set = oms_set, .settings = "db-type and tenant"    \
-    }
+/* Each change is one message, or none if its function appends nothing. */
+struct oms_format {
+    const char *name;
+    value_writer *(*choose)(const struct keyed *self, const struct type *type);
+    void (*plan)(struct keyed *self, struct layout *layout); /* May be NULL. */
+    void (*row)(struct keyed *self, const struct layout *layout, const struct change *change,
+                struct buf *out);
+    void (*other)(struct keyed *self, const struct change *change, struct buf *out);
+    bool takes_partial_rows;
+};
 
-struct encoder *oms_open(const struct keyed_format *format, const struct encoder_options *options);
-bool oms_set(struct keyed *keyed, const char *key, const char *value, struct error *err);
+/* Borrows `format` for as long as the encoder lasts. */
+struct encoder *oms_open(const struct oms_format *format, const struct encoder_options *options);
 
 /* The values of the Default family. */
 value_writer *oms_choose(const struct keyed *keyed, const struct type *type);

@@ -35,14 +35,10 @@ static void put_meta(struct keyed *keyed, const struct layout *layout, const str
     buf_str(out, "\"}");
 }
 
-static bool put_row(struct keyed *keyed, struct layout *layout, const struct change *change,
-                    struct messages *list, struct error *err)
+static void put_row(struct keyed *keyed, const struct layout *layout, const struct change *change,
+                    struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     const struct cell *old = change->after ? change->before : NULL;
-    if (!keyed_require(keyed, change, true, err))
-        return false;
     buf_str(out, "{\"data\":");
     slots_put_object(out, &layout->columns, keyed_row(change), old);
     put_meta(keyed, layout, change, out);
@@ -51,26 +47,20 @@ static bool put_row(struct keyed *keyed, struct layout *layout, const struct cha
         slots_put_object(out, &layout->columns, old, NULL);
     }
     buf_char(out, '}');
-    encoder_address(change, start, list);
-    return true;
 }
 
-static void put_other(struct keyed *keyed, const struct change *change, struct messages *list)
+static void put_other(struct keyed *keyed, const struct change *change, struct buf *out)
 {
-    struct buf *out = &list->bytes;
-    size_t start = out->len;
     if (!keyed_is_ddl(change))
         return;
     buf_str(out, "{\"data\":{}");
     put_meta(keyed, NULL, change, out);
     member_sql(out, ",\"sql\":{\"ddl\":", change->statement);
     buf_str(out, "}}");
-    encoder_address(change, start, list);
 }
 
 struct encoder *oms_open_shareplex(const struct encoder_options *options)
 {
-    static const struct keyed_format format =
-        OMS_FORMAT("oms-shareplex", oms_choose, NULL, put_row, put_other);
+    static const struct oms_format format = {"oms-shareplex", oms_choose, NULL, put_row, put_other};
     return oms_open(&format, options);
 }
