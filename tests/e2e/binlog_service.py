@@ -11,6 +11,8 @@ import threading
 import zlib
 from contextlib import suppress
 
+from listener import Listener
+
 FILE = b"mysql-bin.000001"
 QUERY, ROTATE, FORMAT, XID, TABLE_MAP, HEARTBEAT, WRITE, DELETE, GTID = (
     2,
@@ -92,27 +94,13 @@ def result(*row):
     return [bytes([len(row)]), *[column] * len(row), EOF, b"".join(map(counted, row)), EOF]
 
 
-class Service:
+class Service(Listener):
     """With `alone` it is reached without the proxy, and answers other SQL with a bare OK."""
 
     def __init__(self, oceanbase, binlog, alone=False):
         self._socket, self._binlog, self._alone = str(oceanbase.folder / "socket"), binlog, alone
-        self._listener = socket.create_server(("127.0.0.1", 0))
-        self.url = f"mysql://root@127.0.0.1:{self._listener.getsockname()[1]}/app?ssl-mode=disable"
-        threading.Thread(target=self._accept, daemon=True).start()
-
-    def __enter__(self):
-        return self
-
-    def __exit__(self, *exception):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
-        with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                threading.Thread(target=self._serve, args=[client], daemon=True).start()
+        super().__init__()
+        self.url = f"mysql://root@127.0.0.1:{self.port}/app?ssl-mode=disable"
 
     def _dump(self, offset, flags):
         yield b"\0" + event(ROTATE, struct.pack("<Q", offset) + FILE, 0, 0x20)

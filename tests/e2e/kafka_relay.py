@@ -5,29 +5,24 @@ import struct
 import threading
 from contextlib import suppress
 
+from listener import Listener
 from testbed.throwaway import HOST
 
 PRODUCE, LIST_OFFSETS, END_TRANSACTION = b"\0\0", b"\0\2", b"\0\x1a"
 
 
-class Relay:
+class Relay(Listener):
     def __init__(self, kafka):
         self._broker_port = kafka.port
-        self._listener = socket.create_server((HOST, 0))
-        self.port = self._listener.getsockname()[1]
-        threading.Thread(target=self._accept, daemon=True).start()
+        super().__init__()
 
-    def close(self):
-        self._listener.shutdown(socket.SHUT_RDWR)
-        self._listener.close()
-
-    def _accept(self):
+    def _serve(self, client):
         with suppress(OSError):
-            while True:
-                client, _ = self._listener.accept()
-                broker = socket.create_connection((HOST, self._broker_port))
-                for flow in ((client, broker, self._request), (broker, client, self._reply)):
-                    threading.Thread(target=self._pass, args=flow, daemon=True).start()
+            broker = socket.create_connection((HOST, self._broker_port))
+            threading.Thread(
+                target=self._pass, args=(broker, client, self._reply), daemon=True
+            ).start()
+            self._pass(client, broker, self._request)
 
     def _pass(self, source, sink, edit):
         with suppress(OSError), source, source.makefile("rb") as frames:
