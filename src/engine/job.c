@@ -127,7 +127,9 @@ struct job_table *job_find_table(struct job *job, struct name source)
     struct name target = stage_rename(&job->spec->stage, source, &arena);
     struct job_table *table = progress_find(&job->progress, target);
     bool selected = selection_has_table(&job->spec->stage.selection, source.db, source.name);
-    if (!table && job->progress.adopts && selected && job_target_table(job, target))
+    /* While tables are to be copied, one with no record may be stale, or emptied for its turn. */
+    bool adopts = job->progress.adopts && !job->progress.must_copy;
+    if (!table && adopts && selected && job_target_table(job, target))
         table = progress_put(&job->progress, target, source, TABLE_FOLLOWED);
     arena_free(&arena);
     /* Another table may map to the same name; only a selected one can have a claim to it. */

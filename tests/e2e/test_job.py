@@ -97,6 +97,16 @@ def test_sync_needs_a_place_to_start(dbweir, source, target, app):
     assert_same(source, target, "app")
 
 
+def test_a_table_that_sync_never_followed_is_copied(dbweir, source, target, app):
+    target.script(APP)
+    source.query("CREATE TABLE app.part (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES item (id))")
+    job = (app, target.url(), *UNTIL_CAUGHT_UP)
+    dbweir("sync", *job, "--from", "now", "--park", "item,part")
+    source.script(CHANGES)
+    dbweir("migrate", *job, "--existing", "truncate")
+    assert_same(source, target, "app")
+
+
 def test_recorded_progress_wins_over_from(dbweir, source, target, app):
     start = source.position()
     source.script(CHANGES)
