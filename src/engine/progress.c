@@ -9,14 +9,18 @@ enum {
 
 #define OWN(table) ((struct name){progress->db, OWN_PREFIX "_" table})
 
+static void free_record(struct job_table *table)
+{
+    free(table->read_at);
+    free(table->deferred);
+    buf_free(&table->held);
+    buf_free(&table->stale);
+}
+
 void progress_free(struct progress *progress)
 {
-    for (size_t i = 0; i < progress->tables.count; i++) {
-        struct job_table *table = progress->tables.entries[i].value;
-        free(table->read_at);
-        free(table->deferred);
-        buf_free(&table->held);
-    }
+    for (size_t i = 0; i < progress->tables.count; i++)
+        free_record(progress->tables.entries[i].value);
     map_free(&progress->tables);
     catalog_free(&progress->catalog);
     arena_free(&progress->arena);
@@ -55,9 +59,7 @@ static struct job_table *make_record(struct progress *progress, struct name targ
     if (!*slot)
         *slot = arena_zalloc(&progress->arena, sizeof(struct job_table));
     struct job_table *table = *slot;
-    free(table->read_at);
-    free(table->deferred);
-    buf_free(&table->held);
+    free_record(table);
     *table = (struct job_table){keep_name(&progress->arena, target),
                                 keep_name(&progress->arena, source), .dirty = table->dirty};
     return table;
@@ -124,6 +126,8 @@ static bool read_table(struct progress *progress, const struct field *row, struc
     table->needs_snapshot = number(&row[8]);
     table->deferred = mem_strdup(row[9].bytes);
     table->index_count = number(&row[10]);
+    if (row[11].len)
+        buf_add(&table->stale, row[11].bytes, row[11].len);
     return table->state <= TABLE_LOADING ||
            error_set(err, ERROR_CORRUPT, "the target's record of %s.%s is damaged", row[0].bytes,
                      row[1].bytes);
@@ -151,7 +155,7 @@ bool progress_load(struct progress *progress, struct error *err)
          OWN("jobs"), "", read_job},
         {"seq, checkpoint", OWN("ledger"), " ORDER BY seq DESC LIMIT 1", read_ledger},
         {"db, name, source_db, source_name, state, created, read_at, held, needs_snapshot, "
-         "deferred, index_count",
+         "deferred, index_count, stale",
          OWN("tables"), "", read_table},
         {"db, name, definition", OWN("catalog"), "", read_definition},
     };
@@ -195,8 +199,8 @@ static void add_tables(struct progress *progress)
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "source_db %s NOT NULL, source_name %s NOT NULL, state INT NOT NULL, created INT "
                "NOT NULL, read_at %s, held %s, needs_snapshot INT, deferred %s, index_count INT, "
-               "PRIMARY KEY (job, db, name))%s",
-               OWN("tables"), key, key, key, key, key, text, blob, text, options);
+               "stale %s, PRIMARY KEY (job, db, name))%s",
+               OWN("tables"), key, key, key, key, key, text, blob, text, blob, options);
     writer_add(writer,
                "CREATE TABLE IF NOT EXISTS %t (job %s NOT NULL, db %s NOT NULL, name %s NOT NULL, "
                "chunk BIGINT NOT NULL, row_count BIGINT NOT NULL, bounds %s NOT NULL, PRIMARY KEY "
@@ -423,12 +427,13 @@ static bool add_records(struct progress *progress, struct error *err)
         writer_add(writer, "DELETE FROM %t WHERE job = %q AND db = %q AND name = %q", OWN("tables"),
                    progress->job, table->target.db, table->target.name);
         if (table->state != TABLE_GONE)
-            writer_add(
-                writer, "INSERT INTO %t VALUES (%q, %q, %q, %q, %q, %u, %u, %q, %b, %u, %q, %u)",
-                OWN("tables"), progress->job, table->target.db, table->target.name,
-                table->source.db, table->source.name, (uint64_t)table->state,
-                (uint64_t)table->created, table->read_at, table->holds ? &table->held : NULL,
-                (uint64_t)table->needs_snapshot, table->deferred, (uint64_t)table->index_count);
+            writer_add(writer,
+                       "INSERT INTO %t VALUES (%q, %q, %q, %q, %q, %u, %u, %q, %b, %u, %q, %u, %b)",
+                       OWN("tables"), progress->job, table->target.db, table->target.name,
+                       table->source.db, table->source.name, (uint64_t)table->state,
+                       (uint64_t)table->created, table->read_at, table->holds ? &table->held : NULL,
+                       (uint64_t)table->needs_snapshot, table->deferred,
+                       (uint64_t)table->index_count, table->stale.len ? &table->stale : NULL);
         if (!writer_flush_if_full(writer, err))
             return false;
     }

@@ -34,10 +34,11 @@ enum table_state {
 struct job_table {
     struct name target, source;
     enum table_state state;
-    bool created;    /* By us, so that we may drop it. */
-    char *read_at;   /* Where the log ended when its copy began: DDL up to there raced with it. */
-    bool holds;      /* `held` is all the DDL that it has had since it was made from its model. */
-    struct buf held; /* Scripts for the model, each as a varint length and its text. */
+    bool created;     /* By us, so that we may drop it. */
+    char *read_at;    /* Where the log ended when its copy began: DDL up to there raced with it. */
+    bool holds;       /* `held` is all the DDL that it has had since it was made from its model. */
+    struct buf held;  /* Scripts for the model, each as a varint length and its text. */
+    struct buf stale; /* Columns in which a shard's rows hold what it has dropped; NUL ends each. */
     bool needs_snapshot; /* A copy in chunks has been tried, and does not suit it. */
     char *deferred;      /* While it is loaded: builds the indexes that it lacks, */
     size_t index_count;  /* after which it has this many. */

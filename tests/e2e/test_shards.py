@@ -151,6 +151,20 @@ def test_shards_are_altered_one_by_one(dbweir, one_flavour, source, either_targe
     dbweir("verify", *pair, env=KEYED)
 
 
+def test_values_of_a_dropped_column_do_not_return_in_a_later_run(
+    dbweir, one_flavour, source, target
+):
+    create_shards(source, 2)
+    job = ("migrate", source.url(), target.url(), *MERGE, *UNTIL_CAUGHT_UP)
+    source.query("CREATE TABLE shop_0.other (id INT PRIMARY KEY)")
+    dbweir(*job)
+    source.query(f"ALTER TABLE {SHARDS[1]} DROP note")
+    dbweir(*job)
+    source.query(f"ALTER TABLE {SHARDS[1]} ADD note TEXT")
+    dbweir(*job, "--recopy", "shop_0.other")
+    assert bag(target, "SELECT id, note FROM sales.orders") == bag(source, union("id, note"))
+
+
 def test_a_shard_made_before_the_copy_ends_reaches_a_stream(dbweir, one_flavour, source, tmp_path):
     create_shards(source, 200)
     job = ("migrate", source.url(), f"file:{tmp_path / 'out'}", *MERGE)

@@ -74,7 +74,6 @@ struct step {
     const struct table *before, *after; /* The shard's; no `before` if it is new. */
     struct shards others;
     const struct table *was, *is; /* The shared one. Each holds a reference. */
-    /* Its `held` has the names of columns in which some shard's rows hold what it has dropped. */
     struct job_table *record;
 };
 
@@ -89,7 +88,7 @@ static bool is_in_all_others(const struct step *step, const char *column)
 
 static bool is_stale(const struct step *step, const char *column)
 {
-    const struct buf *names = &step->record->held;
+    const struct buf *names = &step->record->stale;
     for (size_t at = 0; at < names->len; at += strlen(names->data + at) + 1) {
         if (name_equal(names->data + at, column))
             return true;
@@ -148,8 +147,8 @@ static void note_stale(struct job *job, const struct step *step)
                                      table_find_column(step->after, name) < 0))
             buf_add(&names, name, strlen(name) + 1);
     }
-    buf_free(&step->record->held);
-    step->record->held = names;
+    buf_free(&step->record->stale);
+    step->record->stale = names;
     progress_set_state(&job->progress, step->record, TABLE_FOLLOWED);
 }
 
