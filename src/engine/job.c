@@ -78,7 +78,10 @@ bool job_select_added(struct job *job, struct error *err)
         return true;
     relay_halt(job->relay); /* Its thread reads the selection. */
     patterns_free(added);
-    return patterns_parse(added, job->progress.added, NULL, err);
+    bool ok = patterns_parse(added, job->progress.added, NULL, err);
+    if (ok && job->to)
+        mark_set(job, NULL);
+    return ok;
 }
 
 bool job_read_inventory(struct job *job, struct error *err)

@@ -148,3 +148,18 @@ def test_rows_may_return_to_a_table_that_their_first_job_excludes(dbweir, source
         dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     assert source.query("SELECT * FROM app.mirror") == [(1,)]
     assert source.query("SELECT * FROM app.t") == [(1,)]
+
+
+def test_an_added_table_goes_both_ways_once(dbweir, mariadb_only, source, target):
+    source.script(SCHEMA)
+    job = (source.url("app"), target.url(), "--tables", "t")
+    start = target.position()
+    dbweir("copy", *job)
+    dbweir("job", "add", "app", "log")
+    dbweir("copy", *job)
+    source.query("INSERT INTO app.log VALUES (1, 1)")
+    target.query("INSERT INTO app.log VALUES (2, 2)")
+    run = dbweir.start("sync", *job, "--two-way", "--back-from", start)
+    run.until(lambda: run.err.count(CAUGHT_UP) == 2, "both directions to catch up").stop()
+    for server in (source, target):
+        assert server.query("SELECT n FROM app.log ORDER BY n") == [(0,), (1,), (2,)]

@@ -28,11 +28,17 @@ static char *add_hop(const struct job *job, const char *origin)
     const char *db = job->spec->source.db;
     bool renames = stage->rename_count || stage->lowers_names ||
                    (stage->target_db && (!db || strcmp(db, stage->target_db) != 0));
+    const struct selection *selection = &stage->selection;
+    uint64_t site = mark_site(job->from, job->source);
     struct buf marked = {0};
-    buf_printf(&marked, "%s%016" PRIx64, origin ? origin : "", mark_site(job->from, job->source));
-    put_list(&marked, renames ? '~' : '=', &stage->selection.include);
-    if (stage->selection.exclude.count)
-        put_list(&marked, '!', &stage->selection.exclude);
+    buf_printf(&marked, "%s%016" PRIx64, origin ? origin : "", site);
+    put_list(&marked, renames ? '~' : '=', &selection->include);
+    if (selection->exclude.count)
+        put_list(&marked, '!', &selection->exclude);
+    if (selection->added.count) {
+        buf_printf(&marked, "%016" PRIx64, site);
+        put_list(&marked, renames ? '~' : '=', &selection->added);
+    }
     return buf_take(&marked);
 }
 

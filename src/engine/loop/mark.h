@@ -6,7 +6,7 @@
  *
  * `site` is a hexadecimal digest of that job's source server, `tables` its --tables and `excluded`
  * its --exclude, each of `length` bytes. `names` is "=" if the job renames nothing, and otherwise
- * "~".
+ * "~". The tables of `job add` follow as one more hop.
  */
 #pragma once
 

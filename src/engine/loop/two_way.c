@@ -9,7 +9,7 @@
 #include <signal.h>
 
 struct direction {
-    struct spec spec; /* It borrows all that it points to. */
+    struct spec spec; /* It borrows all that it points to, but for the added tables. */
     struct migrate_hooks hooks;
     pthread_t thread;
     bool is_started, ok, refused;
@@ -71,7 +71,7 @@ static bool survey(struct spec *spec, struct error *err)
 {
     struct job job;
     bool ok = job_open(&job, spec, err) && progress_load(&job.progress, err) &&
-              job_read_inventory(&job, err);
+              job_select_added(&job, err) && job_read_inventory(&job, err);
     for (size_t i = 0; ok && i < job.inventory.table_count; i++)
         ok = check_table(spec, job.inventory.tables[i].table, err);
     if (ok && !spec->runs_back)
@@ -83,6 +83,16 @@ static bool survey(struct spec *spec, struct error *err)
                  spec->source.display);
     }
     job_close(&job);
+    return ok;
+}
+
+/* The way back has the tables that `job add` has given the job. */
+static bool share_added(const struct spec *forth, struct spec *back, struct error *err)
+{
+    struct buf list = {0};
+    patterns_put(&list, &forth->stage.selection.added);
+    bool ok = !list.len || patterns_parse(&back->stage.selection.added, buf_text(&list), NULL, err);
+    buf_free(&list);
     return ok;
 }
 
@@ -137,7 +147,8 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
     bool ok = true;
     *refused = false;
     for (size_t i = 0; ok && !*refused && i < COUNT_OF(ways); i++)
-        ok = (survey(&ways[i].spec, err) && migrate_run(&ways[i].spec, &rehearsal, refused, err)) ||
+        ok = ((!i || share_added(&ways[0].spec, &ways[i].spec, err)) &&
+              survey(&ways[i].spec, err) && migrate_run(&ways[i].spec, &rehearsal, refused, err)) ||
              blame(&ways[i].spec, err);
     buf_free(&unwanted);
     if (ok && !*refused && !hooks->plan) {
@@ -149,6 +160,8 @@ bool two_way_run(struct spec *spec, const struct migrate_hooks *hooks, bool *ref
         if (!ok)
             *err = ways[ways[0].ok].err;
     }
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        patterns_free(&ways[i].spec.stage.selection.added);
     free(state_dir);
     return ok;
 }
