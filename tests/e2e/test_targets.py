@@ -172,3 +172,13 @@ def test_a_failed_target_is_reported_and_the_others_finish(dbweir, tmp_path, sou
     assert journal_lines(tmp_path / "out") == 5
     twins = job_file(tmp_path, **keys, target=["file:out", "file:out/"])
     assert "a name of its own" in dbweir("run", twins, status=USAGE).err
+
+
+def test_a_servers_own_table_is_captured_beside_all_others(dbweir, tmp_path, source, ledger):
+    targets = {"all": "file:all", "own": {"target": "file:own", "tables": "mysql.help_keyword"}}
+    path = job_file(tmp_path, source=source.url(), targets=targets)
+    start = source.position()
+    source.query("INSERT INTO mysql.help_keyword VALUES (999999, 'dbweir')")
+    source.query("DELETE FROM mysql.help_keyword WHERE name = 'dbweir'")
+    dbweir("run", path, "--command", "sync", "--from", start, *UNTIL_CAUGHT_UP)
+    assert [line["op"] for line in json_lines(tmp_path / "own")] == ["insert", "delete"]

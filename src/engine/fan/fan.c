@@ -74,10 +74,10 @@ static bool all_leave_out(const struct fan *fan, const struct pattern *pattern)
 /* Every table that any job wants, and perhaps more. */
 static void select_all(struct fan *fan, struct selection *all)
 {
-    bool wants_everything = false;
     for (size_t i = 0; i < fan->count; i++) {
         const struct selection *its = &fan->branches[i].spec->stage.selection;
-        wants_everything |= !its->include.count;
+        if (!its->include.count) /* Which leaves out the server's own, that another may name. */
+            add_pattern(&all->include, &(struct pattern){(char[]){"*"}, (char[]){"*"}});
         for (size_t at = 0; at < its->include.count; at++)
             add_pattern(&all->include, &its->include.items[at]);
         for (size_t at = 0; at < its->exclude.count; at++) {
@@ -88,10 +88,6 @@ static void select_all(struct fan *fan, struct selection *all)
             if (all_leave_out(fan, &its->parked.items[at]))
                 add_pattern(&all->parked, &its->parked.items[at]);
         }
-    }
-    if (wants_everything) {
-        patterns_free(&all->include);
-        all->include = (struct patterns){0};
     }
 }
 
