@@ -98,34 +98,52 @@ static void check_source_table(const struct job *job, const struct table_info *i
                      "only the current rows are carried; the target keeps a history of its own");
 }
 
-static void check_parents(const struct job *job, const struct table *table, const char *object,
-                          struct findings *out)
+static bool logs_cascades(const struct job *job)
 {
-    if (job_translates(job) && job->from->describe->profile(job->source)->logs_cascades)
-        return;
+    return job->source && job->from->describe->profile(job->source)->logs_cascades;
+}
+
+static bool has_its_parents(const struct job *job, const struct table *table, struct error *err)
+{
+    const struct selection *selection = &job->spec->stage.selection;
+    if (job_translates(job) && logs_cascades(job))
+        return true;
     for (size_t i = 0; i < table->foreign_key_count; i++) {
         const struct foreign_key *key = &table->foreign_keys[i];
         if (!foreign_key_acts(key) ||
-            selection_has_table(&job->spec->stage.selection, key->parent_db, key->parent_table))
+            selection_has_table(selection, key->parent_db, key->parent_table))
             continue;
-        bool parked = patterns_match(&job->spec->stage.selection.parked, key->parent_db,
-                                     key->parent_table, job->spec->stage.selection.fold);
-        findings_add(
-            out, "cascade", FINDING_ERROR, object,
+        bool parked =
+            patterns_match(&selection->parked, key->parent_db, key->parent_table, selection->fold);
+        error_format(
+            err, ERROR_CONFIG,
             "changes cascade into it from %s.%s, which is %s, and cascades are not in the log",
             key->parent_db, key->parent_table, parked ? "parked" : "not selected");
-        findings_fix(out, parked ? "park this table too" : "select that table too");
+        return error_hint(err, parked ? "park this table too"
+                                      : "select that table too; for a job that has begun, "
+                                        "`dbweir job add` does so");
     }
+    return true;
+}
+
+bool check_cascades_into(const struct job *job, const struct table *table, struct error *err)
+{
+    return has_its_parents(job, table, err) || error_wrap(err, "%s.%s", table->db, table->name);
+}
+
+static void check_parents(const struct job *job, const struct table *table, const char *object,
+                          struct findings *out)
+{
+    struct error problem;
+    if (!has_its_parents(job, table, &problem))
+        add_failure(out, "cascade", object, &problem);
 }
 
 /* A database repeats a cascade by itself, but a stream can carry only what is in the log. */
 static void check_unlogged_cascades(const struct job *job, const struct table *table,
                                     const char *object, struct findings *out)
 {
-    bool acts = false;
-    for (size_t i = 0; i < table->foreign_key_count; i++)
-        acts |= foreign_key_acts(&table->foreign_keys[i]);
-    if (acts && !job->from->describe->profile(job->source)->logs_cascades)
+    if (table_takes_cascades(table) && !logs_cascades(job))
         findings_add(out, "cascade", FINDING_WARNING, object,
                      "the source does not log what cascades do to this table, so tail and stream "
                      "targets get no events for it");

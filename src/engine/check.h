@@ -9,6 +9,8 @@ bool check_identity(struct job *job, struct error *err);
 /* Needs the job's inventory and, if it has a target, that one's progress and catalogue. */
 bool check_job(struct job *job, struct findings *out, struct error *err);
 
+/* Fails if a source's table takes cascades from one that the job leaves out. */
+bool check_cascades_into(const struct job *job, const struct table *table, struct error *err);
 /* The `check` command. Problems are findings; it fails only if a server cannot be asked. */
 bool check_run(struct spec *spec, struct findings *out, struct error *err);
 /* The same, for a job that has just been opened. */

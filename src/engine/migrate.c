@@ -236,6 +236,15 @@ static void take_up(struct run *run, struct job *job)
     job->recopies = run->spec->recopy.count && !relay_is_capturing(run->relay);
 }
 
+/* An order or a statement may have brought tables in since the checks. */
+static bool read_tables(struct job *job, struct error *err)
+{
+    bool ok = job_read_inventory(job, err);
+    for (size_t i = 0; ok && job->to && job->spec->streams && i < job->inventory.table_count; i++)
+        ok = check_cascades_into(job, job->inventory.tables[i].table, err);
+    return ok;
+}
+
 static bool copy_or_say(struct run *run, struct job *job, struct journal *journal,
                         struct error *err)
 {
@@ -245,7 +254,7 @@ static bool copy_or_say(struct run *run, struct job *job, struct journal *journa
                      job->spec->name);
         return true;
     }
-    if ((!job->inventory_at && !job_read_inventory(job, err)) ||
+    if ((!job->inventory_at && !read_tables(job, err)) ||
         !(journal ? backfill_run(journal, err) : copy_tables(job, err)))
         return false;
     if (!run->goal.reached)

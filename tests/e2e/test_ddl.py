@@ -62,6 +62,35 @@ def test_ddl_on_other_tables_is_left_alone(dbweir, source, target, app):
     assert target.query("SELECT * FROM app.item") == []
 
 
+def test_a_new_cascade_from_another_table_stops_the_job(dbweir, source, either_target, app):
+    job = ("migrate", app, either_target.url(), "--exclude", "item", *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+    source.script(
+        """SET foreign_key_checks = 0;
+           CREATE TABLE part (id INT KEY, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE);
+           SET foreign_key_checks = 1;
+           INSERT INTO part VALUES (1), (2); DELETE FROM item WHERE id = 1;""",
+        "app",
+    )
+    refusal = "app.part: changes cascade into it from app.item"
+    assert refusal in dbweir(*job, status=FAILED).error
+    dbweir("job", "recopy", "app", "log")
+    assert refusal in dbweir(*job, status=1).err
+    dbweir("job", "add", "app", "item")
+    dbweir(*job)
+    assert either_target.query("SELECT id FROM app.part") == [(2,)]
+
+
+def test_a_new_table_does_not_displace_the_targets_own(dbweir, source, target, app):
+    job = ("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+    target.query("CREATE TABLE app.extra (theirs INT)")
+    source.script("CREATE TABLE extra (n INT); INSERT INTO extra VALUES (1);", "app")
+    assert "not this job's" in dbweir(*job, "--existing", "truncate", status=FAILED).error
+    dbweir(*job, "--existing", "drop")
+    assert_same(source, target, "app")
+
+
 def test_drop_database_stops_the_job(dbweir, source, target, app):
     dbweir("copy", app, target.url())
     before = target.checksums("app")

@@ -54,6 +54,15 @@ static inline bool foreign_key_acts(const struct foreign_key *key)
     return key->on_delete != FK_RESTRICT || key->on_update != FK_RESTRICT;
 }
 
+static inline bool table_takes_cascades(const struct table *table)
+{
+    for (size_t i = 0; i < table->foreign_key_count; i++) {
+        if (foreign_key_acts(&table->foreign_keys[i]))
+            return true;
+    }
+    return false;
+}
+
 static inline bool table_has_other_unique_key(const struct table *table)
 {
     for (size_t i = 0; i < table->index_count; i++) {

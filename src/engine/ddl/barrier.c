@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/word.h"
+#include "engine/check.h"
 #include "engine/control/skips.h"
 #include "engine/copy/tables.h"
 #include "engine/ddl/merged.h"
@@ -192,7 +193,7 @@ static bool on_create(struct barrier *barrier, struct error *err)
         bool resumed =
             intent->txn && strcmp(intent->txn, barrier->txn->id) == 0 && intent->fingerprint;
         if (!table && !resumed && job_target_table(job, target)) {
-            if (job->spec->existing == EXISTING_REFUSE) {
+            if (job->spec->existing != EXISTING_DROP) {
                 error_format(err, ERROR_CONFIG,
                              "%s: the source created %s.%s, and the target has a table %s.%s that "
                              "is not this job's",
@@ -309,6 +310,20 @@ static bool on_database(struct barrier *barrier, struct error *err)
     job->to->dialect->put_database(job->target, sql, db, collation, true);
     tag_pass_on(job, sql, barrier->statement, NULL, 0);
     return writer_flush(&job->writer, err);
+}
+
+static bool check_new_parents(const struct barrier *barrier, struct error *err)
+{
+    const struct statement *statement = barrier->statement;
+    const struct selection *selection = &barrier->job->spec->stage.selection;
+    bool may_add = !barrier->skips && find_mention(statement, MENTION_PARENT);
+    for (size_t i = 0; may_add && i < statement->change_count; i++) {
+        const struct table *table = statement->changes[i].after;
+        if (table && selection_has_table(selection, table->db, table->name) &&
+            !check_cascades_into(barrier->job, table, err))
+            return error_wrap(err, "%s", barrier->txn->pos);
+    }
+    return true;
 }
 
 static bool carry_out(struct barrier *barrier, struct error *err)
@@ -443,7 +458,7 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
     if (!barrier->skips && raced_with_copy(barrier, tables, count))
         return barrier_recopy(barrier, "came between the snapshot and the reading of its table",
                               err);
-    return carry_out(barrier, err);
+    return check_new_parents(barrier, err) && carry_out(barrier, err);
 }
 
 bool barrier_cross(struct barrier *barrier, struct error *err)
