@@ -114,8 +114,7 @@ static bool deliver(struct tail *tail, const struct batch *batch, uint64_t *repe
         return true;
     }
     bool first = !tail->checkpoint;
-    if (!*repeated)
-        tail->written = 0;
+    tail->written = *repeated;
     mem_replace(&tail->checkpoint, batch->checkpoint);
     batch_replay_edits(batch, &tail->catalog);
     if (first || batch->edit_count || clock_steady_ms() - tail->recorded_ms >= HISTORY_EXTEND_MS)
