@@ -2,36 +2,55 @@
 
 #include "model/value.h"
 
-/* NULL if the target cannot hold the key: it then has no such row, but may have one like it. */
-static const struct cell *fit_key(const struct binding *binding, const struct cell *row,
-                                  struct arena *arena)
+/* The keys that the changes touch, as the target holds them. */
+struct touched {
+    const struct binding *binding;
+    struct arena arena;
+    const struct cell **keys;
+    size_t count;
+};
+
+/*
+ * The target has no row with a key that it cannot hold, unless a policy has altered that key. But
+ * the row with the altered key may as well be another's.
+ */
+static bool touch(struct touched *touched, const struct change *change, const struct cell *row,
+                  struct error *err)
 {
-    const uint8_t *losses = NULL;
-    row = binding_fit(binding, row, true, arena, &losses);
+    const struct binding *binding = touched->binding;
     const struct index *key = binding->table->identity;
+    const uint8_t *losses = NULL;
+    const struct cell *fitted =
+        binding->fits ? binding_fit(binding, row, true, &touched->arena, &losses) : row;
+    bool is_held = true, is_altered = true;
     for (size_t i = 0; losses && i < key->part_count; i++) {
-        if (losses[key->parts[i].column])
-            return NULL;
+        size_t column = (size_t)key->parts[i].column;
+        is_held &= !losses[column];
+        for (enum loss kind = 0; kind < LOSS_COUNT; kind++)
+            is_altered &= !(losses[column] >> kind & 1 && binding_stops_at(binding, column, kind));
     }
-    return row;
+    if (is_held)
+        *ARENA_PUSH(&touched->arena, touched->keys, touched->count) = fitted;
+    if (is_held || !is_altered || row == change->after)
+        return true;
+    struct buf text = {0};
+    value_describe_key(&text, change->table, row);
+    error_format(err, ERROR_UNSUPPORTED,
+                 "%s.%s, row %s: it went while its table was being copied, and cannot be found by "
+                 "a key that a policy alters",
+                 binding->source.db, binding->source.name, buf_text(&text));
+    buf_free(&text);
+    return error_hint(err, "copy the table again, with --recopy TABLE");
 }
 
-bool converge_delete(struct writer *writer, const struct binding *binding,
-                     const struct cell *const *rows, size_t count, bool are_fitted,
-                     struct error *err)
+static bool delete_touched(struct applier *applier, const struct touched *touched,
+                           struct error *err)
 {
-    struct arena arena = {0};
-    const struct cell **keys = arena_alloc(&arena, (count + 1) * sizeof(const struct cell *));
-    struct bulk bulk = {BULK_DELETE, binding->table, keys};
-    for (size_t i = 0; i < count; i++) {
-        keys[bulk.row_count] =
-            are_fitted || !binding->fits ? rows[i] : fit_key(binding, rows[i], &arena);
-        bulk.row_count += keys[bulk.row_count] != NULL;
-    }
+    struct writer *writer = applier->progress->writer;
+    struct bulk bulk = {BULK_DELETE, touched->binding->table, touched->keys, touched->count};
+    progress_begin(applier->progress);
     writer_set_foreign_keys(writer, false);
-    bool ok = writer_add_tolerant(writer, &bulk, err) && writer_flush(writer, err);
-    arena_free(&arena);
-    return ok;
+    return writer_add_tolerant(writer, &bulk, err) && writer_flush(writer, err);
 }
 
 bool applier_converge(struct applier *applier, const struct change *changes, size_t count,
@@ -48,9 +67,10 @@ bool applier_converge(struct applier *applier, const struct change *changes, siz
                          table->name);
     struct map seen = {0};
     struct buf key = {0};
-    const struct cell **touched = NULL;
+    struct touched touched = {binding};
     struct change *last = mem_alloc(count, sizeof *last);
-    size_t touched_count = 0, first = count;
+    size_t first = count;
+    bool ok = true;
     /* Backwards, so that the first image of each key is the one that counts. */
     for (const struct change *change = changes + count; change-- > changes;) {
         const struct cell *images[] = {change->after, change->before};
@@ -62,21 +82,19 @@ bool applier_converge(struct applier *applier, const struct change *changes, siz
             if (*slot)
                 continue;
             *slot = &seen;
-            *ARRAY_PUSH(touched, touched_count) = images[i];
+            ok = ok && touch(&touched, change, images[i], err);
             if (!i)
                 last[--first] =
                     (struct change){change->txn ? CHANGE_INSERT : CHANGE_READ, .txn = change->txn,
                                     .table = table, .after = images[i]};
         }
     }
-    progress_begin(applier->progress);
-    bool ok =
-        converge_delete(applier->progress->writer, binding, touched, touched_count, false, err) &&
-        (only_deletes ||
-         applier_write(applier, &(struct span){last + first, count - first}, 1, err));
+    ok = ok && delete_touched(applier, &touched, err) &&
+         (only_deletes ||
+          applier_write(applier, &(struct span){last + first, count - first}, 1, err));
     map_free(&seen);
     buf_free(&key);
-    free(touched);
+    arena_free(&touched.arena);
     free(last);
     return ok;
 }

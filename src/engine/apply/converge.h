@@ -10,8 +10,3 @@
 /* The changes are all of one table, which has a key on both sides, and their new rows are whole. */
 bool applier_converge(struct applier *applier, const struct change *changes, size_t count,
                       bool only_deletes, struct error *err);
-
-/* Deletes those of the source's rows, or with `are_fitted` of the target's, that are there. */
-bool converge_delete(struct writer *writer, const struct binding *binding,
-                     const struct cell *const *rows, size_t count, bool are_fitted,
-                     struct error *err);
