@@ -249,8 +249,9 @@ static bool write_alone(struct applier *applier, struct route *route, const stru
     if (err->kind == ERROR_DRIFT && change->txn)
         error_advise(
             err,
-            "nothing of this transaction was applied. Correct the row on the target and run "
-            "the same command again, or have migrate copy the table again with --recopy TABLE");
+            "%s of this transaction was applied. Correct the row on the target and run "
+            "the same command again, or have migrate copy the table again with --recopy TABLE",
+            applier->job->spec->consistency == CONSISTENCY_ROW ? "at most a part" : "nothing");
     merged_advise(applier->job, route->binding->source, err);
     struct buf key = {0};
     value_describe_key(&key, table, change->before ? change->before : change->after);
