@@ -172,11 +172,6 @@ bool job_ensure_database(struct job *job, const char *target_db, const char *col
     return writer_flush(&job->writer, err);
 }
 
-static bool is_followed(const struct job_table *table)
-{
-    return table && table->state == TABLE_FOLLOWED;
-}
-
 void job_unfollow(struct job *job, struct job_table *table)
 {
     job->progress.must_copy = job->progress.header_dirty = true;
@@ -193,9 +188,11 @@ static bool unfollow_across_keys(struct job *job, const struct table *table)
         struct job_table *parent =
             progress_find(&job->progress, (struct name){key->parent_db, key->parent_table});
         /* An imitated cascade passes over a child that is being copied, so its parent may stay. */
-        struct job_table *followed = is_followed(child) || job_translates(job) ? child : parent,
+        struct job_table *followed =
+                             job_table_is_followed(child) || job_translates(job) ? child : parent,
                          *other = followed == child ? parent : child;
-        if (foreign_key_acts(key) && is_followed(followed) && other && job_table_is_copied(other)) {
+        if (foreign_key_acts(key) && job_table_is_followed(followed) && other &&
+            job_table_is_copied(other)) {
             job_unfollow(job, followed);
             any = true;
         }

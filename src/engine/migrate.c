@@ -65,6 +65,16 @@ static bool check_start(const struct job *job, struct error *err)
                            "binlog.000026:197; or run migrate, which copies them first");
 }
 
+static bool check_can_copy(const struct job *job, struct error *err)
+{
+    if (!job->progress.must_copy || job->spec->copies)
+        return true;
+    error_format(err, ERROR_CONFIG,
+                 "job %s has tables that are still to be copied, which sync does not do",
+                 job->spec->name);
+    return error_hint(err, "run migrate with the same arguments");
+}
+
 static void put_plan(struct job *job, struct buf *out)
 {
     const struct spec *spec = job->spec;
@@ -86,7 +96,7 @@ static void put_plan(struct job *job, struct buf *out)
         buf_str(out, "  ");
         log_put_printable(out, names, strlen(names));
         free(names);
-        if (!recopied && (!must_copy(job) || (record && record->state == TABLE_FOLLOWED))) {
+        if (!recopied && (!must_copy(job) || job_table_is_followed(record))) {
             buf_str(out, ": nothing to copy\n");
             continue;
         }
@@ -113,7 +123,6 @@ static void put_plan(struct job *job, struct buf *out)
     buf_str(out, "nothing has been written\n");
 }
 
-/* Gives true with `refused` set, or with a plan, if the job is to go no further. */
 static const char heal_offer[] = "run again with --heal: it carries on from the log's present end, "
                                  "and repairs the rows that differ";
 
@@ -130,6 +139,7 @@ static void meet_purge(struct run *run, const struct job *job, struct findings *
     }
 }
 
+/* Gives true with `refused` set, or with a plan, if the job is to go no further. */
 static bool judge(struct run *run, struct job *job, struct findings *findings, struct error *err)
 {
     meet_purge(run, job, findings);
@@ -197,12 +207,8 @@ static bool steer(struct run *run, struct job *job, struct error *err)
     bool unparks = !label_keeps_parked(progress->parked, spec->parked);
     if (unparks || (spec->recopy.count && !run->steered))
         job_unfollow(job, NULL);
-    if (progress->must_copy && !spec->copies) {
-        error_format(err, ERROR_CONFIG,
-                     "job %s has tables that are still to be copied, which sync does not do",
-                     spec->name);
-        return error_hint(err, "run migrate with the same arguments");
-    }
+    if (!check_can_copy(job, err))
+        return false;
     progress->header_dirty |= spec->parked || unparks;
     mem_replace(&progress->parked, spec->parked);
     /* A new sync has all this committed with its starting place. */
@@ -306,14 +312,8 @@ static bool attempt_stream(struct run *run, struct journal *journal, struct erro
             return false;
     }
     run->steered = true;
-    if (job->progress.must_copy && !spec->copies) {
-        error_format(err, ERROR_CONFIG,
-                     "job %s has tables that are still to be copied, which sync does not do",
-                     spec->name);
-        return error_hint(err, "run migrate with the same arguments");
-    }
     job->recopies = false;
-    return job_select_added(job, err) && control_begin(job, err) &&
+    return check_can_copy(job, err) && job_select_added(job, err) && control_begin(job, err) &&
            copy_or_say(run, job, journal, err) &&
            (spec->streams ? feed_follow(journal, &run->goal, err) : end_copy(job));
 }

@@ -46,6 +46,12 @@ struct job_table {
     bool dirty;
 };
 
+/* Accepts NULL. */
+static inline bool job_table_is_followed(const struct job_table *table)
+{
+    return table && table->state == TABLE_FOLLOWED;
+}
+
 static inline bool job_table_is_copied(const struct job_table *table)
 {
     return table->state == TABLE_COPYING || table->state == TABLE_LOADING;

@@ -29,7 +29,7 @@ static bool check_shards(struct job *job, struct error *err)
             continue;
         *slot = job;
         const struct job_table *record = progress_find(&job->progress, target);
-        if (!record || record->state != TABLE_FOLLOWED) {
+        if (!job_table_is_followed(record)) {
             const struct table *joined = merged_table(stage, &job->inventory.catalog, table, err);
             ok = joined != NULL;
             table_unref(joined);

@@ -201,7 +201,7 @@ bool schema_convert_objects(struct job *job, struct conversion *out, struct erro
          ok && definitions.count && (table = catalog_next(&job->progress.catalog, &at));) {
         const struct job_table *record = job_find_table(job, name_of(table));
         const struct table *reshaped = stage_reshape(&job->spec->stage, table);
-        ok = !record || record->state != TABLE_FOLLOWED || stage_one(job, reshaped, &staged, err);
+        ok = !job_table_is_followed(record) || stage_one(job, reshaped, &staged, err);
         table_unref(reshaped);
     }
     definitions_sort(&definitions);

@@ -1,7 +1,9 @@
 #include "engine/status.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/thread.h"
+#include "driver/driver.h"
 
 #include <stdio.h>
 
@@ -62,4 +64,13 @@ struct status status_get(void)
     struct status copy = *current;
     pthread_mutex_unlock(&lock);
     return copy;
+}
+
+void status_log_place(const struct capture_ops *ops, const char *before, const char *checkpoint,
+                      const char *after)
+{
+    struct buf pos = {0};
+    ops->put_pos(&pos, checkpoint);
+    log_info("%s %s%s", before, buf_text(&pos), after);
+    buf_free(&pos);
 }

@@ -28,3 +28,8 @@ void status_end_table(uint64_t rows, uint64_t expected_rows);
 void status_add_rows(uint64_t rows);
 void status_set_lag(int64_t lag_us);
 struct status status_get(void);
+
+struct capture_ops;
+/* Logs the pos of a checkpoint between two texts. */
+void status_log_place(const struct capture_ops *ops, const char *before, const char *checkpoint,
+                      const char *after);

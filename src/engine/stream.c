@@ -439,7 +439,7 @@ bool stream_up_to(struct job *job, const char *snapshot, bool *streamed, struct 
     for (size_t at = 0; (shard = catalog_next(&job->progress.catalog, &at));) {
         struct job_table *table =
             stage_merges(&job->spec->stage, shard) ? job_find_table(job, name_of(shard)) : NULL;
-        if (table && table->state == TABLE_FOLLOWED)
+        if (job_table_is_followed(table))
             *map_slot_named(&followed, shard->db, shard->name) = table;
     }
     bool ok = true;

@@ -5,6 +5,7 @@
 #include "engine/pump.h"
 #include "engine/retry.h"
 #include "engine/ruling.h"
+#include "engine/status.h"
 #include "state/history.h"
 
 #define QUEUE_BYTES (2 * MIB)
@@ -92,14 +93,6 @@ static bool write_changes(struct tail *tail, const struct batch *batch, size_t f
     return flush(tail, err);
 }
 
-static void announce(const struct tail *tail, const char *checkpoint)
-{
-    struct buf pos = {0};
-    tail->capture->put_pos(&pos, checkpoint);
-    log_info("following the log from %s", buf_text(&pos));
-    buf_free(&pos);
-}
-
 /* `*repeated` counts down the changes that an earlier attempt has already written. */
 static bool deliver(struct tail *tail, const struct batch *batch, uint64_t *repeated,
                     struct error *err)
@@ -120,7 +113,7 @@ static bool deliver(struct tail *tail, const struct batch *batch, uint64_t *repe
     if (first || batch->edit_count || clock_steady_ms() - tail->recorded_ms >= HISTORY_EXTEND_MS)
         record(tail, batch->edits, batch->edit_count);
     if (first && !tail->spec->source.path_count)
-        announce(tail, batch->checkpoint);
+        status_log_place(tail->capture, "following the log from", batch->checkpoint, "");
     if (first || batch->change_count)
         retry_note_success(&tail->retry);
     return tail->output->outlet->commit(tail->output->outlet_self, tail->checkpoint, err);

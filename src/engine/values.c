@@ -165,11 +165,12 @@ static void note_found(struct survey *survey, const struct cell *row, struct are
 static bool search_rows(struct survey *survey, const struct row_search *search, const char *id,
                         struct error *err)
 {
-    if (visit_rows(survey, search, note_found, err) || err->kind != ERROR_CONFIG)
-        return !err->kind;
+    if (visit_rows(survey, search, note_found, err))
+        return true;
+    if (err->kind != ERROR_CONFIG)
+        return false;
     findings_add(survey->out, id, FINDING_WARNING, survey->table->name,
                  "this could not be looked for: %s", err->message);
-    err->kind = ERROR_NONE;
     return true;
 }
 
@@ -346,7 +347,6 @@ static bool check_table(struct job *job, const struct table *table, struct findi
 bool values_check(struct job *job, struct findings *out, struct error *err)
 {
     size_t before = out->count;
-    err->kind = ERROR_NONE;
     for (size_t i = 0; i < job->inventory.table_count; i++) {
         if (!check_table(job, job->inventory.tables[i].table, out, err))
             return false;

@@ -66,15 +66,11 @@ void applier_refresh(struct applier *applier)
     const struct table *table;
     for (size_t at = 0;
          (table = catalog_next(imitates ? &job->progress.catalog : &job->target_catalog, &at));) {
-        bool acts = false;
-        for (size_t i = 0; i < table->foreign_key_count; i++)
-            acts |= foreign_key_acts(&table->foreign_keys[i]);
-        const struct table *child = !acts      ? NULL
-                                    : imitates ? stage_table(&job->spec->stage, table)
-                                               : table_ref(table);
-        const struct job_table *record =
-            child ? progress_find(&job->progress, name_of(child)) : NULL;
-        if (child && (!imitates || (record && record->state == TABLE_FOLLOWED)))
+        if (!table_takes_cascades(table))
+            continue;
+        const struct table *child =
+            imitates ? stage_table(&job->spec->stage, table) : table_ref(table);
+        if (!imitates || job_table_is_followed(progress_find(&job->progress, name_of(child))))
             *ARRAY_PUSH(applier->children, applier->child_count) = child;
         else
             table_unref(child);

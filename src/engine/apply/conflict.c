@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/loop/pair.h"
+#include "engine/rows.h"
 #include "model/value.h"
 
 struct name conflict_table(const struct job *job)
@@ -149,16 +150,6 @@ static bool same_rows(const struct table *table, const struct cell *a, const str
     return !a == !b;
 }
 
-static bool same_keys(const struct table *table, const struct cell *a, const struct cell *b)
-{
-    for (size_t i = 0; i < table->identity->part_count; i++) {
-        int at = table->identity->parts[i].column;
-        if (!value_equal(&table->columns[at].type, &a[at], &b[at]))
-            return false;
-    }
-    return true;
-}
-
 /* NULL is the lowest. */
 static int compare_versions(const struct type *type, const struct cell *a, const struct cell *b)
 {
@@ -205,7 +196,7 @@ static bool settle_two_way(struct settlement *self, const struct change *change,
     const struct cell *current, *occupant;
     if (!find(self, change->before ? change->before : change->after, &current, err))
         return false;
-    if (!change->before || !change->after || same_keys(table, change->before, change->after))
+    if (!change->before || !change->after || row_has_same_key(table, change->before, change->after))
         return settle_row(self, change, current, err);
     if (!find(self, change->after, &occupant, err))
         return false;

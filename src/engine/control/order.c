@@ -20,14 +20,18 @@ static struct name jobs_table(const struct job *job)
     return (struct name){job->spec->progress_db, OWN_PREFIX "_jobs"};
 }
 
+static bool check_has_rows(const struct spec *spec, struct error *err)
+{
+    return (!spec->source.path_count && !spec->source.store) ||
+           error_set(err, ERROR_USAGE, "job %s reads %s, which has no rows to copy", spec->name,
+                     spec->source.display);
+}
+
 static bool recopy(struct job *job, const char *list, struct buf *said, struct error *err)
 {
     const struct spec *spec = job->spec;
-    if (spec->source.path_count || spec->source.store)
-        return error_set(err, ERROR_USAGE, "job %s reads %s, which has no rows to copy", spec->name,
-                         spec->source.display);
     struct patterns patterns = {0};
-    bool ok = patterns_parse(&patterns, list, spec->source.db, err);
+    bool ok = check_has_rows(spec, err) && patterns_parse(&patterns, list, spec->source.db, err);
     for (size_t i = 0; ok && i < patterns.count; i++) {
         const struct pattern *pattern = &patterns.items[i];
         size_t matches = 0;
@@ -59,12 +63,9 @@ char *order_widen(const struct job *job, const char *list, struct error *err)
     const struct selection databases = {spec->stage.selection.include,
                                         .fold = spec->stage.selection.fold};
     struct patterns patterns = {0};
-    bool ok = (!spec->source.path_count && !spec->source.store) ||
-              error_set(err, ERROR_USAGE, "job %s reads %s, which has no rows to copy", spec->name,
-                        spec->source.display);
-    ok = ok &&
-         (!job->progress.added || patterns_parse(&patterns, job->progress.added, NULL, err)) &&
-         patterns_parse(&patterns, list, spec->source.db, err);
+    bool ok = check_has_rows(spec, err) &&
+              (!job->progress.added || patterns_parse(&patterns, job->progress.added, NULL, err)) &&
+              patterns_parse(&patterns, list, spec->source.db, err);
     for (size_t i = 0; ok && i < patterns.count; i++) {
         if (patterns.items[i].exact_db && selection_has_database(&databases, patterns.items[i].db))
             continue;

@@ -14,11 +14,6 @@
 
 #include <strings.h>
 
-static bool is_followed(const struct job_table *table)
-{
-    return table && table->state == TABLE_FOLLOWED;
-}
-
 static bool is_selected(const struct job *job, const struct mention *mention)
 {
     return selection_has_table(&job->spec->stage.selection, mention->db, mention->name);
@@ -56,7 +51,7 @@ static struct job_table **list_affected(struct job *job, const struct statement 
         const struct mention *mention = &statement->mentions[i];
         struct job_table *table =
             mention_is_changed(mention) ? job_find_table(job, mention_name(mention)) : NULL;
-        if (is_followed(table))
+        if (job_table_is_followed(table))
             *ARRAY_PUSH(tables, *count) = table;
     }
     /* The record of a merged table names only one of its shards. */
@@ -66,7 +61,7 @@ static struct job_table **list_affected(struct job *job, const struct statement 
         struct job_table *table = shard && stage_merges(&job->spec->stage, shard)
                                       ? job_find_table(job, name_of(shard))
                                       : NULL;
-        if (is_followed(table))
+        if (job_table_is_followed(table))
             *ARRAY_PUSH(tables, *count) = table;
     }
     bool any = statement->writes_unknown && stage_concerns(&job->spec->stage, statement);
@@ -74,7 +69,7 @@ static struct job_table **list_affected(struct job *job, const struct statement 
         any || statement->kind == STATEMENT_DROP_DATABASE || statement->kind == STATEMENT_UNKNOWN;
     for (size_t i = 0; wide && i < job->progress.tables.count; i++) {
         struct job_table *table = job->progress.tables.entries[i].value;
-        if (is_followed(table) &&
+        if (job_table_is_followed(table) &&
             (any || is_in_database(table, statement) || is_in_text(table, statement)))
             *ARRAY_PUSH(tables, *count) = table;
     }
@@ -180,13 +175,13 @@ static bool on_create(struct barrier *barrier, struct error *err)
         return true;
     struct name target = job_target_name(job, mention_name(subject));
     struct job_table *table = job_find_table(job, mention_name(subject));
-    if (is_followed(table) && !statement->change_count &&
+    if (job_table_is_followed(table) && !statement->change_count &&
         strcasestr(statement->sql, "IF NOT EXISTS"))
         return true;
     if (!barrier->skips) {
         if (statement->fill == FILL_ARBITRARY)
             return barrier_recopy(barrier, "makes a table that the rules cannot define", err);
-        if (model && !is_followed(job_find_table(job, mention_name(model))))
+        if (model && !job_table_is_followed(job_find_table(job, mention_name(model))))
             return barrier_recopy(
                 barrier, "takes its definition from a table that the target does not have", err);
         const struct intent *intent = &job->progress.intent;
@@ -224,17 +219,17 @@ static bool on_alter(struct barrier *barrier, struct error *err)
     const struct mention *partner = find_mention(statement, MENTION_PARTNER);
     struct job_table *table = job_find_table(job, mention_name(statement->mentions));
     struct job_table *other = partner ? job_find_table(job, mention_name(partner)) : NULL;
-    bool has_both = is_followed(table) && is_followed(other);
+    bool has_both = job_table_is_followed(table) && job_table_is_followed(other);
     if (partner && !has_both && !barrier->skips &&
-        (is_followed(table) || is_selected(job, partner)))
+        (job_table_is_followed(table) || is_selected(job, partner)))
         return barrier_recopy(barrier,
                               "moves rows from or to a table that the target does not have", err);
-    if (is_followed(table) && statement->fill == FILL_ARBITRARY && !barrier->skips)
+    if (job_table_is_followed(table) && statement->fill == FILL_ARBITRARY && !barrier->skips)
         return barrier_recopy(barrier, "leaves rows or values that the target would not repeat",
                               err);
     if (find_mention(statement, MENTION_NEW_NAME))
         return rename_tables(barrier, true, err);
-    if (!is_followed(table))
+    if (!job_table_is_followed(table))
         return true;
     if (!run_statement(barrier, err))
         return false;
@@ -364,7 +359,7 @@ static bool give_up_tables(struct barrier *barrier, struct job_table **tables, s
     for (size_t i = 0; !barrier->skips && i < statement->change_count; i++) {
         const struct table *before = statement->changes[i].before;
         struct job_table *table = before ? job_find_table(job, name_of(before)) : NULL;
-        if (is_followed(table)) {
+        if (job_table_is_followed(table)) {
             job_unfollow(job, table);
             count++;
         }
@@ -414,7 +409,7 @@ static bool add_reached(struct job *job, const struct statement *statement,
     }
     for (size_t i = 0; text.len && i < job->progress.tables.count; i++) {
         struct job_table *table = job->progress.tables.entries[i].value;
-        if (is_followed(table) && has_word(buf_text(&text), table->source.name))
+        if (job_table_is_followed(table) && has_word(buf_text(&text), table->source.name))
             *ARRAY_PUSH(*tables, *count) = table;
     }
     buf_free(&text);

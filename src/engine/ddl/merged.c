@@ -48,7 +48,7 @@ void merged_advise(const struct job *job, struct name source, struct error *err)
 static struct job_table *find_followed(struct job *job, struct name source)
 {
     struct job_table *record = job_find_table(job, source);
-    return record && record->state == TABLE_FOLLOWED ? record : NULL;
+    return job_table_is_followed(record) ? record : NULL;
 }
 
 static bool is_followed_shard(struct job *job, struct name source)

@@ -111,7 +111,7 @@ bool barrier_recopy(struct barrier *barrier, const char *why, struct error *err)
         const struct mention *mention = &statement->mentions[i];
         struct job_table *table =
             mention_is_changed(mention) ? job_find_table(job, mention_name(mention)) : NULL;
-        if (table && table->state == TABLE_FOLLOWED)
+        if (job_table_is_followed(table))
             job_unfollow(job, table);
     }
     job->restarts = progress_commit(&job->progress, NULL, err);
@@ -144,7 +144,7 @@ static const char *translate(struct barrier *barrier, struct name subject, struc
          change < statement->changes + statement->change_count; change++) {
         struct name source = name_of(change->before ? change->before : change->after);
         const struct job_table *record = job_find_table(job, source);
-        bool is_ours = change->before ? record && record->state == TABLE_FOLLOWED
+        bool is_ours = change->before ? job_table_is_followed(record)
                                       : selection_has_table(&job->spec->stage.selection, source.db,
                                                             source.name);
         if (subject.name && record && record->holds)

@@ -14,7 +14,7 @@ static struct job_table *find_model(struct job *job, struct name name, const cha
     for (size_t skip = 1; !model && name.name[skip - 1] == '_' && skip < len - suffix_len; skip++) {
         char *base = mem_strndup(name.name + skip, len - suffix_len - skip);
         model = job_find_table(job, (struct name){name.db, base});
-        model = model && model->state == TABLE_FOLLOWED ? model : NULL;
+        model = job_table_is_followed(model) ? model : NULL;
         free(base);
     }
     return model;
@@ -164,7 +164,7 @@ bool shadow_intercept(struct barrier *barrier, bool *handled, struct error *err)
         return true;
     struct job_table *table = job_find_table(job, mention_name(statement->mentions));
     if (kind == STATEMENT_CREATE_TABLE) {
-        *handled = (!table || table->state != TABLE_FOLLOWED) && on_create(job, statement);
+        *handled = !job_table_is_followed(table) && on_create(job, statement);
         return true;
     }
     bool alters = kind == STATEMENT_ALTER_TABLE || kind == STATEMENT_INDEX ||

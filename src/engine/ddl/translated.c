@@ -58,10 +58,9 @@ static bool convert_whole(struct job *job, const struct table *table, struct con
     return table && convert_reshaped(job, table, NULL, out, err);
 }
 
-static bool run_step(struct job *job, const struct ddl_step *step, const char *sql,
-                     struct error *err)
+static bool run_step(struct job *job, const struct ddl_step *step, struct error *err)
 {
-    writer_add(&job->writer, "%s", sql);
+    writer_add(&job->writer, "%s", step->sql);
     return writer_flush(&job->writer, err) || error_wrap(err, "%s", step->object);
 }
 
@@ -71,7 +70,7 @@ static bool run_phases(struct job *job, const struct conversion *conversion, enu
     for (enum step_phase phase = first; phase <= last; phase++) {
         for (const struct ddl_step *step = conversion->steps;
              step < conversion->steps + conversion->step_count; step++) {
-            if (step->phase == phase && !run_step(job, step, step->sql, err))
+            if (step->phase == phase && !run_step(job, step, err))
                 return false;
         }
     }
@@ -255,8 +254,10 @@ bool translated_open(struct job *job, struct error *err)
 static bool validate(struct job *job, const struct table *table, const struct ddl_step *step,
                      struct error *err)
 {
-    if (run_step(job, step, step->sql, err) || err->kind != ERROR_DRIFT)
-        return !err->kind;
+    if (run_step(job, step, err))
+        return true;
+    if (err->kind != ERROR_DRIFT)
+        return false;
     const struct foreign_key *key = table->foreign_keys;
     while (key + 1 < table->foreign_keys + table->foreign_key_count &&
            strcmp(strrchr(step->object, '.') + 1, key->name) != 0)

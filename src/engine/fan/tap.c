@@ -18,7 +18,6 @@ struct reading {
     struct endpoint source; /* With the real driver. */
     char *place;            /* At which it has joined the store. */
     void *stored, *direct;
-    pthread_mutex_t lock; /* Keeps `direct` open for another thread's interrupt. */
     int64_t checked_ms;
 };
 
@@ -72,7 +71,6 @@ static void reading_close(void *handle)
         store_source_close(self->stored);
     if (self->direct)
         self->source.driver->capture->close(self->direct);
-    pthread_mutex_destroy(&self->lock);
     free(self->place);
     free(self);
 }
@@ -88,7 +86,6 @@ static void *reading_open(const struct capture_request *request, struct error *e
     struct tap *tap = (struct tap *)request->source->driver;
     struct reading *self = mem_alloc(1, sizeof *self);
     *self = (struct reading){tap, request, *request, *request->source};
-    pthread_mutex_init(&self->lock, NULL);
     self->source.driver = tap->trunk->origin;
     self->request.source = &self->source;
     self->request.reader_id = 0; /* The shared capture has the one that was asked for. */
@@ -130,10 +127,8 @@ static void try_to_join(struct reading *self, const char *checkpoint)
         self->request.checkpoint = before;
         return;
     }
-    pthread_mutex_lock(&self->lock);
     self->source.driver->capture->close(self->direct);
     self->direct = NULL;
-    pthread_mutex_unlock(&self->lock);
 }
 
 static bool lacks_a_definition(const struct batch *batch)
@@ -167,15 +162,6 @@ static bool reading_read(void *handle, struct batch *out, struct error *err)
                      "so this target will read the source itself");
 }
 
-static void reading_interrupt(void *handle)
-{
-    struct reading *self = handle;
-    pthread_mutex_lock(&self->lock);
-    if (self->direct && self->source.driver->capture->interrupt)
-        self->source.driver->capture->interrupt(self->direct);
-    pthread_mutex_unlock(&self->lock);
-}
-
 static void reading_confirm(void *handle, const char *checkpoint)
 {
     struct tap *tap = ((struct reading *)handle)->tap;
@@ -201,7 +187,7 @@ void tap_attach(struct tap *tap, struct trunk *trunk, struct endpoint *source)
     tap->capture.open = reading_open;
     tap->capture.read = reading_read;
     tap->capture.close = reading_close;
-    tap->capture.interrupt = reading_interrupt;
+    tap->capture.interrupt = NULL;
     tap->capture.confirm = reading_confirm;
     tap->driver.capture = &tap->capture;
     source->driver = &tap->driver;

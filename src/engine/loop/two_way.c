@@ -36,12 +36,10 @@ static bool check_table(const struct spec *spec, const struct table *table, stru
 {
     if (!table->identity && !spec->runs_back)
         log_warn("%s.%s has no key, so conflicts in it are not detected", table->db, table->name);
-    for (size_t i = 0; !spec->runs_back && i < table->foreign_key_count; i++) {
-        if (foreign_key_acts(&table->foreign_keys[i]))
-            log_warn_once("cascades into %s.%s are not in the log, so conflicts with them are not "
-                          "detected: write a parent and its children on one side",
-                          table->db, table->name);
-    }
+    if (table_takes_cascades(table) && !spec->runs_back)
+        log_warn_once("cascades into %s.%s are not in the log, so conflicts with them are not "
+                      "detected: write a parent and its children on one side",
+                      table->db, table->name);
     int column;
     return !table->identity ||
            pair_find_version(pair_rule(spec, name_of(table)), table, &column, err);

@@ -20,15 +20,6 @@ struct record {
     bool announced, caught_up;
 };
 
-static void log_at(const struct spec *spec, const char *before, const char *checkpoint,
-                   const char *after)
-{
-    struct buf pos = {0};
-    spec->source.driver->capture->put_pos(&pos, checkpoint);
-    log_info("%s %s%s", before, buf_text(&pos), after);
-    buf_free(&pos);
-}
-
 static void prepare(void *context, struct capture_request *request)
 {
     const struct record *self = context;
@@ -58,12 +49,13 @@ static void announce(struct record *self)
     struct store_survey survey;
     if (store_survey(spec->target.store, NULL, &survey, &(struct error){0}) && survey.last) {
         if (!self->announced)
-            log_at(spec, "following the log from", self->start ? self->start : survey.first, "");
+            status_log_place(spec->source.driver->capture, "following the log from",
+                             self->start ? self->start : survey.first, "");
         self->announced = true;
         self->caught_up =
             !self->goal || spec->source.driver->capture->contains(survey.last, self->goal);
         if (self->goal && self->caught_up)
-            log_at(spec, "caught up at", survey.last, "");
+            status_log_place(spec->source.driver->capture, "caught up at", survey.last, "");
     }
     arena_free(&survey.arena);
 }
@@ -125,7 +117,8 @@ static void say_where_it_stopped(const struct spec *spec)
 {
     struct store_survey survey;
     if (store_survey(spec->target.store, NULL, &survey, &(struct error){0}) && survey.last)
-        log_at(spec, "stopped at", survey.last, "; the same command carries on from there");
+        status_log_place(spec->source.driver->capture, "stopped at", survey.last,
+                         "; the same command carries on from there");
     arena_free(&survey.arena);
 }
 
