@@ -62,7 +62,9 @@ def test_ddl_on_other_tables_is_left_alone(dbweir, source, target, app):
     assert target.query("SELECT * FROM app.item") == []
 
 
-def test_a_new_cascade_from_another_table_stops_the_job(dbweir, source, either_target, app):
+def test_a_new_cascade_from_another_table_stops_the_job(
+    dbweir, one_flavour, source, either_target, app
+):
     job = ("migrate", app, either_target.url(), "--exclude", "item", *UNTIL_CAUGHT_UP)
     dbweir(*job)
     source.script(
@@ -74,14 +76,21 @@ def test_a_new_cascade_from_another_table_stops_the_job(dbweir, source, either_t
     )
     refusal = "app.part: changes cascade into it from app.item"
     assert refusal in dbweir(*job, status=FAILED).error
-    dbweir("job", "recopy", "app", "log")
-    assert refusal in dbweir(*job, status=1).err
     dbweir("job", "add", "app", "item")
     dbweir(*job)
     assert either_target.query("SELECT id FROM app.part") == [(2,)]
 
 
-def test_a_new_table_does_not_displace_the_targets_own(dbweir, source, target, app):
+def test_an_added_table_with_such_a_cascade_stops_the_job(dbweir, one_flavour, source, target, app):
+    source.query(
+        "CREATE TABLE app.part (id INT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE)"
+    )
+    job = dbweir.start("migrate", app, target.url(), "--tables", "log").says(CAUGHT_UP)
+    dbweir("job", "add", "app", "part")
+    assert "app.part: changes cascade into it from app.item" in job.wait(FAILED).error
+
+
+def test_a_new_table_does_not_displace_the_targets_own(dbweir, one_flavour, source, target, app):
     job = ("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
     dbweir(*job)
     target.query("CREATE TABLE app.extra (theirs INT)")

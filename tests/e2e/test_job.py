@@ -99,11 +99,26 @@ def test_sync_needs_a_place_to_start(dbweir, source, target, app):
 
 def test_a_table_that_sync_never_followed_is_copied(dbweir, source, target, app):
     target.script(APP)
-    source.query("CREATE TABLE app.part (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES item (id))")
+    source.query(
+        "CREATE TABLE app.part (id INT PRIMARY KEY, FOREIGN KEY (id) REFERENCES item (id))"
+    )
     job = (app, target.url(), *UNTIL_CAUGHT_UP)
+    source.query("UPDATE app.item SET fee = 8")
     dbweir("sync", *job, "--from", "now", "--park", "item,part")
-    source.script(CHANGES)
     dbweir("migrate", *job, "--existing", "truncate")
+    assert_same(source, target, "app")
+
+
+def test_tables_that_come_back_are_copied_again(dbweir, source, target, app):
+    job = ("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+    target.query("DROP TABLE app.item")
+    assert "app.item is no longer on the target" in dbweir(*job).err
+    source.script("CREATE DATABASE away; RENAME TABLE app.log TO away.log;")
+    assert "keeps it as app.away_log" in dbweir(*job).err
+    source.script("INSERT INTO away.log VALUES ('x'); RENAME TABLE away.log TO app.log;")
+    dbweir(*job)
+    target.query("DROP TABLE app.away_log")
     assert_same(source, target, "app")
 
 

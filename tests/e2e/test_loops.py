@@ -62,6 +62,12 @@ def test_drift_is_settled_and_recorded(dbweir, mariadb_only, request, source, in
     assert cases[-1] == ["id=4", "present", kept, "id=4 n=4 u=NULL", "id=4 n=9 u=9"]
     assert len(cases) == (3 if policy == "overwrite" else 4)
 
+    target.script("DELETE FROM app.log WHERE site = 0;")  # A table without a key.
+    source.query("UPDATE app.log SET n = n + 5")
+    dbweir(*sync, "--on-drift", policy)
+    kept_rows = [(0, 5), (1, 6)] if policy == "overwrite" else [(1, 6)]
+    assert target.query("SELECT * FROM app.log ORDER BY site") == kept_rows
+
     # Another row holds the unique value, and no policy says which of the two should go.
     target.script("INSERT INTO app.t VALUES (8, 0, 7);")
     source.query("INSERT INTO app.t VALUES (7, 0, 7)")

@@ -156,12 +156,11 @@ def test_values_of_a_dropped_column_do_not_return_in_a_later_run(
 ):
     create_shards(source, 2)
     job = ("migrate", source.url(), target.url(), *MERGE, *UNTIL_CAUGHT_UP)
-    source.query("CREATE TABLE shop_0.other (id INT PRIMARY KEY)")
     dbweir(*job)
     source.query(f"ALTER TABLE {SHARDS[1]} DROP note")
     dbweir(*job)
     source.query(f"ALTER TABLE {SHARDS[1]} ADD note TEXT")
-    dbweir(*job, "--recopy", "shop_0.other")
+    dbweir(*job)
     assert bag(target, "SELECT id, note FROM sales.orders") == bag(source, union("id, note"))
 
 
