@@ -41,6 +41,15 @@ DAMAGE = [
     ("INSERT INTO keyless VALUES (1)", "keyless", (0, 1, 0)),
 ]
 SWAP = "UPDATE keyed SET u = u + 10; UPDATE keyed SET u = 13 - u"
+FAMILY = """
+    CREATE DATABASE app;
+    USE app;
+    CREATE TABLE parent (id INT AUTO_INCREMENT PRIMARY KEY, u INT UNIQUE, note TEXT);
+    CREATE TABLE child (id INT PRIMARY KEY, parent INT,
+        FOREIGN KEY (parent) REFERENCES parent (id) ON DELETE CASCADE);
+    INSERT INTO parent (id, u) VALUES (1, 1), (2, 2);
+    INSERT INTO child VALUES (1, 1), (2, 2);
+"""
 JSON = ("--format", "json")
 
 
@@ -76,7 +85,7 @@ def test_each_planted_difference_is_found_and_repaired(dbweir, request, kind, so
     dbweir("copy", source.url("app"), target.url())
     verify = ("verify", source.url("app"), target.url(), *JSON)
     verify += ("--compare-on", "server" if way == "server" else "client")
-    for damage, table, counts in [*DAMAGE, *[(SWAP, "keyed", (0, 0, 2))] * (way != "postgres")]:
+    for damage, table, counts in [*DAMAGE, (SWAP, "keyed", (0, 0, 2))]:
         target.script(("SET search_path = app;" if way == "postgres" else "USE app;") + damage)
         report = dbweir(*verify, "--repair").report
         expected = dict.fromkeys(source.tables("app"), (0, 0, 0, 0))
@@ -208,6 +217,69 @@ def test_a_paused_job_is_compared_where_it_stands(dbweir, source, target):
     assert target.value("SELECT COUNT(*) FROM app.keyed WHERE a = 'later'") == 0
     dbweir("job", "resume", "app")
     wait_same(run, source, target, "app")
+
+
+@pytest.mark.any_flavour
+def test_the_foreign_keys_of_a_paused_job_take_no_rows_along(dbweir, source, postgres):
+    source.script(FAMILY)
+    pair = (source.url("app"), postgres.url())
+    dbweir.start("migrate", *pair).says(CAUGHT_UP)
+    dbweir("job", "pause", "app")
+    postgres.query("UPDATE app.parent SET u = 9 WHERE id = 1")
+    dbweir("verify", *pair, "--repair")
+    judge_postgres.assert_same(source, postgres, "app")
+
+    source.query("DELETE FROM app.parent WHERE id = 2")
+    postgres.query("UPDATE app.child SET parent = NULL")
+    report = by_table(dbweir("verify", *pair, *JSON, status=NO).report, "changed", "undecided")
+    assert report == {"parent": (0, 0), "child": (0, 2)}
+
+
+@pytest.mark.parametrize("pauses", [False, True])
+@pytest.mark.any_flavour
+def test_a_job_moves_a_row_between_its_comparison_and_its_repair(dbweir, source, postgres, pauses):
+    source.script(FAMILY + "CREATE TABLE zenith (id INT PRIMARY KEY)")
+    pair = (source.url("app"), postgres.url())
+    job = dbweir.start("migrate", *pair).says(CAUGHT_UP)
+    postgres.query("UPDATE app.parent SET note = 'wrong'")
+    with postgres.connect() as holder, holder.transaction():
+        holder.execute("LOCK app.zenith")
+        run = dbweir.start("verify", *pair, "--repair", "--workers", "1")
+        waits = "SELECT 1 FROM pg_locks WHERE NOT granted AND relation = 'app.zenith'::regclass"
+        run.until(lambda: postgres.query(waits), "the last table")
+        source.query("UPDATE app.parent SET u = 5 WHERE id = 1")
+        job.until(lambda: postgres.query("SELECT 1 FROM app.parent WHERE u = 5"), "the change")
+        if pauses:  # Its foreign keys come back, and the row is left to a second repair.
+            dbweir("job", "pause", "app")
+    run.wait((0, NO) if pauses else 0)
+    if pauses:
+        dbweir("verify", *pair, "--repair")
+    judge_postgres.assert_same(source, postgres, "app")
+
+
+@pytest.mark.any_flavour
+def test_what_a_repair_itself_spoils_is_reported(dbweir, source, postgres):
+    source.script(FAMILY)
+    pair = (source.url("app"), postgres.url())
+    dbweir("copy", *pair)
+    postgres.query("DROP SCHEMA _dbweir CASCADE")
+    orphan = "SET foreign_key_checks = 0; UPDATE parent SET id = 7 WHERE id = 2"
+    source.script(orphan, "app")
+    report = dbweir("verify", *pair, *JSON, "--repair", status=NO).report
+    assert postgres.query("SELECT id FROM app.parent ORDER BY id") == [(1,), (7,)]
+    assert by_table(report, "result", "missing")["child"] == ("different", 1)
+    assert "next id is 3" in by_table(report, "schema")["parent"][0][0]
+
+
+@pytest.mark.any_flavour
+def test_a_part_of_a_stopped_job_is_repaired_where_that_stands(dbweir, source, target):
+    source.script(TABLES)
+    pair = (source.url("app"), target.url())
+    dbweir("copy", *pair)
+    source.query("UPDATE app.named SET n = 7 WHERE n = 2")
+    target.query("DELETE FROM app.named WHERE n = 1")
+    dbweir("verify", *pair, "--tables", "named", "--repair")
+    assert sorted(target.query("SELECT n FROM app.named")) == [(1,), (2,), (3,), (4,)]
 
 
 def test_no_repair_is_made_behind_the_back_of_a_job(dbweir, source, target, account):

@@ -4,6 +4,7 @@
 #include "engine/control/steer.h"
 #include "engine/cutover/state.h"
 #include "engine/loop/pair.h"
+#include "engine/verify/standing.h"
 
 enum {
     YIELD_MS = 3000,
@@ -165,13 +166,7 @@ bool ready_plan(struct cutover *self, struct error *err)
 {
     struct job *job = &self->job;
     drop_plan(self);
-    /* In one snapshot, so that the catalogue is that of the checkpoint. */
-    writer_add(&job->writer, "%s", job->to->dialect->begin_snapshot);
-    if (!writer_flush(&job->writer, err) || !progress_load(&job->progress, err))
-        return false;
-    writer_add(&job->writer, "COMMIT");
-    if (!writer_flush(&job->writer, err) || !job_select_added(job, err) ||
-        !job_read_inventory(job, err) || !job_read_target(job, err))
+    if (!standing_load(job, err) || !job_read_inventory(job, err) || !job_read_target(job, err))
         return false;
     list_tables(self);
     survey_plan(&self->survey, job, HASHING_NEVER, &self->verdicts, NULL);

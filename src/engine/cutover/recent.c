@@ -5,6 +5,7 @@
  */
 #include "base/clock.h"
 #include "engine/cutover/state.h"
+#include "engine/verify/standing.h"
 
 enum {
     MOST_ROWS = 1000,
@@ -136,7 +137,7 @@ bool recent_drain(struct cutover *self, struct error *err)
     for (int64_t moved_ms = clock_steady_ms(); ok; clock_sleep_ms(DRAIN_POLL_MS)) {
         char *place = NULL;
         ok = runner_check(self->runner, err) &&
-             survey_read_place(&self->job, &self->job.writer, &place, err);
+             standing_read(&self->job, &self->job.writer, &place, err);
         if (place && (!seen || strcmp(seen, place) != 0)) {
             mem_replace(&seen, place);
             moved_ms = clock_steady_ms();

@@ -76,7 +76,7 @@ static bool mend_all(struct job *job, void *reader, const char *snapshot, struct
                      struct error *err)
 {
     struct survey survey = {0};
-    struct repair repair = {job, -1, .keys_are_off = true};
+    struct repair repair = {job, -1};
     survey_plan(&survey, job, HASHING_NEVER, verdicts, NULL);
     bool ok = check_all_compared(verdicts, err) && survey_run_at(&survey, reader, err) &&
               survey_count(&survey, err) && repair_survey(&repair, &survey, err);

@@ -1,8 +1,8 @@
 #include "engine/verify/repair.h"
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "engine/ddl/translated.h"
+#include "engine/verify/standing.h"
 
 #define SCRIPT_PIECE_BYTES (256 * KIB)
 
@@ -10,8 +10,6 @@ enum {
     PASS_DELETES,
     PASS_WRITES,
     PASS_COUNT,
-    HOLD_POLL_MS = 2,
-    HOLD_PATIENCE_MS = 60000,
 };
 
 static bool flush_script(struct repair *repair, struct error *err)
@@ -65,18 +63,52 @@ static bool emit(struct repair *repair, const struct table *table, const struct 
     return writer_flush_if_full(&job->writer, err);
 }
 
-/* Where foreign keys are in force, a delete could cascade into rows that are right. */
+/* The target is asked: a job takes such keys off, but puts them back whenever it stops or pauses.
+ */
+static bool find_foreign_keys(struct repair *repair, struct error *err)
+{
+    struct job *job = repair->job;
+    if (!job_translates(job) || repair->script_fd >= 0)
+        return true;
+    if (!job_read_target(job, err))
+        return false;
+    const struct table *table;
+    for (size_t at = 0; (table = catalog_next(&job->target_catalog, &at));) {
+        for (const struct foreign_key *key = table->foreign_keys;
+             key < table->foreign_keys + table->foreign_key_count; key++) {
+            *map_slot_named(&repair->parents, key->parent_db, key->parent_table) = repair;
+            *map_slot_named(&repair->children, table->db, table->name) = repair;
+        }
+    }
+    return true;
+}
+
+/* A write locks its table against a new foreign key, so one that has acted is there to be seen. */
+static bool end_passes(struct repair *repair, struct error *err)
+{
+    size_t known = repair->parents.count + repair->children.count;
+    if (!writer_flush(&repair->job->writer, err) || !find_foreign_keys(repair, err))
+        return error_wrap(err, "repair");
+    return known == repair->parents.count + repair->children.count ||
+           error_set(err, ERROR_RETRY, "the target has gained foreign keys during the repair");
+}
+
+/* Then a delete could take along rows that are right. */
+static bool may_cascade(const struct repair *repair, const struct table *table)
+{
+    return job_translates(repair->job) &&
+           (repair->script_fd >= 0 || map_get_named(&repair->parents, table->db, table->name));
+}
+
 static bool must_replace(const struct repair *repair, const struct binding *binding,
                          const struct difference *difference)
 {
-    const struct job *job = repair->job;
     bool moves_a_unique_value = false;
     for (size_t i = 0; i < binding->table->column_count; i++)
         moves_a_unique_value |=
             binding->unique[i] &&
             compare_differs_at(binding->table, difference->source.held, difference->target, i);
-    return moves_a_unique_value && binding->merges &&
-           (!job_translates(job) || (repair->keys_are_off && repair->script_fd < 0));
+    return moves_a_unique_value && binding->merges && !may_cascade(repair, binding->table);
 }
 
 /* Fails at a value that no policy settles, and has each that one alters recorded. */
@@ -103,6 +135,9 @@ static bool mend(struct repair *repair, const struct suspect *suspect, const str
                    !must_replace(repair, tables->binding, difference);
     struct change change = {CHANGE_DELETE, .table = table, .before = old};
     bool ok = true;
+    if (moved_row && may_cascade(repair, table)) /* It could only be replaced. */
+        return true;
+    repair->may_have_cascaded |= old && may_cascade(repair, table);
     begin(repair);
     if (repair->pass == PASS_WRITES) {
         suspect->pairing->verdict->repaired += repair->script_fd < 0 ? difference->copies : 0;
@@ -124,15 +159,17 @@ static bool mend_suspect(void *repair, const struct suspect *suspect, struct err
 
 bool repair_survey(struct repair *repair, struct survey *survey, struct error *err)
 {
-    bool ok = true;
+    if (!spill_size(&survey->suspects))
+        return true;
+    bool ok = find_foreign_keys(repair, err);
     for (repair->pass = 0; ok && repair->pass < PASS_COUNT; repair->pass++)
         ok = survey_visit(survey, mend_suspect, repair, err);
-    return ok && (writer_flush(&repair->job->writer, err) || error_wrap(err, "repair"));
+    return ok && end_passes(repair, err);
 }
 
 static bool mend_docket(struct repair *repair, const struct docket *docket, struct error *err)
 {
-    bool ok = true;
+    bool ok = find_foreign_keys(repair, err);
     for (repair->pass = 0; repair->pass < PASS_COUNT; repair->pass++) {
         for (size_t i = 0; ok && i < docket->by_key.count; i++) {
             const struct inquiry *inquiry = docket->by_key.entries[i].value;
@@ -140,31 +177,17 @@ static bool mend_docket(struct repair *repair, const struct docket *docket, stru
                  mend(repair, &inquiry->suspect, inquiry->is_moved ? inquiry->key_row : NULL, err);
         }
     }
-    return ok;
+    return ok && end_passes(repair, err);
 }
 
 /* Every transaction of the job begins by updating its slot, so with all of them locked it waits. */
-static char *hold_job(struct job *job, struct error *err)
+static void hold_job(struct job *job, struct writer *writer)
 {
-    struct writer *writer = &job->writer;
-    for (int64_t began_ms = clock_steady_ms(); clock_steady_ms() - began_ms < HOLD_PATIENCE_MS;) {
-        char *checkpoint = NULL;
-        progress_begin(&job->progress);
-        writer_add(writer,
-                   "UPDATE %t SET epoch = epoch WHERE job = %q AND worker > 0 AND worker < %u",
-                   (struct name){job->progress.db, OWN_PREFIX "_slots"}, job->progress.job,
-                   (uint64_t)FIRST_COPY_SLOT);
-        if (!writer_flush(writer, err) || !survey_read_place(job, writer, &checkpoint, err) ||
-            checkpoint)
-            return checkpoint;
-        writer_add(writer, "ROLLBACK");
-        job->progress.in_transaction = false;
-        if (!writer_flush(writer, err) || (!clock_sleep_ms(HOLD_POLL_MS) && !stop_check(err)))
-            return NULL;
-    }
-    error_format(err, ERROR_BUSY, "job %s has been in the middle of a round or of DDL for a minute",
-                 job->progress.job);
-    return NULL;
+    job->progress.in_transaction = false;
+    progress_begin(&job->progress);
+    writer_add(writer, "UPDATE %t SET epoch = epoch WHERE job = %q AND worker > 0 AND worker < %u",
+               (struct name){job->progress.db, OWN_PREFIX "_slots"}, job->progress.job,
+               (uint64_t)FIRST_COPY_SLOT);
 }
 
 bool repair_docket(void *self, struct docket *docket, struct error *err)
@@ -175,15 +198,15 @@ bool repair_docket(void *self, struct docket *docket, struct error *err)
     for (size_t i = 0; i < docket->by_key.count; i++)
         has_any |= docket->by_key.entries[i].value != NULL;
     if (!has_any || repair->script_fd >= 0)
-        return mend_docket(repair, docket, err);
+        return !has_any || mend_docket(repair, docket, err);
     /* Most of the log is read before the job is held. */
     char *near = NULL, *place = NULL;
-    bool ok = survey_read_place(job, &job->writer, &near, err) &&
-              (!near || settle_advance(docket, near, err)) && (place = hold_job(job, err)) &&
-              settle_advance(docket, place, err);
+    bool ok = standing_read(job, &job->writer, &near, err) &&
+              (!near || settle_advance(docket, near, err)) &&
+              (place = standing_await(job, &job->writer, hold_job, err)) &&
+              settle_advance(docket, place, err) && mend_docket(repair, docket, err) &&
+              (progress_commit(&job->progress, NULL, err) || error_wrap(err, "repair"));
     repair->is_begun = false;
-    ok = ok && mend_docket(repair, docket, err) &&
-         (progress_commit(&job->progress, NULL, err) || error_wrap(err, "repair"));
     free(near);
     free(place);
     return ok;
@@ -196,6 +219,8 @@ bool repair_close(struct repair *repair, bool ok, struct error *err)
         ok = flush_script(repair, err);
     }
     buf_free(&repair->script);
+    map_free(&repair->parents);
+    map_free(&repair->children);
     altered_free(&repair->altered);
     return ok;
 }

@@ -7,12 +7,14 @@
 #include "engine/apply/altered.h"
 #include "engine/verify/settle.h"
 
-/* Zero all but the first four. */
+/* Zero all but the first three. */
 struct repair {
     struct job *job;
     int script_fd; /* Negative to write to the target. */
     const char *script_path;
-    bool keys_are_off; /* A job has taken the foreign keys off a target that cannot suspend them. */
+    /* Where foreign keys cannot be suspended: the tables that have been seen at their two ends, */
+    struct map parents, children;
+    bool may_have_cascaded; /* and whether a parent's row has been deleted or updated. */
     struct buf script;
     struct altered altered;
     int pass;

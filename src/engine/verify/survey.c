@@ -2,12 +2,11 @@
 
 #include "base/clock.h"
 #include "engine/status.h"
+#include "engine/verify/standing.h"
 
 enum {
     NARROWING = 16,       /* A range whose hashes differ is cut into this many, */
     FEWEST_HASHED = 2000, /* until it has fewer rows than this. */
-    PLACE_POLL_MS = 2,
-    PLACE_PATIENCE_MS = 60000,
 };
 
 /* One comparison of a stretch of the target with the source's rows for it. */
@@ -28,50 +27,11 @@ struct stretch {
     bool is_open[2];
 };
 
-bool survey_read_place(const struct job *job, struct writer *writer, char **checkpoint,
-                       struct error *err)
-{
-    const char *db = job->progress.db;
-    struct result place = {0};
-    writer_add(writer,
-               "SELECT COALESCE((SELECT checkpoint FROM %t l WHERE l.job = j.job ORDER BY seq DESC "
-               "LIMIT 1), checkpoint) "
-               "FROM %t j WHERE job = %q AND ddl_txn IS NULL AND NOT EXISTS (SELECT 1 FROM %t p "
-               "WHERE p.job = j.job)",
-               (struct name){db, OWN_PREFIX "_ledger"}, (struct name){db, OWN_PREFIX "_jobs"},
-               job->progress.job, (struct name){db, OWN_PREFIX "_parts"});
-    bool ok = writer_query(writer, &place, err);
-    *checkpoint = ok && place.row_count ? mem_strdup(place.fields->bytes) : NULL;
-    arena_free(&place.arena);
-    return ok;
-}
-
-static bool run(struct writer *writer, const char *sql, struct error *err)
-{
-    writer_add(writer, "%s", sql);
-    return writer_flush(writer, err);
-}
-
-/* Workers commit the parts of a round one by one, so this waits for a moment between rounds. */
 static bool hold_target(struct stretch *self, struct writer *writer, struct error *err)
 {
-    const struct job *job = self->survey->job;
-    for (int64_t began_ms = clock_steady_ms();;) {
-        if (!run(writer, job->to->dialect->begin_snapshot, err) ||
-            !survey_read_place(job, writer, &self->spot.at, err))
-            return false;
-        if (self->spot.at)
-            break;
-        if (!run(writer, "ROLLBACK", err) || (!clock_sleep_ms(PLACE_POLL_MS) && !stop_check(err)))
-            return false;
-        if (clock_steady_ms() - began_ms > PLACE_PATIENCE_MS) {
-            error_format(err, ERROR_BUSY,
-                         "job %s has been in the middle of a round or of DDL for a minute",
-                         job->progress.job);
-            return error_hint(err, "see dbweir status, and verify again once it goes on");
-        }
-    }
-    self->spot.low = job->from->scan->visible(self->hand->source, err);
+    struct job *job = self->survey->job;
+    self->spot.at = standing_await(job, writer, standing_snapshot, err);
+    self->spot.low = self->spot.at ? job->from->scan->visible(self->hand->source, err) : NULL;
     return self->spot.low != NULL;
 }
 
@@ -219,8 +179,11 @@ static bool compare_stretch(struct hand *hand, struct pairing *pairing, struct k
     struct survey *survey = hand->context;
     struct stretch self = {hand, survey, pairing, range, has_snapshot};
     struct writer writer = {survey->job->to, hand->target};
-    bool ok = (!survey->as_of_job || hold_target(&self, &writer, err)) && match(&self, err) &&
-              (!survey->as_of_job || run(&writer, "COMMIT", err));
+    bool ok = (!survey->as_of_job || hold_target(&self, &writer, err)) && match(&self, err);
+    if (ok && survey->as_of_job) {
+        writer_add(&writer, "COMMIT");
+        ok = writer_flush(&writer, err);
+    }
     if (ok && self.spot_number && !pairing->tables.binding->table->identity) {
         self.spot.high = survey->job->from->scan->visible(hand->source, err);
         ok = self.spot.high != NULL;

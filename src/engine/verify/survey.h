@@ -77,10 +77,3 @@ bool survey_visit(struct survey *survey,
 
 /* Counts them all as differences. */
 bool survey_count(struct survey *survey, struct error *err);
-
-/*
- * Inside a transaction on the target: gives the job's checkpoint, for the caller to free; or NULL
- * with success, if the target has more or less than that just now.
- */
-bool survey_read_place(const struct job *job, struct writer *writer, char **checkpoint,
-                       struct error *err);

@@ -8,6 +8,7 @@
 #include "engine/verify/heal.h"
 #include "engine/verify/repair.h"
 #include "engine/verify/shape.h"
+#include "engine/verify/standing.h"
 #include "state/lock.h"
 
 #include <errno.h>
@@ -23,7 +24,7 @@ struct verification {
     struct spec *spec;
     const struct verify_request *request;
     struct repair repair;
-    bool repairs;
+    bool repairs, rechecks;
 };
 
 /* "equal" must not come from comparing less than was asked for. */
@@ -67,16 +68,6 @@ static bool check_scope(struct job *job, struct error *err)
     return true;
 }
 
-/* In one snapshot, so that the catalogue is that of the checkpoint. */
-static bool load_job(struct job *job, struct error *err)
-{
-    writer_add(&job->writer, "%s", job->to->dialect->begin_snapshot);
-    bool ok = writer_flush(&job->writer, err) && progress_load(&job->progress, err);
-    writer_add(&job->writer, "COMMIT");
-    return ok && writer_flush(&job->writer, err) && job_select_added(job, err) &&
-           (!job->progress.added || job_read_inventory(job, err));
-}
-
 /* Fills `owners` with a job's name for each table of the target, the spec's own if it is one. */
 static bool list_owners(struct job *job, struct map *owners, struct error *err)
 {
@@ -116,7 +107,7 @@ static bool find_job(struct verification *self, struct job *job, struct map *own
         return false;
     const char *name = choose_job(job, owners);
     job->progress.job = name ? name : progress->job;
-    if (name && !load_job(job, err))
+    if (name && (!standing_load(job, err) || (progress->added && !job_read_inventory(job, err))))
         return false;
     if (!progress->checkpoint)
         return true;
@@ -220,8 +211,10 @@ static bool run_round(struct verification *self, struct job *job, struct survey 
     bool is_behind = progress->checkpoint && job->inventory_at &&
                      !job->from->capture->contains(progress->checkpoint, job->inventory_at);
     bool heals = !is_running && is_behind && writes && has_all_of_job(job);
-    survey->as_of_job = !heals && (is_running || (progress->checkpoint && writes)) &&
-                        job->from->scan->visible && job->from->capture->has_txn;
+    bool goes_by_job =
+        is_running || (progress->checkpoint && writes) || (is_behind && self->rechecks);
+    survey->as_of_job =
+        !heals && goes_by_job && job->from->scan->visible && job->from->capture->has_txn;
     if (writes && is_running && !survey->as_of_job)
         return error_set(err, ERROR_UNSUPPORTED,
                          "this source cannot be repaired from while job %s runs; stop it first",
@@ -231,7 +224,6 @@ static bool run_round(struct verification *self, struct job *job, struct survey 
     if (is_behind && !survey->as_of_job && !heals && !verdicts->note)
         verdicts->note = mem_printf("job %s is not running, and the source's log has gone on since",
                                     progress->job);
-    self->repair.keys_are_off = is_running;
     self->repair.job = job;
     survey_plan(survey, job, self->request->hashing, verdicts, is_open);
     if (!shape_compare(survey, err))
@@ -279,31 +271,52 @@ static bool run_rounds(struct verification *self, struct verdicts *verdicts, str
     }
 }
 
-/* A trigger, or a column that the target computes, could leave a repaired row wrong. */
+/* Rows that still differ are reported in place of those that did. */
+static void take_second(void **first_slot, void **second_slot)
+{
+    struct verdict *first = *first_slot, *second = *second_slot;
+    if (second->problem || verdict_differences(second)) {
+        second->repaired = first->repaired;
+        *first_slot = second;
+        *second_slot = first;
+        return;
+    }
+    first->is_mended = true;
+    first->undecided = second->undecided;
+    first->schema.count = 0;
+    for (size_t i = 0; i < second->schema.count; i++)
+        verdict_remark(first, &first->schema, "%s", second->schema.items[i]);
+}
+
+/* A trigger, a cascade, or a column that the target computes could leave a row wrong. */
 static bool check_repairs(struct verification *self, struct verdicts *verdicts, struct error *err)
 {
+    const struct repair *repair = &self->repair;
+    struct map_entry *entries = verdicts->by_target.entries,
+                     *end = entries + verdicts->by_target.count;
     struct verdicts again = {0};
     bool has_any = false;
-    for (size_t i = 0; i < verdicts->by_target.count; i++) {
-        const struct map_entry *entry = &verdicts->by_target.entries[i];
-        struct verdict *skipped = mem_alloc(1, sizeof *skipped);
-        skipped->target = verdicts_at(verdicts, i)->target;
-        skipped->table = verdicts_at(verdicts, i)->repaired ? NULL : "";
-        has_any |= !skipped->table;
-        *map_slot(&again.by_target, entry->key, entry->key_len) = skipped;
+    for (const struct map_entry *entry = entries; entry < end; entry++) {
+        const struct verdict *first = entry->value;
+        struct verdict *second = mem_alloc(1, sizeof *second);
+        bool is_touched =
+            first->repaired || (repair->may_have_cascaded && !first->problem &&
+                                map_get(&repair->children, entry->key, entry->key_len));
+        second->target = arena_strdup(&second->arena, first->target);
+        second->table = is_touched ? NULL : ""; /* See is_open. */
+        has_any |= is_touched;
+        *map_slot(&again.by_target, entry->key, entry->key_len) = second;
     }
     self->repairs = false;
+    self->rechecks = true;
     bool ok = !has_any || run_rounds(self, &again, err);
-    for (size_t i = 0; ok && i < verdicts->by_target.count; i++) {
-        const struct map_entry *entry = &verdicts->by_target.entries[i];
-        struct verdict *first = entry->value;
+    for (struct map_entry *entry = entries; ok && entry < end; entry++) {
         const struct verdict *second = map_get(&again.by_target, entry->key, entry->key_len);
-        first->is_mended =
-            first->repaired && second && !second->problem && !verdict_differences(second);
-        first->undecided += first->is_mended ? second->undecided : 0;
-        if (first->is_mended && !second->schema.count)
-            first->schema.count = 0;
+        if (second && second->table && *second->table)
+            take_second(&entry->value, map_slot(&again.by_target, entry->key, entry->key_len));
     }
+    if (again.note)
+        mem_replace(&verdicts->note, again.note);
     verdicts_free(&again);
     return ok;
 }
@@ -316,8 +329,10 @@ bool verify_run(struct spec *spec, const struct verify_request *request, struct 
     if (path && fd < 0)
         return error_errno(err, errno, "--repair-sql %s", path);
     struct verification self = {spec, request, {NULL, fd, path}, request->repairs || path};
-    bool ok = repair_close(&self.repair, run_rounds(&self, out, err), err);
+    bool ok = run_rounds(&self, out, err) &&
+              (path || !request->repairs || check_repairs(&self, out, err));
+    ok = repair_close(&self.repair, ok, err);
     if (fd >= 0 && close(fd) != 0 && ok)
         ok = error_errno(err, errno, "--repair-sql %s", path);
-    return ok && (fd >= 0 || !request->repairs || check_repairs(&self, out, err));
+    return ok;
 }
