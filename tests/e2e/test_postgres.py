@@ -28,6 +28,9 @@ SWAPS = """
     ALTER TABLE item DROP KEY a, ADD UNIQUE (a), RENAME TO moved;
     UPDATE moved SET b = 9; DELETE FROM other WHERE id = 1;
     CREATE TABLE made SELECT * FROM moved;
+    CREATE TABLE child (p INT, q INT, CONSTRAINT up FOREIGN KEY (p) REFERENCES moved (id));
+    INSERT INTO child VALUES (1, 1);
+    ALTER TABLE child MODIFY q BIGINT; ALTER TABLE child DROP FOREIGN KEY up;
 """
 
 
@@ -183,6 +186,36 @@ def test_long_and_reserved_names(dbweir, source, postgres):
     rows = [postgres.query(f'SELECT * FROM app."{table}"') for table in postgres.tables("app")]
     assert sorted(rows) == [[(1, 0, None)], [(1, 1, None)]]
     dbweir("verify", *job)
+
+
+@pytest.mark.any_flavour
+def test_tables_and_settings_of_the_users_own(dbweir, source, postgres):
+    source.script("""
+        CREATE DATABASE app; USE app;
+        CREATE TABLE words (w VARCHAR(9) COLLATE utf8mb4_bin);
+        INSERT INTO words VALUES ('a'), ('A');
+        CREATE TABLE codes (id INT PRIMARY KEY, code VARCHAR(9));
+        INSERT INTO codes VALUES (1, 'a'), (2, 'b');
+    """)
+    postgres.script("""
+        ALTER DATABASE target SET idle_session_timeout = '1h';
+        CREATE COLLATION loose (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
+        CREATE DOMAIN short AS varchar(3); CREATE DOMAIN code AS short;
+        CREATE SCHEMA app; CREATE TABLE app.words (w varchar(9) COLLATE loose);
+        CREATE TABLE app.codes (id int PRIMARY KEY, code code);
+    """)
+    job = (source.url("app"), postgres.url())
+    dbweir("copy", *job)
+    postgres.query("ALTER TABLE app.words ADD idle text")
+    postgres.query(
+        "ALTER TABLE app.words ALTER idle SET DEFAULT current_setting('idle_session_timeout')"
+    )
+    source.script("DELETE FROM words WHERE w = 'A'; INSERT INTO words VALUES ('b')", "app")
+    dbweir("sync", *job, *UNTIL_CAUGHT_UP)
+    words = sorted(postgres.query("SELECT * FROM app.words"))
+    source.query("UPDATE app.codes SET code = 'too long'")
+    run = dbweir("sync", *job, *UNTIL_CAUGHT_UP, status=(0, FAILED))
+    assert (words, "overflow" in run.err) == ([("a", None), ("b", "0")], True)
 
 
 @pytest.mark.any_flavour

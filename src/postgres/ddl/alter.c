@@ -50,74 +50,6 @@ static int find_successor(const struct table *before, size_t old, const struct t
     return -1;
 }
 
-/* Foreign keys */
-
-static bool refers_to(const struct foreign_key *key, const struct table *parent)
-{
-    return strcmp(key->parent_db, parent->db) == 0 && strcmp(key->parent_table, parent->name) == 0;
-}
-
-static void drop_foreign_key(struct conversion *out, const struct table *table,
-                             const struct foreign_key *key)
-{
-    struct arena *arena = &out->arena;
-    conversion_add_step(out, STEP_TABLE,
-                        arena_printf(arena, "%s.%s.%s", table->db, table->name, key->name), "%s",
-                        layout_drop_constraint_sql(
-                            spelling_quote_table((struct name){table->db, table->name}, arena),
-                            spelling_column(key->name, arena), arena));
-}
-
-/* They would stand in the way. The end of the statement puts back those that still apply. */
-static void drop_keys_of_children(const struct convert_target *target, const struct table *parent,
-                                  struct conversion *out)
-{
-    const struct table *child;
-    for (size_t at = 0; (child = catalog_next(target->tables, &at));) {
-        for (size_t i = 0; i < child->foreign_key_count; i++) {
-            if (refers_to(&child->foreign_keys[i], parent))
-                drop_foreign_key(out, child, &child->foreign_keys[i]);
-        }
-    }
-}
-
-static bool foreign_key_stays(const struct table *before, const struct foreign_key *old,
-                              const struct table *after)
-{
-    for (size_t i = 0; i < after->foreign_key_count; i++) {
-        const struct foreign_key *key = &after->foreign_keys[i];
-        bool same = same_text(key->name, old->name) && same_text(key->parent_db, old->parent_db) &&
-                    same_text(key->parent_table, old->parent_table) &&
-                    key->on_delete == old->on_delete && key->on_update == old->on_update &&
-                    key->column_count == old->column_count;
-        for (size_t k = 0; same && k < key->column_count; k++)
-            same = find_successor(before, (size_t)old->columns[k], after) == key->columns[k] &&
-                   name_equal(key->parent_columns[k], old->parent_columns[k]);
-        if (same)
-            return true;
-    }
-    return false;
-}
-
-static void add_foreign_keys(const struct convert_target *target,
-                             const struct table_change *changes, size_t change_count,
-                             struct conversion *out)
-{
-    const struct table *table;
-    for (size_t at = 0; (table = catalog_next(target->tables, &at));) {
-        bool concerned = false;
-        for (size_t i = 0; i < change_count; i++) {
-            const struct table *after = changes[i].after;
-            concerned |=
-                after && same_text(after->db, table->db) && same_text(after->name, table->name);
-            for (size_t k = 0; after && k < table->foreign_key_count; k++)
-                concerned |= refers_to(&table->foreign_keys[k], after);
-        }
-        if (concerned)
-            layout_foreign_keys(target, table, out);
-    }
-}
-
 /* What stays */
 
 static const char *name_afterwards(void *self, const char *name)
@@ -155,8 +87,7 @@ static const struct table *under_new_names(const struct table *before, const str
     return table_seal(middle);
 }
 
-/* Gives whether a column that stays gets another type, or other values. */
-static bool match_columns(struct alteration *alteration)
+static void match_columns(struct alteration *alteration)
 {
     const struct layout *before = &alteration->before, *after = &alteration->after;
     size_t count = before->table->column_count;
@@ -178,7 +109,6 @@ static bool match_columns(struct alteration *alteration)
              !same_text(alteration->middle.details[old].generation, after->details[at].generation)))
             alteration->successors[old] = -1;
     }
-    return retypes;
 }
 
 static bool remakes_a_column(const struct alteration *alteration)
@@ -191,13 +121,11 @@ static bool remakes_a_column(const struct alteration *alteration)
     return false;
 }
 
-/* Gives whether a unique index goes. */
-static bool match_pieces(struct alteration *alteration)
+static void match_pieces(struct alteration *alteration)
 {
     const struct layout *before = &alteration->before, *middle = &alteration->middle,
                         *after = &alteration->after;
     bool comparable = middle->piece_count == before->piece_count && !remakes_a_column(alteration);
-    bool drops_key = false;
     alteration->stays = arena_alloc(alteration->arena, before->piece_count * sizeof(int));
     for (size_t old = 0; old < before->piece_count; old++) {
         const struct piece *piece = &before->pieces[old];
@@ -212,10 +140,7 @@ static bool match_pieces(struct alteration *alteration)
                 !is_listed(alteration->stays, old, i))
                 alteration->stays[old] = (int)i;
         }
-        drops_key |= alteration->stays[old] < 0 && piece->step.phase <= STEP_INDEX &&
-                     piece->definition[0] != '(';
     }
-    return drops_key;
 }
 
 /* The steps */
@@ -378,15 +303,8 @@ static void add_steps(struct alteration *alteration)
     const struct layout *before = &alteration->before, *after = &alteration->after;
     struct conversion *out = alteration->out;
     size_t old_count = before->table->column_count;
-    bool disturbs = match_columns(alteration);
-    disturbs |= match_pieces(alteration);
-    for (size_t i = 0; i < before->table->foreign_key_count; i++) {
-        const struct foreign_key *key = &before->table->foreign_keys[i];
-        if (disturbs || !foreign_key_stays(before->table, key, after->table))
-            drop_foreign_key(out, before->table, key);
-    }
-    if (disturbs)
-        drop_keys_of_children(alteration->target, after->table, out);
+    match_columns(alteration);
+    match_pieces(alteration);
     for (size_t old = before->piece_count; old--;) {
         if (alteration->stays[old] < 0 && before->pieces[old].step.undo)
             run(alteration, "%s", before->pieces[old].step.undo);
@@ -427,15 +345,6 @@ static bool alter_table(const struct convert_target *target, const struct statem
     return ok;
 }
 
-/* Its own keys go too, so that tables that refer to each other can go in any order. */
-static void release_table(const struct convert_target *target, const struct table *table,
-                          struct conversion *out)
-{
-    drop_keys_of_children(target, table, out);
-    for (size_t i = 0; i < table->foreign_key_count; i++)
-        drop_foreign_key(out, table, &table->foreign_keys[i]);
-}
-
 static bool carry_out(const struct convert_target *target, const struct statement *statement,
                       const struct table_change *change, struct conversion *out, struct error *err)
 {
@@ -470,14 +379,9 @@ bool alter_statement(const struct convert_target *target, const struct statement
     else if (statement->kind == STATEMENT_ALTER_TABLE && refill_moves_rows(statement))
         out->recopy = "moves rows that are not in the log";
     for (size_t i = 0; i < change_count; i++) {
-        if (changes[i].before && (!changes[i].after || statement->kind == STATEMENT_TRUNCATE))
-            release_table(target, changes[i].before, out);
-    }
-    for (size_t i = 0; i < change_count; i++) {
         if ((changes[i].before || changes[i].after) &&
             !carry_out(target, statement, &changes[i], out, err))
             return false;
     }
-    add_foreign_keys(target, changes, change_count, out);
     return true;
 }

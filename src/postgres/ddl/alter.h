@@ -1,4 +1,7 @@
-/* A streamed statement on PostgreSQL: worked out from the tables before and after it. */
+/*
+ * A streamed statement on PostgreSQL: worked out from the tables before and after it. Foreign keys
+ * are left out, since the tables have none while a job runs.
+ */
 #pragma once
 
 #include "driver/convert.h"

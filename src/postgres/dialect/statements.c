@@ -56,7 +56,8 @@ static void put_insert(struct buf *out, const struct table *table, const struct 
     buf_char(out, ')');
 }
 
-/* Equal floats and documents may still differ, as 0 and -0 do; and some types have no = at all. */
+/* Equal values may still differ, as 0 and -0 do, or 'a' and 'A'; and some types have no = at all.
+ */
 static void put_match(struct buf *out, const char *before, const struct column *column,
                       const struct cell *cell, bool exactly)
 {
@@ -70,6 +71,8 @@ static void put_match(struct buf *out, const char *before, const struct column *
     literal_put_value(out, type, cell);
     if (as_text && cell->state != CELL_NULL)
         buf_printf(out, "::%s::text", type->native);
+    if (exactly && type->collation && cell->state != CELL_NULL)
+        buf_str(out, " COLLATE \"C\"");
 }
 
 static void put_where(struct buf *out, const struct table *table, const struct cell *row)

@@ -9,9 +9,12 @@
     " WHERE n.nspname = $1 AND ($2 = '' OR c.relname = $2::name) AND c.relkind IN ('r', 'p') AND " \
     "NOT c.relispartition"
 
+/* A domain goes by the type at the bottom of it, whose limits a cast would meet by cutting. */
 static const char columns_sql[] =
-    "SELECT c.relname, a.attname, CASE WHEN t.typtype = 'd' THEN format_type(t.typbasetype, "
-    "t.typtypmod) "
+    "SELECT c.relname, a.attname, CASE WHEN t.typtype = 'd' THEN "
+    "(WITH RECURSIVE b(type, mod, depth) AS (SELECT t.typbasetype, t.typtypmod, 0 UNION ALL "
+    "SELECT d.typbasetype, d.typtypmod, depth + 1 FROM b JOIN pg_type d ON d.oid = b.type AND "
+    "d.typtype = 'd') SELECT format_type(type, mod) FROM b ORDER BY depth DESC LIMIT 1) "
     "ELSE format_type(t.oid, a.atttypmod) END, format_type(t.oid, -1), NOT a.attnotnull, "
     "a.attgenerated <> '', "
     "a.atthasdef OR a.attidentity <> '', "
