@@ -61,6 +61,7 @@ QUERIES = [
     "SELECT size, MIN(price) AS lo, MAX(sold) AS hi, AVG(price) AS mean, MAX(title) AS t FROM part GROUP BY size",
     "SELECT LOWER(MIN(city)) AS town, COUNT(*) AS n FROM supplier GROUP BY city",
     "SELECT YEAR(added) AS y, SUM(stock) AS n FROM part GROUP BY y HAVING n > 0 OR COUNT(*) > 1",
+    "SELECT COUNT(*) AS n FROM part GROUP BY 'all'",
     "SELECT s.name, s.city, COUNT(p.id) AS n FROM supplier s LEFT JOIN part p ON p.supplier_id = s.id GROUP BY s.id",
     "SELECT supplier_id, SUM(price) AS total FROM part GROUP BY supplier_id WITH ROLLUP",
     "SELECT supplier_id, GROUP_CONCAT(title, ':', size ORDER BY stock DESC, id SEPARATOR '; ') AS t FROM part GROUP BY 1",

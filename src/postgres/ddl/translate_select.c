@@ -161,11 +161,12 @@ static const char *groups(struct translator *translator, const struct select *se
     const char *list = NULL;
     for (size_t i = 0; i < select->groups.count; i++) {
         struct term term = translate_node(translator, positional(select, select->groups.items[i]));
+        bool is_constant = term.literal || term.sort == SORT_NULL;
         if (!select->rollup)
             translate_for_comparing(translator, &term, 1, false);
         else if (term.ignores_case)
             translate_caveat(translator, "letter case counts in ROLLUP");
-        if (term.literal || term.sort == SORT_NULL)
+        if (is_constant)
             term.sql = "0::integer + 0";
         *ARENA_PUSH(translator->arena, scope->groups.items, scope->groups.count) = term.sql;
         list = translate_join(translator, list, ", ", term.sql);
