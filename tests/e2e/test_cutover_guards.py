@@ -212,3 +212,20 @@ def test_a_long_transaction_and_no_triggers(dbweir, source, target):
         writer.commit()
     dbweir("cutover", *pair, *QUICKLY, "--no-triggers")
     assert (tickets(target), made_at_switch(target)) == ([-1], [])
+
+
+def test_an_undo_outlasts_a_deadlock(dbweir, source, postgres):
+    """The server picks a deadlock's victim by the clock, so a trigger raises its error instead."""
+    pair = copied(dbweir, source, postgres)
+    postgres.as_superuser(
+        """CREATE SEQUENCE drops; GRANT ALL ON drops TO PUBLIC;
+        CREATE FUNCTION jam() RETURNS event_trigger LANGUAGE plpgsql AS $$BEGIN
+            IF current_query() LIKE '%DROP TRIGGER IF EXISTS compute%' THEN
+                IF nextval('drops') < 3 THEN RAISE deadlock_detected; END IF;
+            END IF; END$$;
+        CREATE EVENT TRIGGER jam ON sql_drop EXECUTE FUNCTION jam()""",
+        "target",
+    )
+    assert dbweir("cutover", *pair, *QUICKLY, "--rehearse").report["result"] == "rehearsed"
+    assert postgres.value("SELECT last_value FROM drops") == 3
+    assert "compute" not in made_at_switch(postgres)
