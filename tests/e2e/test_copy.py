@@ -240,3 +240,14 @@ def test_a_stream_replays_by_key_to_the_tables(dbweir, source, tmp_path):
         got = [tuple(map(str, row.values())) for row in tables[table].values()]
         assert sorted(got) == sorted(expected), table
     assert set(reads.values()) == {1}
+
+
+@pytest.mark.any_flavour
+def test_a_key_that_may_be_clamped_needs_a_snapshot(dbweir, source, target):
+    """A row that is deleted during the copy could not be found by it."""
+    source.script("CREATE DATABASE app; CREATE TABLE app.t (id BIGINT PRIMARY KEY)")
+    source.query("INSERT INTO app.t VALUES (-90000000000), (1)")
+    target.script("CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY)")
+    run = dbweir("copy", source.url("app"), target.url(), "--lossy", "overflow=clamp")
+    assert "took a snapshot" in run.err
+    assert sorted(target.query("SELECT id FROM app.t")) == [(-(2**31),), (1,)]

@@ -64,7 +64,9 @@ static bool keys_agree(struct job *job, const struct load *load, const struct bi
             return false;
         for (enum loss kind = 0; binding->fits && binding->fits[at].from && kind < LOSS_COUNT;
              kind++) {
-            if (binding->fits[at].policies[kind] != LOSS_STOP && from->kind > TYPE_UINT)
+            bool may_occur =
+                from->kind > TYPE_UINT || (kind == LOSS_OVERFLOW && !type_can_hold(to, from));
+            if (may_occur && binding->fits[at].policies[kind] != LOSS_STOP)
                 return false;
         }
         bool sorts_alike =
