@@ -53,6 +53,44 @@ def test_random_conditions_agree_with_the_server(dbweir, kind, source):
     assert telling > COUNT / 2
 
 
+RARE_COLUMNS = "id INT PRIMARY KEY, d DATE NOT NULL, wide DECIMAL(65, 2), doc JSON"
+RARE_ROWS = f"(1, 0, -{'9' * 50}.25, 'null'), (2, '2026-01-31', {'9' * 50}.50, NULL)"
+RARE_CONDITIONS = [
+    "d IS NULL",
+    "d IS NOT NULL",
+    "NOT (d IS NULL OR id = 5)",
+    "NOT (d IS NOT NULL OR id = 5)",
+    "d IS NULL AND id = 1",
+    "IF(d IS NULL, 1, 0)",
+    "(d IS NULL) IS FALSE",
+    "d IS NULL OR d = '0000-00-00'",
+    f"ABS(wide) < {'9' * 50}.3",
+    f"-wide = -{'9' * 50}.5",
+    "id = 0x02",
+    "CONCAT(id + 9, '') LIKE '_0'",
+    "doc IS NULL",
+]
+
+
+def test_rare_conditions_agree_with_the_server(dbweir, source):
+    tests = {f"t{number}": condition for number, condition in enumerate(RARE_CONDITIONS)}
+    source.query("CREATE DATABASE app")
+    for table in tests:
+        source.query(f"CREATE TABLE app.{table} ({RARE_COLUMNS})")
+    start, expected = source.position(), []
+    with source.connect("app") as connection, connection.cursor() as cursor:
+        cursor.execute("SET sql_mode = ''")
+        for table, condition in tests.items():
+            cursor.execute(f"INSERT INTO {table} VALUES {RARE_ROWS}")
+            cursor.execute(f"SELECT id FROM {table} WHERE {condition} ORDER BY id")
+            expected += [(condition, number) for (number,) in cursor]
+    options = [f"--where={table}:{condition}" for table, condition in tests.items()]
+    rows = dbweir.tail(source.url("app"), start, *options).rows
+    assert [(tests[row["table"]], row["after"]["id"]) for row in rows] == expected
+    doubt = ("--from", start, "--where", "d IS NULL OR id = 5")
+    assert "servers differ" in dbweir("tail", source.url("app"), *doubt, status=FAILED).error
+
+
 def test_updates_cross_the_filter(dbweir, source):
     source.script("CREATE DATABASE app; CREATE TABLE app.t (id INT PRIMARY KEY, n INT)")
     start = source.position()

@@ -176,7 +176,9 @@ struct condition *condition_new(const struct node *node, const struct table *tab
     self->table = table;
     self->reads = reads;
     self->rounds = rounds;
-    self->root = term_as_number(self, compile(self, node));
+    struct term *root = term_as_number(self, compile(self, node));
+    term_mark_null_tests(self, root, false, false);
+    self->root = root;
     if (!self->failure.kind)
         return self;
     *err = self->failure;
@@ -194,14 +196,24 @@ void condition_free(struct condition *condition)
     free(condition);
 }
 
+static bool evaluate_root(struct condition *self, bool tries_other_reading)
+{
+    union datum value;
+    self->met_doubt = false;
+    self->tries_other_reading = tries_other_reading;
+    return term_value(self->root, self, &value) &&
+           (self->root->sort == SORT_REAL ? value.real != 0 : !exact_is_zero(&value.exact));
+}
+
 bool condition_test(struct condition *condition, const struct cell *row, bool *holds,
                     struct error *err)
 {
-    const struct term *root = condition->root;
-    union datum value;
     condition->row = row;
-    *holds = term_value(root, condition, &value) &&
-             (root->sort == SORT_REAL ? value.real != 0 : !exact_is_zero(&value.exact));
+    *holds = evaluate_root(condition, false);
+    if (condition->met_doubt && evaluate_root(condition, true) != *holds) {
+        term_fail(condition, "servers differ on whether a zero date IS NULL beside an OR");
+        error_advise(&condition->failure, "the column is NOT NULL: compare it with '0000-00-00'");
+    }
     if (condition->values.used)
         arena_reset(&condition->values);
     if (!condition->failure.kind)

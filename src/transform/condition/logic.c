@@ -136,20 +136,27 @@ static void build_with_each(struct condition *self, struct term *term)
     prepare_comparison(self, term, compare_with_each);
 }
 
+/* What IS NULL makes of a zero date in a column that is NOT NULL. */
+enum zero_date {
+    ZERO_IS_VALUE,
+    ZERO_IS_NULL,
+    ZERO_IN_DOUBT, /* Servers differ. */
+};
+
 static bool is_null(const struct term *term, struct condition *self, union datum *out)
 {
     union datum value;
     if (!term_value(term->args[0], self, &value))
         return term_give_integer(out, true);
-    return term_give_integer(out, term->code && !value.exact.units);
+    if (term->code == ZERO_IS_VALUE || value.exact.units)
+        return term_give_integer(out, false);
+    self->met_doubt |= term->code == ZERO_IN_DOUBT;
+    return term_give_integer(out, term->code == ZERO_IS_NULL || self->tries_other_reading);
 }
 
-/* In a WHERE, the zero date of a column that is NOT NULL counts as NULL. */
 static void build_is_null(struct condition *self, struct term *term)
 {
-    const struct term *arg = term->args[0];
-    term->code = arg->type && (arg->type->kind == TYPE_DATE || arg->type->kind == TYPE_DATETIME) &&
-                 !self->table->columns[arg->code].nullable;
+    (void)self;
     term->evaluate = is_null;
 }
 
@@ -240,6 +247,21 @@ static void build_coalesce(struct condition *self, struct term *term)
 {
     term_blend(self, term, term->args, term->count);
     term->evaluate = coalesce;
+}
+
+/* The servers first move each NOT inwards, and then rewrite the tests that stand bare. */
+void term_mark_null_tests(struct condition *self, struct term *term, bool is_negated, bool in_or)
+{
+    if (term->evaluate == join || (term->evaluate == flip && term->count == 1)) {
+        bool is_or = term->evaluate == join && (term->code == TRUTH_TRUE) != is_negated;
+        for (size_t i = 0; i < term->count; i++)
+            term_mark_null_tests(self, term->args[i], is_negated != (term->evaluate == flip),
+                                 in_or || is_or);
+    }
+    const struct type *type = term->evaluate == is_null ? term->args[0]->type : NULL;
+    if (type && !is_negated && (type->kind == TYPE_DATE || type->kind == TYPE_DATETIME) &&
+        !self->table->columns[term->args[0]->code].nullable)
+        term->code = in_or ? ZERO_IN_DOUBT : ZERO_IS_NULL;
 }
 
 const struct function logic_functions[] = {

@@ -38,7 +38,8 @@ struct condition {
     struct arena arena;
     bool *reads, rounds;
     const struct cell *row;
-    struct arena values; /* Of one row. */
+    bool met_doubt, tries_other_reading; /* Of a zero date, which may count as NULL. */
+    struct arena values;                 /* Of one row. */
     struct buf scratch;
     struct error failure;
 };
@@ -91,6 +92,9 @@ extern const struct function logic_functions[], number_functions[], text_functio
 /* condition.c. This gives false, and keeps only the first failure. */
 bool term_fail(struct condition *self, const char *format, ...) PRINTF_LIKE(2, 3);
 struct term *term_new(struct condition *self, evaluator evaluate, enum sort sort, struct term *arg);
+
+/* logic.c. Tells each IS NULL beneath the root whether a zero date counts. */
+void term_mark_null_tests(struct condition *self, struct term *term, bool is_negated, bool in_or);
 
 /* texts.c */
 void term_fail_on_character(struct condition *self, const struct term *term);
