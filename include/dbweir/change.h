@@ -1,6 +1,11 @@
 /*
  * Changes, as the library's listeners and as plug-ins see them. Whatever dbweir hands out is valid
  * only during that call. Text is UTF-8 and is followed by a NUL.
+ *
+ * Later versions keep all that is here in its place. They may add members at the end of
+ * dbweir_change and dbweir_table, so do not rely on the size of those. The other structures stand
+ * in arrays or on the caller's stack, and never grow. A new constant of an enumeration reaches only
+ * a program that has asked for it with an option, or a plug-in of the version that brought it.
  */
 #ifndef DBWEIR_CHANGE_H
 #define DBWEIR_CHANGE_H
@@ -25,7 +30,7 @@ typedef struct dbweir_error {
 typedef enum dbweir_type {
     DBWEIR_TYPE_INT,       /* INT. */
     DBWEIR_TYPE_UINT,      /* UINT; also BIT and YEAR. */
-    DBWEIR_TYPE_DOUBLE,    /* DOUBLE; also FLOAT. */
+    DBWEIR_TYPE_DOUBLE,    /* DOUBLE; also FLOAT. From a plug-in, only a finite one. */
     DBWEIR_TYPE_DECIMAL,   /* TEXT: -12.50 */
     DBWEIR_TYPE_DATE,      /* TEXT: 2026-01-31 */
     DBWEIR_TYPE_TIME,      /* TEXT: -838:59:59.5 */

@@ -18,7 +18,7 @@ extern "C" {
 
 typedef struct dbweir_client dbweir_client;
 
-/* One event of the log as the source wrote it, committed or not. */
+/* One event of the log as the source wrote it, committed or not. It may gain members at its end. */
 typedef struct dbweir_event {
     const char *type; /* Such as "rotate", "table_map" or "write_rows"; "" if it has none. */
     const char *file; /* With `offset`, where it starts; "" and 0 in a log that has no files. */

@@ -17,7 +17,11 @@
 #include <stdio.h>
 #include <string.h>
 
-/* It rises with any change to these structures. dbweir refuses a version that it does not know. */
+/*
+ * It rises when a structure gains members, which is always at its end; dbweir_option and
+ * dbweir_record never do. dbweir loads a plug-in of any version up to its own, and reads of it only
+ * what that version had.
+ */
 #define DBWEIR_PLUGIN_VERSION 1
 
 typedef struct dbweir_option {

@@ -63,8 +63,10 @@ static bool set_option(struct settings *settings, const char *name, const char *
     enum option_id id;
     if (!option_find(COMMAND_TAIL, name, strlen(name), &id, err))
         return false;
-    if (id == OPTION_FORMAT || id == OPTION_FORMAT_OPTION || id == OPTION_UNDO)
-        return error_set(err, ERROR_USAGE, "listeners get no text, so --%s has no meaning", name);
+    if (id == OPTION_FORMAT || id == OPTION_FORMAT_OPTION || id == OPTION_UNDO ||
+        id == OPTION_JSON_BIGINT || id == OPTION_LOG_FORMAT || id == OPTION_QUIET)
+        return error_set(err, ERROR_USAGE, "the library prints nothing, so --%s has no meaning",
+                         name);
     struct texts before = settings->values[id];
     if (!options[id].repeats)
         settings->values[id] = (struct texts){0};

@@ -99,9 +99,6 @@ bool client_read_events(dbweir_client *client, const struct capture_request *req
                         struct error *err)
 {
     const struct capture_ops *capture = request->source->driver->capture;
-    if (!capture->events)
-        return error_set(err, ERROR_USAGE, "%s has changes, but no events of its own",
-                         request->source->display);
     struct event_reader self = {client};
     struct events_output output = {.json = true,
                                    .heartbeats = client->settings.values[OPTION_HEARTBEATS].count,

@@ -42,10 +42,12 @@ static bool find_entry(struct plugin *plugin, const char *role, struct arena *ar
         error_format(err, ERROR_USAGE, "it is no plug-in for dbweir");
         return error_hint(err, "a plug-in defines DBWEIR_PLUGIN, as dbweir/plugin.h shows");
     }
-    if (plugin->entry->version != DBWEIR_PLUGIN_VERSION) {
-        error_format(err, ERROR_USAGE, "it has version %u of the interface, and this dbweir has %d",
+    /* A member that a later version adds may be read only if the plug-in has that version. */
+    if (!plugin->entry->version || plugin->entry->version > DBWEIR_PLUGIN_VERSION) {
+        error_format(err, ERROR_USAGE,
+                     "it has version %u of the interface, and this dbweir knows up to %d",
                      plugin->entry->version, DBWEIR_PLUGIN_VERSION);
-        return error_hint(err, "build it again with the headers of this dbweir");
+        return error_hint(err, "use a newer dbweir, or build it with the headers of this one");
     }
     return offers(plugin->entry, role) ||
            error_set(err, ERROR_USAGE, "it offers no %s, or lacks one of its functions",

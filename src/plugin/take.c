@@ -1,6 +1,5 @@
 #include "plugin/take.h"
 
-#include "base/json_read.h"
 #include "base/number.h"
 #include "model/datetime.h"
 #include "transform/cell_text.h"
@@ -25,17 +24,11 @@ static bool take_timestamp(const struct type *type, const char *text, size_t len
     int64_t unit = (int64_t)number_powers_of_ten[MOST_TIME_DIGITS - type->scale];
     char *whole = mem_strndup(text, len);
     bool is_zero = len && strspn(whole, "0-:.TZ") == len;
-    bool ok = is_zero || (strlen(whole) == len && datetime_parse_rfc3339(whole, &cell->i));
+    /* The first moment of 1970 would read back as the zero date. */
+    bool ok =
+        is_zero || (strlen(whole) == len && datetime_parse_rfc3339(whole, &cell->i) && cell->i > 0);
     free(whole);
     return ok && cell->i % unit == 0;
-}
-
-static bool is_json(const char *text, size_t len)
-{
-    struct arena arena = {0};
-    bool ok = json_read(&arena, text, len, &(struct error){0}) != NULL;
-    arena_free(&arena);
-    return ok;
 }
 
 static bool take_bytes(const struct type *type, const dbweir_value *value, struct arena *arena,
@@ -46,8 +39,7 @@ static bool take_bytes(const struct type *type, const dbweir_value *value, struc
         return false;
     if (type->kind == TYPE_TIMESTAMP)
         return take_timestamp(type, data, value->len, cell);
-    return (type->kind != TYPE_JSON || is_json(data, value->len)) &&
-           cell_from_text(type, data, value->len, arena, cell);
+    return cell_from_text(type, data, value->len, arena, cell);
 }
 
 static bool fits(const struct column *column, const dbweir_value *value, struct arena *arena,
@@ -69,7 +61,8 @@ static bool fits(const struct column *column, const dbweir_value *value, struct 
     case TYPE_DOUBLE:
         cell->d = value->d;
         return value->kind == DBWEIR_DOUBLE &&
-               (type->kind == TYPE_DOUBLE || !isfinite(cell->d) || (float)cell->d == cell->d);
+               (isfinite(cell->d) ? type->kind == TYPE_DOUBLE || (float)cell->d == cell->d
+                                  : type->form == FORM_NONFINITE);
     default:
         return take_bytes(type, value, arena, cell);
     }

@@ -63,4 +63,5 @@ static void hook_release(void *context)
     free(context);
 }
 
-const struct row_hook transform_plugin_hook = {hook_open, hook_run, hook_close, hook_release};
+const struct row_hook transform_plugin_hook = {"transform-plugin", hook_open, hook_run, hook_close,
+                                               hook_release};

@@ -1,4 +1,6 @@
 #include "transform/cell_text.h"
+#include "base/json_read.h"
+#include "model/sound.h"
 
 #include <math.h>
 
@@ -143,6 +145,14 @@ static bool fit_string(const struct type *type, const char **text, size_t *len,
     return type->form == FORM_LARGE ? *len < 1ULL << 8 * type->size : count <= type->length;
 }
 
+static bool is_json(const char *text, size_t len)
+{
+    struct arena arena = {0};
+    bool ok = json_read(&arena, text, len, &(struct error){0}) != NULL;
+    arena_free(&arena);
+    return ok;
+}
+
 bool cell_from_text(const struct type *type, const char *text, size_t len, struct arena *arena,
                     struct cell *cell)
 {
@@ -150,7 +160,7 @@ bool cell_from_text(const struct type *type, const char *text, size_t len, struc
     if (type->label_count)
         return (type->kind == TYPE_ENUM ? read_label : read_set)(type, text, len, cell);
     if (type->kind != TYPE_DECIMAL && !type_holds_bytes(type))
-        return read_scalar(type, text, len, cell);
+        return read_scalar(type, text, len, cell) && sound_cell(type, cell);
     struct buf own = {0};
     bool ok = len <= GIB;
     if (type->kind == TYPE_DECIMAL) {
@@ -160,7 +170,8 @@ bool cell_from_text(const struct type *type, const char *text, size_t len, struc
     } else if (type->kind == TYPE_TEXT || type->kind == TYPE_BINARY) {
         ok = ok && type->form <= FORM_LARGE && fit_string(type, &text, &len, &own);
     } else if (!type_is_binary(type)) {
-        ok = ok && charset_is_valid_utf8(text, len);
+        ok = ok && charset_is_valid_utf8(text, len) &&
+             (type->kind != TYPE_JSON || is_json(text, len));
     }
     if (ok && type_holds_bytes(type)) {
         bool pads = type->kind == TYPE_BINARY && type->form == FORM_FIXED;
@@ -171,5 +182,5 @@ bool cell_from_text(const struct type *type, const char *text, size_t len, struc
         ok = value_parse_scalar(type, text, len, cell);
     }
     buf_free(&own);
-    return ok;
+    return ok && sound_cell(type, cell);
 }

@@ -49,7 +49,8 @@ bool fit_exists(const struct type *from, const struct type *to)
         return is_dated(from);
     case TYPE_TEXT: /* A fixed one would strip spaces, or pad with zeros. */
         return to->charset &&
-               (to->form != FORM_FIXED || from->kind != TYPE_TEXT || from->form == FORM_FIXED);
+               (to->form != FORM_FIXED ||
+                (from->kind == TYPE_TEXT ? from->form == FORM_FIXED : !type_is_binary(from)));
     case TYPE_BINARY:
         return to->form != FORM_FIXED && from->kind >= TYPE_TEXT;
     case TYPE_JSON:

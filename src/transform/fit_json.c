@@ -132,7 +132,8 @@ static bool put_number(struct parse *parse, struct buf *out)
     struct buf digits = {0}, power = {0};
     bool negative = accept(parse, "-");
     long point = take_digits(parse, &digits);
-    bool ok = point && (!accept(parse, ".") || take_digits(parse, &digits));
+    bool ok = (point == 1 || (point && *digits.data != '0')) &&
+              (!accept(parse, ".") || take_digits(parse, &digits));
     if (ok && accept(parse, "eE")) {
         bool down = accept(parse, "+-") && parse->at[-1] == '-';
         uint64_t exponent = 0;

@@ -9,6 +9,7 @@
 #include "model/table.h"
 
 struct row_hook {
+    const char *option; /* That gives it. */
     /* Gives the `self` of one thread. NULL on failure. */
     void *(*open)(void *context, struct error *err);
     /* Edits the cells, with new bytes in `arena`. Clearing `*keeps` drops the row. */

@@ -40,7 +40,8 @@ static bool read_place(struct lossy_rule *rule, const char *text, const char *en
     char *column = dot ? mem_strndup(dot + 1, (size_t)(end - dot - 1)) : mem_strdup("*");
     struct patterns names = {0};
     bool ok = (dot || !end) && patterns_parse(&names, column, NULL, err) &&
-              patterns_parse(&names, table, NULL, err) && names.count == 2;
+              patterns_parse(&names, table, NULL, err) && names.count == 2 &&
+              (names.items->exact_name || strcmp(names.items->name, "*") == 0);
     if (ok) {
         rule->column = names.items[0].exact_name ? mem_strdup(names.items[0].name) : NULL;
         rule->table = names.items[--names.count];
@@ -76,7 +77,7 @@ bool lossy_add(struct lossy *lossy, const char *text, struct error *err)
         return true;
     }
     error_format(err, ERROR_USAGE, "--lossy %s is not a rule", text);
-    error_advise(err, "write [db.table.column:]KIND=POLICY, out of");
+    error_advise(err, "write [db.table.column:]KIND=POLICY, with one column or *, out of");
     for (const struct loss_kind *kind = loss_kinds; kind < loss_kinds + LOSS_COUNT; kind++) {
         error_advise(err, "%s %s=stop", err->hint, kind->name);
         for (size_t i = LOSS_TO_NULL; i < LOSS_POLICY_COUNT; i++) {

@@ -14,7 +14,7 @@ static const char *const option_names[] = {
 
 const char *rule_option(const struct rule *rule)
 {
-    return rule->kind == RULE_HOOK ? "lua" : option_names[rule->kind];
+    return rule->hook ? rule->hook->option : option_names[rule->kind];
 }
 
 /* The first of `stops` that is outside backticks, or else the end. */
@@ -60,13 +60,14 @@ static const char *read_name(struct rules *rules, const char *text, bool *is_pat
                              struct error *err)
 {
     struct patterns one = {0};
-    bool ok = !*find_unquoted(text, ".,") && patterns_parse(&one, text, NULL, err);
+    bool ok = !*find_unquoted(text, ".,:") && patterns_parse(&one, text, NULL, err);
     const char *name = ok ? arena_strdup(&rules->arena, one.items->name) : NULL;
     *is_pattern = ok && !one.items->exact_name;
     patterns_free(&one);
     if (!ok) {
         error_format(err, ERROR_USAGE, "\"%s\" is not the name of a column", text);
-        error_advise(err, "put backticks round a name that holds a dot, a comma or a colon");
+        error_advise(err, "put backticks round a name that holds a dot, a comma or a colon, and "
+                          "round a table's that holds a space");
     }
     return name;
 }

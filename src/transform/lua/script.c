@@ -162,7 +162,7 @@ static bool may_use(void *context, const char *column)
            strchr(source->text, '[') || strstr(source->text, "pairs");
 }
 
-const struct row_hook script_hook = {open_runner, run, close_runner, release, may_use};
+const struct row_hook script_hook = {"lua", open_runner, run, close_runner, release, may_use};
 
 void *script_new(const struct script_source *source, struct error *err)
 {

@@ -100,6 +100,37 @@ static void a_batch_keeps_its_renamed_tables(void **state)
     batch_unref(batch);
 }
 
+/* Each batch is a word: b and c for BEGIN and COMMIT, k for a row that is kept and d for another.
+ */
+static void a_transaction_begins_with_its_first_row_that_passes(void **state)
+{
+    (void)state;
+    static const char *const batches[][2] = {
+        {"bdcbd", ""}, {"", ""}, {"dd", ""}, {"dkd", "bk"}, {"dcbd", "c"}, {"cbkc", "bkc"},
+    };
+    static const struct table table;
+    static const struct txn txn;
+    struct sieve sieve = {0};
+    for (size_t i = 0; i < COUNT_OF(batches); i++) {
+        struct batch *batch = batch_new();
+        for (const char *at = batches[i][0]; *at; at++) {
+            enum change_kind kind = *at == 'b'   ? CHANGE_BEGIN
+                                    : *at == 'c' ? CHANGE_COMMIT
+                                                 : CHANGE_INSERT;
+            batch_add(batch, kind, &txn)->table = *at == 'k' ? &table : NULL;
+        }
+        sieve_run(&sieve, batch);
+        char left[8] = "";
+        for (size_t at = 0; at < batch->change_count; at++) {
+            const struct change *change = &batch->changes[at];
+            assert_ptr_equal(change->txn, &txn);
+            left[at] = (char)(change->table ? 'k' : change->kind == CHANGE_BEGIN ? 'b' : 'c');
+        }
+        assert_string_equal(left, batches[i][1]);
+        batch_unref(batch);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -107,6 +138,7 @@ int main(void)
         cmocka_unit_test(unclear_rules_are_refused),
         cmocka_unit_test(statements_concern_what_they_change),
         cmocka_unit_test(a_batch_keeps_its_renamed_tables),
+        cmocka_unit_test(a_transaction_begins_with_its_first_row_that_passes),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
