@@ -5,9 +5,9 @@
 #include "cli/report.h"
 #include "engine/migrate.h"
 #include "file/stream.h"
-#include "format/json_value.h"
 #include "job/cutover_request.h"
 #include "job/request.h"
+#include "web/member.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -26,12 +26,12 @@ static void put_seconds(struct buf *out, const char *before, int64_t ms)
 static void put_json(struct buf *out, const struct spec *spec, const struct cutover_report *report,
                      const char *command)
 {
-    report_put_member(out, "{", "result", results[report->result]);
-    report_put_member(out, ",", "job", spec->name);
+    member_text(out, "{", "result", results[report->result]);
+    member_text(out, ",", "job", spec->name);
     put_seconds(out, ",\"blocked_seconds\":", report->blocked_ms);
     buf_str(out, ",\"steps\":[");
     for (size_t i = 0; i < report->step_count; i++) {
-        report_put_member(out, i ? ",{" : "{", "step", report->steps[i].name);
+        member_text(out, i ? ",{" : "{", "step", report->steps[i].name);
         put_seconds(out, ",\"seconds\":", report->steps[i].duration_ms);
         buf_char(out, '}');
     }
@@ -44,10 +44,10 @@ static void put_json(struct buf *out, const struct spec *spec, const struct cuto
     else
         buf_str(out, "null\n");
     out->len--;
-    report_put_member(out, ",\"reverse\":{", "state", reverse_states[report->reverse]);
-    report_put_member(out, ",", "from", report->back_from);
-    report_put_member(out, ",", "command", command);
-    report_put_member(out, ",", "why", report->no_way_back);
+    member_text(out, ",\"reverse\":{", "state", reverse_states[report->reverse]);
+    member_text(out, ",", "from", report->back_from);
+    member_text(out, ",", "command", command);
+    member_text(out, ",", "why", report->no_way_back);
     buf_str(out, "},\"problems\":[");
     for (size_t i = 0; i < report->problems.count; i++) {
         buf_str(out, i ? "," : "");

@@ -5,12 +5,12 @@
 #include "engine/control/steer.h"
 #include "engine/loop/pair.h"
 #include "file/stream.h"
-#include "format/json_value.h"
 #include "job/invocation.h"
 #include "job/request.h"
 #include "job/url.h"
 #include "model/datetime.h"
 #include "state/lock.h"
+#include "web/member.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -113,38 +113,25 @@ static bool find_jobs(struct listing *listing, const struct settings *settings, 
     return ok;
 }
 
-static void put_member(struct buf *out, const char *name, const char *text)
-{
-    buf_printf(out, ",\"%s\":", name);
-    if (text)
-        json_value_text(out, text);
-    else
-        buf_str(out, "null");
-}
-
 static void put_json(struct buf *out, const struct found *job, const char *time)
 {
     const struct card *card = &job->card;
-    buf_str(out, "{\"name\":");
-    json_value_text(out, card->name);
-    put_member(out, "stage", card_stage_name(card->stage));
-    if (card->lag_us < 0)
-        buf_str(out, ",\"lag_seconds\":null");
-    else
-        buf_printf(out, ",\"lag_seconds\":%.3f", (double)card->lag_us / 1e6);
-    put_member(out, "pos", card->pos);
-    put_member(out, "error", card->error);
-    put_member(out, "hint", card->hint);
-    buf_printf(out, ",\"running\":%s,\"paused\":%s", job->running ? "true" : "false",
-               card->paused ? "true" : "false");
+    member_text(out, "{", "name", card->name);
+    member_text(out, ",", "stage", card_stage_name(card->stage));
+    member_seconds(out, "lag_seconds", card->lag_us);
+    member_text(out, ",", "pos", card->pos);
+    member_text(out, ",", "error", card->error);
+    member_text(out, ",", "hint", card->hint);
+    member_flag(out, "running", job->running);
+    member_flag(out, "paused", card->paused);
     if (job->running)
         buf_printf(out, ",\"pid\":%" PRId64, card->pid);
     else
         buf_str(out, ",\"pid\":null");
-    put_member(out, "as_of", time);
-    put_member(out, "source", card->source);
-    put_member(out, "target", card->target);
-    put_member(out, "state", job->dir);
+    member_text(out, ",", "as_of", time);
+    member_text(out, ",", "source", card->source);
+    member_text(out, ",", "target", card->target);
+    member_text(out, ",", "state", job->dir);
     buf_char(out, '}');
 }
 

@@ -7,6 +7,7 @@
 #include "cli/run.h"
 #include "cli/serve.h"
 #include "cli/served.h"
+#include "file/stream.h"
 #include "job/url.h"
 
 #include <errno.h>
@@ -134,16 +135,18 @@ int main(int count, char **words)
     set_up_process();
     log_configure(isatty(STDERR_FILENO), false);
     served_set_up();
-    if (count < 2)
+    if (count < 2) {
         help_put_overview(&help);
-    else if (read_command_line(&settings, words + 1, &help, &err) &&
-             (help.len || (settings.command == COMMAND_RUN ? job_file_run : run_command)(
-                              &settings, &refused, &err)))
+        fputs(buf_text(&help), stderr);
+    } else if (read_command_line(&settings, words + 1, &help, &err) &&
+               (help.len ? stream_to_stdout.write(NULL, help.data, help.len, &err)
+                         : (settings.command == COMMAND_RUN ? job_file_run : run_command)(
+                               &settings, &refused, &err))) {
         status = refused ? EXIT_NO : EXIT_SUCCESS;
-    else
+    } else {
         status = report_failure(&err);
+    }
     serve_end();
-    fputs(buf_text(&help), status ? stderr : stdout);
     buf_free(&help);
     arena_free(&settings.arena);
     return status;

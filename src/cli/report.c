@@ -1,7 +1,7 @@
 #include "cli/report.h"
 
 #include "base/log.h"
-#include "format/json_value.h"
+#include "web/member.h"
 
 #include <inttypes.h>
 
@@ -20,15 +20,6 @@ static void put_printable(struct buf *out, const char *before, const char *text,
     buf_str(out, after);
 }
 
-void report_put_member(struct buf *out, const char *before, const char *name, const char *text)
-{
-    buf_printf(out, "%s\"%s\":", before, name);
-    if (text)
-        json_value_text(out, text);
-    else
-        buf_str(out, "null");
-}
-
 static void put_counted(struct buf *out, const char *before, uint64_t count, const char *noun)
 {
     buf_str(out, before);
@@ -38,14 +29,14 @@ static void put_counted(struct buf *out, const char *before, uint64_t count, con
 
 static void put_finding_json(struct buf *out, const struct finding *finding)
 {
-    report_put_member(out, "{", "id", finding->id);
-    report_put_member(out, ",", "level", levels[finding->level]);
-    report_put_member(out, ",", "object", finding->object);
-    report_put_member(out, ",", "message", finding->message);
-    report_put_member(out, ",", "fix", finding->fix);
+    member_text(out, "{", "id", finding->id);
+    member_text(out, ",", "level", levels[finding->level]);
+    member_text(out, ",", "object", finding->object);
+    member_text(out, ",", "message", finding->message);
+    member_text(out, ",", "fix", finding->fix);
     if (finding->rows) {
         buf_printf(out, ",\"rows\":%" PRIu64, finding->rows);
-        report_put_member(out, ",", "lossy", finding->lossy);
+        member_text(out, ",", "lossy", finding->lossy);
     }
     buf_char(out, '}');
 }
@@ -135,13 +126,13 @@ static void put_remarks_json(struct buf *out, const char *name, const struct rem
 static void put_example_json(struct buf *out, const struct example *example)
 {
     static const char *const kinds[] = {"missing", "extra", "changed"};
-    report_put_member(out, "{", "kind", kinds[example->kind]);
-    report_put_member(out, ",", "key", example->key);
+    member_text(out, "{", "kind", kinds[example->kind]);
+    member_text(out, ",", "key", example->key);
     buf_str(out, ",\"columns\":[");
     for (size_t i = 0; i < example->column_count; i++) {
-        report_put_member(out, i ? ",{" : "{", "column", example->columns[i].name);
-        report_put_member(out, ",", "source", example->columns[i].source);
-        report_put_member(out, ",", "target", example->columns[i].target);
+        member_text(out, i ? ",{" : "{", "column", example->columns[i].name);
+        member_text(out, ",", "source", example->columns[i].source);
+        member_text(out, ",", "target", example->columns[i].target);
         buf_char(out, '}');
     }
     buf_str(out, "]}");
@@ -149,10 +140,10 @@ static void put_example_json(struct buf *out, const struct example *example)
 
 static void put_verdict_json(struct buf *out, const struct verdict *verdict)
 {
-    report_put_member(out, "{", "table", verdict->table);
-    report_put_member(out, ",", "target", verdict->target);
-    report_put_member(out, ",", "result", results[verdict_result(verdict)]);
-    report_put_member(out, ",", "problem", verdict->problem);
+    member_text(out, "{", "table", verdict->table);
+    member_text(out, ",", "target", verdict->target);
+    member_text(out, ",", "result", results[verdict_result(verdict)]);
+    member_text(out, ",", "problem", verdict->problem);
     buf_printf(out,
                ",\"rows\":%" PRIu64 ",\"missing\":%" PRIu64 ",\"extra\":%" PRIu64
                ",\"changed\":%" PRIu64 ",\"undecided\":%" PRIu64 ",\"repaired\":%" PRIu64,
@@ -214,7 +205,7 @@ bool report_verdicts(struct buf *out, const struct verdicts *verdicts, bool json
         (json ? put_verdict_json : put_verdict_text)(out, verdict);
     }
     if (json) {
-        report_put_member(out, "],", "note", result == VERDICT_EQUAL ? NULL : verdicts->note);
+        member_text(out, "],", "note", result == VERDICT_EQUAL ? NULL : verdicts->note);
     } else if (result != VERDICT_EQUAL) {
         buf_printf(out, "\n%s: %" PRIu64, results[result], alike);
         put_counted(out, " of ", count, "table");

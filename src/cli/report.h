@@ -9,5 +9,3 @@ bool report_findings(struct buf *out, const struct findings *findings, bool json
 bool report_verdicts(struct buf *out, const struct verdicts *verdicts, bool json);
 /* Logs the findings that a job's user should know of. */
 void report_log_findings(const struct findings *findings);
-/* Appends `before` and a JSON member, which is null if `text` is NULL. */
-void report_put_member(struct buf *out, const char *before, const char *name, const char *text);

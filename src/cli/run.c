@@ -18,9 +18,11 @@
 #include "engine/store/record.h"
 #include "engine/tail.h"
 #include "file/stream.h"
+#include "job/cutover_request.h"
 #include "job/debezium/connector.h"
 #include "job/registry.h"
 #include "job/request.h"
+#include "plugin/load.h"
 
 #include <unistd.h>
 
@@ -138,12 +140,10 @@ static bool run_events(struct run *run, struct error *err)
 {
     struct events_output output = {.heartbeats = has(run, OPTION_HEARTBEATS),
                                    .outlet = &stream_to_stdout};
-    int bigint;
-    if (!wants_json(run, &output.json, err) ||
-        !settings_choice(run->settings, OPTION_JSON_BIGINT, &bigint, err))
+    if (!wants_json(run, &output.json, err))
         return false;
     output.json |= !has(run, OPTION_FORMAT) && !isatty(STDOUT_FILENO);
-    output.bigint_strings = bigint == 1;
+    output.bigint_strings = run->spec.encoding.bigint_strings;
     struct capture_request request = spec_capture_request(&run->spec);
     return run->spec.source.driver->capture->events(&request, &output, err) ||
            (err->kind == ERROR_STOPPED && spec_is_endless(&run->spec));
@@ -193,17 +193,33 @@ static bool run_job(struct run *run, struct error *err)
     return jobs_steer(run->settings, &run->report, err);
 }
 
+/* Only a warning, since a job file may give one option to targets of several kinds. */
+static void warn_of_idle_options(const struct run *run)
+{
+    const struct spec *spec = &run->spec;
+    enum command_id command = run->settings->command;
+    for (enum option_id id = 0; command <= COMMAND_SYNC && id < OPTION_COUNT; id++) {
+        bool is_for_stream = id == OPTION_FORMAT_OPTION || id == OPTION_MARKERS ||
+                             id == OPTION_HEARTBEATS || id == OPTION_JSON_BIGINT ||
+                             (id == OPTION_FORMAT && !has(run, OPTION_VERIFY));
+        bool is_idle = options[id].for_target ? !spec->target.driver || !spec->target.driver->group
+                                              : is_for_stream && !spec_publishes(spec);
+        if (is_idle && run->settings->values[id].count)
+            log_warn("--%s has no effect on %s", options[id].name, spec->target.display);
+    }
+}
+
 struct run *run_new(struct settings *settings, struct error *err)
 {
     struct run *run = mem_alloc(1, sizeof *run);
     run->settings = settings;
-    int log_format = 0;
-    bool ok = settings_choice(settings, OPTION_LOG_FORMAT, &log_format, err);
-    if (ok && log_format)
+    if (settings_choice(settings, OPTION_LOG_FORMAT) == 1)
         log_use_json();
-    if (ok && (commands[settings->command].arguments || request_build(&run->spec, settings, err)) &&
-        serve_beside_job(settings, err))
+    if ((commands[settings->command].arguments || request_build(&run->spec, settings, err)) &&
+        serve_beside_job(settings, err)) {
+        warn_of_idle_options(run);
         return run;
+    }
     run_free(run);
     return NULL;
 }
@@ -220,17 +236,20 @@ struct spec *run_spec(struct run *run)
     return &run->spec;
 }
 
-/* Kafka's client may be told to by its own settings. */
+/* A client library may be told to by its own settings, and a plug-in may do anything. */
 static bool may_verify(const struct endpoint *endpoint)
 {
     return endpoint->tls >= TLS_VERIFY_CA || endpoint_property(endpoint, "config") ||
-           endpoint_property(endpoint, "security.protocol");
+           endpoint_property(endpoint, "security.protocol") || getenv("PGSSLROOTCERT") ||
+           (endpoint->driver && strcmp(endpoint->driver->name, driver_for_plugin_sink.name) == 0);
 }
 
-/* It may, if its servers are not known yet. */
+/* It may if its servers are not known yet, or if it runs code of the user's. */
 bool run_verifies_tls(const struct run *run)
 {
-    return commands[run->settings->command].arguments || may_verify(&run->spec.source) ||
+    const struct settings *settings = run->settings;
+    return commands[settings->command].arguments || has(run, OPTION_TRANSFORM_PLUGIN) ||
+           cutover_request_runs_command(settings) || may_verify(&run->spec.source) ||
            may_verify(&run->spec.target);
 }
 

@@ -1,10 +1,9 @@
 #include "cli/schema.h"
 
 #include "base/log.h"
-#include "cli/report.h"
 #include "engine/schema.h"
-#include "format/json_value.h"
 #include "job/registry.h"
+#include "web/member.h"
 
 #include <stdio.h>
 
@@ -54,10 +53,10 @@ static void put_steps(struct buf *out, const struct schema_request *request,
             if (step->phase != phase)
                 continue;
             if (json) {
-                report_put_member(out, before, "part", part_names[part_of(phase)]);
-                report_put_member(out, ",", "object", step->object);
-                report_put_member(out, ",", "settings", step->settings);
-                report_put_member(out, ",", "sql", step->sql);
+                member_text(out, before, "part", part_names[part_of(phase)]);
+                member_text(out, ",", "object", step->object);
+                member_text(out, ",", "settings", step->settings);
+                member_text(out, ",", "sql", step->sql);
                 buf_char(out, '}');
                 before = ",{";
                 continue;
@@ -83,10 +82,10 @@ static void put_json(struct buf *out, const struct schema_request *request,
     buf_str(out, "],\"objects\":[");
     for (size_t i = 0; i < conversion->fate_count; i++) {
         const struct fate *fate = &conversion->fates[i];
-        report_put_member(out, i ? ",{" : "{", "kind", fate->kind);
-        report_put_member(out, ",", "object", fate->object);
-        report_put_member(out, ",", "result", results[fate->fidelity]);
-        report_put_member(out, ",", "note", fate->note);
+        member_text(out, i ? ",{" : "{", "kind", fate->kind);
+        member_text(out, ",", "object", fate->object);
+        member_text(out, ",", "result", results[fate->fidelity]);
+        member_text(out, ",", "note", fate->note);
         buf_char(out, '}');
     }
     buf_str(out, "]}\n");

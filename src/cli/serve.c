@@ -4,6 +4,20 @@
 #include "engine/control/control.h"
 #include "web/http.h"
 
+/* --tls-cert must not seem to protect the connections to the servers. */
+static bool refuse_its_options(const struct settings *settings, struct error *err)
+{
+    for (enum option_id id = OPTION_TOKEN_FILE; id <= OPTION_TLS_KEY; id++) {
+        if (!settings->values[id].count)
+            continue;
+        error_format(err, ERROR_USAGE, "--%s is for the console, and needs --listen",
+                     options[id].name);
+        return error_hint(err, "TLS towards a server is set in its URL, with ssl-mode, ssl-ca, "
+                               "ssl-cert and ssl-key");
+    }
+    return true;
+}
+
 #ifdef DBWEIR_HTTP
 
 bool serve_command(const struct settings *settings, struct error *err)
@@ -45,9 +59,10 @@ static void on_open(const char *state_dir)
 
 bool serve_beside_job(const struct settings *settings, struct error *err)
 {
-    if (beside.fleet || settings->command == COMMAND_SERVE ||
-        !settings_text(settings, OPTION_LISTEN))
+    if (beside.fleet || settings->command == COMMAND_SERVE)
         return true;
+    if (!settings_text(settings, OPTION_LISTEN))
+        return refuse_its_options(settings, err);
     beside.fleet = fleet_open(NULL, err);
     beside.on_open = control_on_open;
     control_on_open = on_open;
@@ -77,7 +92,9 @@ bool serve_command(const struct settings *settings, struct error *err)
 
 bool serve_beside_job(const struct settings *settings, struct error *err)
 {
-    return !settings_text(settings, OPTION_LISTEN) || refuse("--listen", err);
+    return settings->command == COMMAND_SERVE ||
+           (settings_text(settings, OPTION_LISTEN) ? refuse("--listen", err)
+                                                   : refuse_its_options(settings, err));
 }
 
 void serve_end(void)

@@ -14,10 +14,7 @@
 static bool run(struct spec *spec, const struct settings *settings, bool as_of_job, bool json,
                 struct buf *report, bool *refused, struct error *err)
 {
-    int hashing;
-    if (!settings_choice(settings, OPTION_COMPARE_ON, &hashing, err))
-        return false;
-    struct verify_request request = {(enum hashing)hashing,
+    struct verify_request request = {(enum hashing)settings_choice(settings, OPTION_COMPARE_ON),
                                      settings_text(settings, OPTION_REPAIR) != NULL,
                                      settings_text(settings, OPTION_REPAIR_SQL), as_of_job};
     if (request.repairs && request.script_path)

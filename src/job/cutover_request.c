@@ -1,7 +1,7 @@
 #include "job/cutover_request.h"
 
-#include "base/file.h"
 #include "engine/loop/pair.h"
+#include "job/given_file.h"
 #include "job/request.h"
 
 #include <ctype.h>
@@ -16,15 +16,27 @@ static const struct side_options {
      "DBWEIR_TARGET_ADMIN_PASSWORD"},
 };
 
+static const char command_prefix[] = "command:";
+
+bool cutover_request_runs_command(const struct settings *settings)
+{
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        const char *text = settings_text(settings, sides[i].fence);
+        if (text && strncmp(text, command_prefix, strlen(command_prefix)) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool read_fence(struct fence_request *fence, enum option_id id, const char *text,
                        struct error *err)
 {
-    static const char prefix[] = "command:";
     /* In the order of enum fence_kind. */
     int kind = choice_find("read-only||manual|none", text, strlen(text));
-    if (strncmp(text, prefix, strlen(prefix)) == 0 && text[strlen(prefix)]) {
+    if (strncmp(text, command_prefix, strlen(command_prefix)) == 0 &&
+        text[strlen(command_prefix)]) {
         kind = FENCE_COMMAND;
-        fence->command = text + strlen(prefix);
+        fence->command = text + strlen(command_prefix);
     }
     fence->kind = (enum fence_kind)kind;
     if (kind >= 0 && *text && (kind != FENCE_NONE || id == OPTION_TARGET_FENCE))
@@ -41,17 +53,10 @@ static bool read_admin(struct fence_request *fence, const struct side_options *s
     if (!user)
         return !path || error_set(err, ERROR_USAGE, "--%s needs --%s",
                                   options[side->password_file].name, options[side->admin].name);
-    struct buf text = {0};
-    bool ok = !path || file_read_whole(path, MIB, &text, err);
-    if (!ok)
-        err->kind = ERROR_USAGE;
     fence->has_admin = true;
     fence->admin.user = user;
-    fence->admin.password =
-        path ? arena_copy(arena, buf_text(&text), strcspn(buf_text(&text), "\r\n"))
-             : getenv(side->variable);
-    buf_free(&text);
-    return ok;
+    fence->admin.password = path ? given_file_password(path, arena, err) : getenv(side->variable);
+    return fence->admin.password || !path;
 }
 
 bool cutover_request_read(struct cutover_request *request, const struct spec *spec,
@@ -73,11 +78,8 @@ bool cutover_request_read(struct cutover_request *request, const struct spec *sp
     request->verifies = !settings_text(settings, OPTION_NO_VERIFY);
     request->creates_triggers = !settings_text(settings, OPTION_NO_TRIGGERS);
     request->reverses = !settings_text(settings, OPTION_NO_REVERSE);
-    int hashing = 0;
-    bool ok = settings_choice(settings, OPTION_COMPARE_ON, &hashing, err) &&
-              settings_number(settings, OPTION_TIME_LIMIT, 1, &request->limit_s, err);
-    request->hashing = (enum hashing)hashing;
-    return ok;
+    request->hashing = (enum hashing)settings_choice(settings, OPTION_COMPARE_ON);
+    return settings_number(settings, OPTION_TIME_LIMIT, 1, &request->limit_s, err);
 }
 
 bool cutover_request_forward(struct derived_job *job, const struct settings *settings,
@@ -167,8 +169,8 @@ bool cutover_request_back(struct derived_job *job, const struct spec *spec,
               (!settings_text(settings, OPTION_STATE) ||
                settings_add(back, OPTION_STATE, state_dir, err));
     free(state_dir);
-    /* The files may have been pipes, and have been read. */
     job->command_line = write_command_line(back);
+    /* It takes the passwords as they were found, wherever that was. */
     back->values[OPTION_SOURCE_PASSWORD_FILE] = back->values[OPTION_TARGET_PASSWORD_FILE] =
         (struct texts){0};
     ok = ok && request_build(&job->spec, back, err);

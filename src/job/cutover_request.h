@@ -14,6 +14,8 @@ struct derived_job {
 /* Fills all but the jobs and the hook of a zeroed request, which borrows from the arguments. */
 bool cutover_request_read(struct cutover_request *request, const struct spec *spec,
                           const struct settings *settings, struct arena *arena, struct error *err);
+/* Whether a fence is a command of the user's. */
+bool cutover_request_runs_command(const struct settings *settings);
 bool cutover_request_forward(struct derived_job *job, const struct settings *settings,
                              struct error *err);
 /* Fails, saying why, if the job that the arguments describe has no reverse. */

@@ -47,16 +47,14 @@ static bool read_folder(struct endpoint *endpoint, const struct settings *settin
                          "the target file: needs a directory, as in file:out or file:/srv/out");
     size_t bytes = 0;
     int64_t seconds = 0;
-    int compression;
     if (!settings_size(settings, OPTION_ROTATE_SIZE, 1, &bytes, err) ||
-        !settings_duration(settings, OPTION_ROTATE_EVERY, &seconds, err) ||
-        !settings_choice(settings, OPTION_COMPRESS, &compression, err))
+        !settings_duration(settings, OPTION_ROTATE_EVERY, &seconds, err))
         return false;
     endpoint->driver = &driver_for_folder;
     set_path(endpoint, dir, strlen(dir));
     add_number(endpoint, "rotate-bytes", bytes);
     add_number(endpoint, "rotate-seconds", (uint64_t)seconds);
-    add_number(endpoint, "compression", (uint64_t)compression);
+    add_number(endpoint, "compression", (uint64_t)settings_choice(settings, OPTION_COMPRESS));
     return true;
 }
 

@@ -27,7 +27,8 @@ const struct command commands[COMMAND_COUNT] = {
     [COMMAND_VERIFY] =
         {"verify", TARGET_REQUIRED, false, "Compare every field",
          "Compares every field of every row, and exits with 1 unless all are equal. Give it the "
-         "--tables, --exclude and --rename of the job. While that job runs, rows are compared as "
+         "--tables, --exclude, --rename and --progress-db of the job. While that job runs, rows "
+         "are compared as "
          "of its place in the log, so the source may stay in use.",
          "dbweir verify mysql://app@old-db/shop mysql://app@new-db\n"
          "dbweir verify mysql://app@old-db/shop mysql://app@new-db --tables orders "
@@ -301,7 +302,7 @@ const struct option options[OPTION_COUNT] = {
                      "the place of a reader that has one"},
     [OPTION_STATE] = {"state", "DIR", ALL | STATUS | JOB,
                       "The job's directory; by default under $XDG_STATE_HOME/dbweir"},
-    [OPTION_PROGRESS_DB] = {"progress-db", "NAME", WRITERS | CHECK | CUTOVER,
+    [OPTION_PROGRESS_DB] = {"progress-db", "NAME", PAIRS,
                             "The target's database in which progress is kept", "_dbweir"},
     [OPTION_STORE_LIMIT] = {"store-limit", "SIZE", MIGRATE | SYNC | CHECK | STORE | CUTOVER,
                             "Past this size the store drops what all have read, or else capture "

@@ -76,6 +76,17 @@ void settings_add_argument(struct settings *settings, const char *text)
     add_text(settings, &settings->arguments, text);
 }
 
+/* The engine and the drivers know these words in lower case only. */
+static const char *spell_place(const char *text)
+{
+    static const char *const words[] = {"now", "earliest", "caught-up"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (strcasecmp(text, words[i]) == 0)
+            return words[i];
+    }
+    return text;
+}
+
 bool settings_add(struct settings *settings, enum option_id id, const char *value,
                   struct error *err)
 {
@@ -87,7 +98,12 @@ bool settings_add(struct settings *settings, enum option_id id, const char *valu
         return error_set(err, ERROR_USAGE, "--%s takes no value", option->name);
     if (settings->values[id].count && option->value && !option->repeats)
         return error_set(err, ERROR_USAGE, "--%s is given twice", option->name);
-    add_text(settings, &settings->values[id], value ? value : "");
+    value = value ? value : "";
+    if (option_has_choices(id) && choice_find(option->value, value, strlen(value)) < 0)
+        return error_set(err, ERROR_USAGE, "--%s %s is not one of %s", option->name, value,
+                         option->value);
+    add_text(settings, &settings->values[id],
+             option->value && strcmp(option->value, "PLACE") == 0 ? spell_place(value) : value);
     return true;
 }
 
@@ -125,7 +141,10 @@ bool settings_size(const struct settings *settings, enum option_id id, size_t le
         value << shift < least)
         return error_set(
             err, ERROR_USAGE, "--%s %s is not a size of at least %zu%s, such as 512MiB or 2GiB",
-            options[id].name, text, least / (least < MIB ? KIB : MIB), least < MIB ? "KiB" : "MiB");
+            options[id].name, text, least < KIB ? least : least / (least < MIB ? KIB : MIB),
+            least < KIB   ? "B"
+            : least < MIB ? "KiB"
+                          : "MiB");
     *bytes = value << shift;
     return true;
 }
@@ -160,11 +179,15 @@ int choice_find(const char *choices, const char *word, size_t len)
     }
 }
 
-bool settings_choice(const struct settings *settings, enum option_id id, int *choice,
-                     struct error *err)
+bool option_has_choices(enum option_id id)
+{
+    const char *form = options[id].value;
+    return form && !options[id].repeats && strchr(form, '|') &&
+           !form[strspn(form, "abcdefghijklmnopqrstuvwxyz-|")];
+}
+
+int settings_choice(const struct settings *settings, enum option_id id)
 {
     const char *text = settings_text(settings, id);
-    *choice = choice_find(options[id].value, text, strlen(text));
-    return *choice >= 0 || error_set(err, ERROR_USAGE, "--%s %s is not one of %s", options[id].name,
-                                     text, options[id].value);
+    return text ? choice_find(options[id].value, text, strlen(text)) : -1;
 }

@@ -208,6 +208,7 @@ bool settings_duration(const struct settings *settings, enum option_id id, int64
 
 /* The place of `word` among `choices`, which are separated by |, in any letter case; or -1. */
 int choice_find(const char *choices, const char *word, size_t len);
-/* For an option whose `value` lists its choices. */
-bool settings_choice(const struct settings *settings, enum option_id id, int *choice,
-                     struct error *err);
+/* Whether its one value is one of the words that its `value` lists. */
+bool option_has_choices(enum option_id id);
+/* For such an option, whose value was checked when it was added; -1 if it has none. */
+int settings_choice(const struct settings *settings, enum option_id id);

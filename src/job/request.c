@@ -1,9 +1,9 @@
 #include "job/request.h"
 
-#include "base/file.h"
 #include "base/word.h"
 #include "engine/loop/pair.h"
 #include "job/debezium/connector.h"
+#include "job/given_file.h"
 #include "job/invocation.h"
 #include "job/local_request.h"
 #include "job/registry.h"
@@ -43,17 +43,11 @@ static bool read_server(struct endpoint *endpoint, const char *url, const char *
         endpoint_add_property(endpoint, "prefix", endpoint->db); /* It selects no tables. */
         endpoint->db = NULL;
     }
-    struct buf text = {0};
-    bool ok = !password_file || file_read_whole(password_file, MIB, &text, err);
-    if (!ok)
-        err->kind = ERROR_USAGE;
-    if (ok && password_file && !endpoint->password)
-        endpoint->password =
-            arena_copy(&endpoint->arena, buf_text(&text), strcspn(buf_text(&text), "\r\n"));
+    const char *password = password_file ? given_file_password(password_file, &endpoint->arena, err)
+                                         : getenv(variable);
     if (!endpoint->password)
-        endpoint->password = getenv(variable);
-    buf_free(&text);
-    return ok;
+        endpoint->password = password;
+    return password || !password_file;
 }
 
 /* A mistyped URL must not be echoed, password and all, as a file that is missing. */
@@ -267,7 +261,7 @@ static bool read_ddl_rules(struct spec *spec, const struct settings *settings, s
     path = connector_history_topic(path) ? NULL : path;
     struct buf text = {0};
     ok =
-        ok && (!path || file_read_whole(path, 64 * MIB, &text, err) || error_wrap(err, "--define"));
+        ok && (!path || given_file_read(path, 64 * MIB, &text, err) || error_wrap(err, "--define"));
     spec->definitions = path ? buf_take(&text) : NULL;
     return ok;
 }
@@ -366,12 +360,9 @@ static bool read_standby(struct spec *spec, const struct settings *settings, str
 {
     const struct driver *to = spec->target.driver;
     bool can_wait = to && to->session && to->session->lease && !spec->source.driver->group;
-    int takes_over = !can_wait || !spec->streams || !spec_is_endless(spec);
-    if (settings_text(settings, OPTION_IF_RUNNING) &&
-        !settings_choice(settings, OPTION_IF_RUNNING, &takes_over, err))
-        return false;
-    spec->stands_by = !takes_over;
-    return takes_over || can_wait ||
+    int choice = settings_choice(settings, OPTION_IF_RUNNING);
+    spec->stands_by = choice < 0 ? can_wait && spec->streams && spec_is_endless(spec) : choice == 0;
+    return !spec->stands_by || can_wait ||
            error_set(err, ERROR_USAGE,
                      "--if-running wait needs a database as the target, and no consumer group");
 }
@@ -388,13 +379,10 @@ static bool read_pace(struct spec *spec, const struct settings *settings, struct
 /* For `check`, json and text are the forms of its own report. */
 static bool read_encoding(struct spec *spec, const struct settings *settings, struct error *err)
 {
-    int bigint;
-    if (!settings_choice(settings, OPTION_JSON_BIGINT, &bigint, err))
-        return false;
     spec->encoding = (struct encoder_options){
         .markers = settings_text(settings, OPTION_MARKERS) != NULL,
         .heartbeats = settings_text(settings, OPTION_HEARTBEATS) != NULL,
-        .bigint_strings = bigint == 1,
+        .bigint_strings = settings_choice(settings, OPTION_JSON_BIGINT) == 1,
         .dialect = spec->source.driver->dialect,
         .stage = &spec->stage,
         .prefix = spec->target.db,
@@ -428,14 +416,10 @@ static const char *default_name(const struct endpoint *source)
 
 bool request_build(struct spec *spec, struct settings *settings, struct error *err)
 {
-    int existing = 0, consistency = 0, on_drift = 0;
     if (!read_endpoints(spec, settings, err) || !read_stage(spec, settings, err) ||
         !transform_request_read(spec, settings, err) || !read_types(spec, settings, err) ||
         !read_ddl_rules(spec, settings, err) ||
-        !settings_choice(settings, OPTION_CONSISTENCY, &consistency, err) ||
-        !settings_choice(settings, OPTION_ON_DRIFT, &on_drift, err) ||
         !settings_number(settings, OPTION_WORKERS, 1, &spec->workers, err) ||
-        !settings_choice(settings, OPTION_EXISTING, &existing, err) ||
         !settings_size(settings, OPTION_MEMORY, MIB, &spec->memory_bytes, err) ||
         !settings_number(settings, OPTION_LOCK_TIMEOUT, 1, &spec->lock_timeout_s, err) ||
         !settings_number(settings, OPTION_RETRY_FOR, 0, &spec->retry_for_s, err) ||
@@ -446,9 +430,9 @@ bool request_build(struct spec *spec, struct settings *settings, struct error *e
     if (!local_request_options(spec, settings, err))
         return false;
     hand_to_drivers(spec, settings);
-    spec->consistency = (enum consistency)consistency;
-    spec->on_drift = (enum drift_policy)on_drift;
-    spec->existing = (enum existing)existing;
+    spec->consistency = (enum consistency)settings_choice(settings, OPTION_CONSISTENCY);
+    spec->on_drift = (enum drift_policy)settings_choice(settings, OPTION_ON_DRIFT);
+    spec->existing = (enum existing)settings_choice(settings, OPTION_EXISTING);
     spec->from = settings_text(settings, OPTION_FROM);
     spec->until = settings_text(settings, OPTION_UNTIL);
     spec->copies =

@@ -1,18 +1,10 @@
 #include "job/transform_request.h"
 
-#include "base/file.h"
+#include "job/given_file.h"
 #include "job/local_request.h"
 #include "transform/lua/script.h"
 
 #define LONGEST_SCRIPT_BYTES (4 * MIB)
-
-static bool read_file(const char *path, struct buf *text, struct error *err)
-{
-    if (file_read_whole(path, LONGEST_SCRIPT_BYTES, text, err))
-        return true;
-    err->kind = ERROR_USAGE;
-    return false;
-}
 
 static bool read_key(struct rules *rules, const struct settings *settings, struct error *err)
 {
@@ -20,7 +12,7 @@ static bool read_key(struct rules *rules, const struct settings *settings, struc
     const char *given = settings_text(settings, OPTION_HASH_KEY);
     given = given ? given : getenv("DBWEIR_HASH_KEY");
     struct buf key = {0};
-    bool ok = !path || read_file(path, &key, err) || error_wrap(err, "--hash-key-file");
+    bool ok = !path || given_file_read(path, MIB, &key, err) || error_wrap(err, "--hash-key-file");
     if (!path && given)
         buf_str(&key, given);
     key.len -= path && key.len && key.data[key.len - 1] == '\n';
@@ -44,7 +36,8 @@ static bool add_script(struct spec *spec, struct script_source source, const cha
     struct buf code = {0};
     if (source.is_body)
         buf_str(&code, value);
-    bool ok = source.is_body || read_file(value, &code, err) || error_wrap(err, "--lua");
+    bool ok = source.is_body || given_file_read(value, LONGEST_SCRIPT_BYTES, &code, err) ||
+              error_wrap(err, "--lua");
     const char *slash = strrchr(value, '/');
     source.name = source.is_body ? "--lua-code" : slash ? slash + 1 : value;
     source.text = buf_text(&code);

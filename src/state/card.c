@@ -3,11 +3,10 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/lines.h"
+#include "state/replace.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <unistd.h>
 
 #define CARD "%s/dbweir.job"
@@ -95,18 +94,11 @@ bool card_load(struct card *card, const char *dir, struct error *err)
 
 bool card_save(const struct card *card, const char *dir, bool synced, struct error *err)
 {
-    char *path = mem_printf(CARD, dir), *draft = mem_printf(DRAFT, dir);
+    char *path = mem_printf(CARD, dir);
     struct buf text = {0};
     card_put(&text, card);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    bool ok = (fd >= 0 || error_errno(err, errno, "create %s", draft)) &&
-              file_write_all(fd, text.data, text.len, draft, err) &&
-              (((!synced || fsync(fd) == 0) && rename(draft, path) == 0) ||
-               error_errno(err, errno, "write %s", path));
-    if (fd >= 0)
-        close(fd);
+    bool ok = replace_file(path, text.data, text.len, synced, err);
     buf_free(&text);
-    free(draft);
     free(path);
     return ok;
 }

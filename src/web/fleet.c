@@ -8,6 +8,7 @@
 #include "job/request.h"
 #include "state/card.h"
 #include "state/lock.h"
+#include "state/replace.h"
 #include "web/member.h"
 
 #include <dirent.h>
@@ -40,20 +41,6 @@ static const char *const task_words[TASK_COUNT][7] = {
     [TASK_CUTOVER] = {"--command", "cutover", "--format", "json", "--yes"},
 };
 
-bool fleet_write_file(const char *path, const void *bytes, size_t len, struct error *err)
-{
-    char *draft = mem_printf("%s.new", path);
-    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    bool ok =
-        (fd >= 0 || error_errno(err, errno, "create %s", draft)) &&
-        file_write_all(fd, bytes, len, draft, err) &&
-        ((fsync(fd) == 0 && rename(draft, path) == 0) || error_errno(err, errno, "write %s", path));
-    if (fd >= 0)
-        close(fd);
-    free(draft);
-    return ok;
-}
-
 static char *mark_path(const struct fleet *fleet, const struct unit *unit, const char *mark)
 {
     return mem_printf("%s/.serve/%s.%s", fleet->dir, unit->name, mark);
@@ -64,7 +51,7 @@ bool fleet_mark(const struct fleet *fleet, const struct unit *unit, const char *
 {
     char *path = mark_path(fleet, unit, mark);
     bool ok =
-        is_set ? fleet_write_file(path, "", 0, err)
+        is_set ? replace_file(path, "", 0, true, err)
                : unlink(path) == 0 || errno == ENOENT || error_errno(err, errno, "remove %s", path);
     free(path);
     return ok;

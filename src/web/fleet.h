@@ -3,8 +3,7 @@
  *
  *     DIR/NAME.yaml, .yml or .json   written by the server's owner, and trusted
  *     DIR/api/NAME.json              made over HTTP, and confined to DIR/api/NAME/
- *     DIR/.serve/                    the lock, the token, and the marks NAME.held, .cut-over and
- * .reverse
+ *     DIR/.serve/                    the lock, the token, and NAME.held, .cut-over and .reverse
  *
  * A job that listens by itself is a fleet with no DIR, and one unit that has no name and no child.
  */
@@ -94,6 +93,3 @@ void unit_stop(struct unit *unit);
 /* Sets or clears a mark that outlasts the server. */
 bool fleet_mark(const struct fleet *fleet, const struct unit *unit, const char *mark, bool is_set,
                 struct error *err);
-
-/* Makes or replaces a file at one stroke, durably, and for our user alone. */
-bool fleet_write_file(const char *path, const void *bytes, size_t len, struct error *err);

@@ -1,8 +1,9 @@
 #include "web/http.h"
 
 #include "base/escape.h"
-#include "base/file.h"
 #include "base/log.h"
+#include "job/given_file.h"
+#include "state/replace.h"
 #include "web/access.h"
 #include "web/api.h"
 
@@ -138,10 +139,8 @@ static void on_end(void *context, struct MHD_Connection *connection, void **stat
 
 static bool read_file(const char *path, struct buf *out, struct error *err)
 {
-    if (!file_read_whole(path, MIB, out, err)) {
-        err->kind = ERROR_USAGE;
+    if (!given_file_read(path, MIB, out, err))
         return false;
-    }
     while (out->len && strchr("\r\n", out->data[out->len - 1]))
         out->len--;
     return true;
@@ -155,7 +154,7 @@ static bool keep_own_token(struct http *http, const char *path, struct error *er
         if (getrandom(random, sizeof random, 0) != sizeof random)
             return error_errno(err, errno, "make a token");
         *escape_hex(text, random, sizeof random) = '\n';
-        if (!fleet_write_file(path, text, sizeof text, err))
+        if (!replace_file(path, text, sizeof text, true, err))
             return false;
     }
     if (!read_file(path, &http->token, err))

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "engine/control/message.h"
 #include "engine/control/steer.h"
+#include "state/replace.h"
 #include "web/look.h"
 
 #include <ctype.h>
@@ -89,7 +90,7 @@ static bool try_out(const struct fleet *fleet, const struct buf *body, struct bu
     bool is_made = mkdtemp(folder) || error_errno(err, errno, "create %s", folder);
     char *file = mem_printf("%s/job.json", folder);
     struct child child = {0};
-    bool ok = is_made && fleet_write_file(file, body->data, body->len, err) &&
+    bool ok = is_made && replace_file(file, body->data, body->len, true, err) &&
               child_run(&child, (struct child_plan){file, folder, .words = print}, PATIENCE_S, err);
     const char *command = ok ? strchr(buf_text(&child.printed), ' ') : NULL;
     if (ok &&
@@ -127,7 +128,7 @@ static bool enlist(struct fleet *fleet, const char *name, const struct buf *body
     if (fleet->unit_count >= MOST_JOBS)
         return error_set(err, ERROR_BUSY, "the server has its limit of %d jobs", MOST_JOBS);
     char *folder = mem_printf("%s/api/%s", fleet->dir, name), *file = mem_printf("%s.json", folder);
-    bool ok = file_make_dirs(folder, err) && fleet_write_file(file, body->data, body->len, err);
+    bool ok = file_make_dirs(folder, err) && replace_file(file, body->data, body->len, true, err);
     fleet_scan(fleet);
     free(file);
     free(folder);

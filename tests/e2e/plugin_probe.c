@@ -30,7 +30,11 @@ static const char *option(const struct probe *self, const char *key)
 
 static void *probe_open(const dbweir_setup *setup, dbweir_error *err)
 {
-    (void)err;
+    const char *authorities = getenv("SSL_CERT_FILE");
+    if (authorities && strcmp(authorities, "/dev/null") == 0) {
+        dbweir_fail(err, DBWEIR_ERROR_FAILED, "the system's authorities are hidden from me");
+        return NULL;
+    }
     struct probe *self = calloc(1, sizeof *self);
     self->setup = setup;
     self->file = fopen(option(self, "file"), "a");

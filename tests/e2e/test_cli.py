@@ -7,7 +7,7 @@ import select
 
 import pytest
 
-from harness import UNTIL_CAUGHT_UP, USAGE
+from harness import TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE
 
 COMMANDS = ["migrate", "copy", "sync", "verify", "check", "cutover", "tail", "events"]
 REDRAW = re.compile(r"\x1b\[|\r[^\n]")
@@ -36,6 +36,10 @@ def test_each_command_has_help_with_an_example(dbweir, command):
         ("migrate URL URL --rename nonsense", "nonsense"),
         ("tail URL --format nonsense", "nonsense"),
         ("tail URL --from", "--from"),
+        ("migrate URL URL --verify --compare-on both", "both"),
+        ("migrate URL URL --tls-cert client.pem", "needs --listen"),
+        ("migrate URL URL --lossy t.made_*:zero-date=null", "is not a rule"),
+        ("tail URL --mask t;u:card_*", "is not the name of a column"),
         ("tail URL?ssl-mode=sometimes", "sometimes"),
     ],
 )
@@ -44,6 +48,13 @@ def test_wrong_usage_names_the_mistake(dbweir, closed_port, arguments, named):
     run = dbweir(*arguments.replace("URL", url).split(), status=USAGE)
     assert named.lower() in run.error.lower()
     assert run.out == ""
+
+
+def test_an_option_that_does_nothing_for_the_target_is_named(dbweir, closed_port):
+    url = f"mysql://root@127.0.0.1:{closed_port}/app"
+    options = ("--topic", "t", "--format", "csv", "--retry-for", "0")
+    said = dbweir("copy", url, url, *options, status=TRY_AGAIN).err
+    assert re.findall(r"--(\S+) has no effect", said) == ["format", "topic"]
 
 
 def test_progress_is_plain_lines_when_not_on_a_terminal(dbweir, target, app):

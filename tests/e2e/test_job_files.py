@@ -1,6 +1,7 @@
 """`dbweir run`: how job files are read, what is said of wrong ones, and confinement."""
 
 import json
+import os
 import re
 import shlex
 
@@ -150,7 +151,9 @@ def test_the_command_line_wins_and_rules_add_up(show):
     out = show(YAML, "--workers", "2", "--tables", "users", "--lossy", "nul=strip").out
     assert "--tables users --rename" in out
     assert "--workers 2 --lossy zero-date=null --lossy nul=strip" in out
-    assert "--until" not in show(YAML, "--command", "verify").out
+    assert "--until caught-up" in show(ENDS, "--until", "Caught-Up").out
+    verify = show(YAML + "progress-db: own", "--command", "verify").out
+    assert "--until" not in verify and "--progress-db own" in verify
     assert "no option --undo" in show(YAML, "--undo", status=USAGE).error
 
 
@@ -171,6 +174,29 @@ def test_each_target_has_the_common_keys_and_its_own(show):
         "dbweir migrate mysql://db.invalid/shop file:out --tables orders --exclude tmp"
         " --exclude old --compress zstd --plugin-secret SECRET --name shop-lake",
     ]
+
+
+def test_a_targets_own_rule_wins_wherever_it_stands(show):
+    source = "source: mysql://db.invalid/shop\n"
+    common = "lossy: nul=strip\nrename: a=b\n"
+    own = "targets: [{target: 'mysql://other.invalid', lossy: nul=stop, rename: a=c}]\n"
+    for text in (common + own, own + common):
+        out = show(source + text, "--rename", "a=d").out
+        assert "--rename a=d --rename a=c --rename a=b --lossy nul=strip --lossy nul=stop" in out
+
+
+def test_a_pipe_serves_every_target(show):
+    text = """
+        source: mysql://db.invalid/shop
+        hash: email
+        hash-key-file: /dev/stdin
+        targets: [mysql://one.invalid, mysql://two.invalid]
+    """
+    reading, writing = os.pipe()
+    os.write(writing, b"key")
+    os.close(writing)
+    with open(reading) as pipe:
+        assert len(show(text, stdin=pipe).out.splitlines()) == 2
 
 
 def test_the_schema_agrees_with_the_reader(dbweir):

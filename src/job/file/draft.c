@@ -2,24 +2,21 @@
 
 #include "job/file/paths.h"
 
-#include <ctype.h>
+enum {
+    RANK_COUNT = 3
+};
 
 bool draft_blame(const struct job_draft *draft, size_t offset, struct error *err)
 {
     return offset != FROM_COMMAND_LINE && job_text_blame(&draft->file, offset, err);
 }
 
-bool option_has_choices(enum option_id id)
-{
-    const char *form = options[id].value;
-    return form && !options[id].repeats && strchr(form, '|') &&
-           !form[strspn(form, "abcdefghijklmnopqrstuvwxyz-|")];
-}
-
 static bool check_value(const struct entry *entry, struct error *err)
 {
     const struct option *option = &options[entry->id];
-    if (option->value && (!entry->value || !*entry->value))
+    if (!option->value)
+        return true;
+    if (!entry->value || !*entry->value)
         return error_set(err, ERROR_USAGE, "%s needs a value: %s", option->name, option->value);
     if (option_has_choices(entry->id) &&
         choice_find(option->value, entry->value, strlen(entry->value)) < 0)
@@ -32,12 +29,7 @@ bool draft_add_entry(struct job_draft *draft, struct entry entry, struct error *
 {
     if (!check_value(&entry, err) || (draft->is_confined && !paths_check_entry(draft, &entry, err)))
         return draft_blame(draft, entry.offset, err);
-    char *value = arena_strdup(&draft->arena, entry.value);
-    bool is_word = value && strcmp(options[entry.id].value, "PLACE") == 0 &&
-                   choice_find("now|earliest|caught-up", value, strlen(value)) >= 0;
-    for (char *at = value; is_word && *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    entry.value = value;
+    entry.value = arena_strdup(&draft->arena, entry.value);
     entry.target = draft->target;
     *ARENA_PUSH(&draft->arena, draft->entries, draft->entry_count) = entry;
     return true;
@@ -123,6 +115,25 @@ static void set_apart(const struct job_draft *draft, size_t target, struct setti
     replace(settings, OPTION_STATE, dir);
 }
 
+static void take_entry(struct settings *settings, const struct entry *entry, const char **target)
+{
+    if (entry->id == OPTION_SOURCE)
+        settings_add_argument(settings, entry->value);
+    else if (entry->id == OPTION_TARGET)
+        *target = entry->value;
+    else if (options[entry->id].repeats)
+        settings_add(settings, entry->id, entry->value, &(struct error){0});
+    else
+        replace(settings, entry->id, entry->value);
+}
+
+/* Of two rules that clash the later wins, but of two new names the earlier. */
+static int turn_of(const struct entry *entry)
+{
+    bool first_wins = entry->id == OPTION_RENAME || entry->id == OPTION_MERGE;
+    return first_wins ? RANK_COUNT + 1 - rank_of(entry) : rank_of(entry);
+}
+
 void draft_settle(const struct job_draft *draft, size_t target, size_t count,
                   struct settings *settings)
 {
@@ -134,19 +145,13 @@ void draft_settle(const struct job_draft *draft, size_t target, size_t count,
             ranks[entry->id] = rank_of(entry);
     }
     const char *to = NULL;
-    for (size_t i = 0; i < draft->entry_count; i++) {
-        const struct entry *entry = &draft->entries[i];
-        if (!counts(draft, i, target, count) || entry->is_off ||
-            (rank_of(entry) < ranks[entry->id] && !adds_up(entry->id)))
-            continue;
-        if (entry->id == OPTION_SOURCE)
-            settings_add_argument(settings, entry->value);
-        else if (entry->id == OPTION_TARGET)
-            to = entry->value;
-        else if (options[entry->id].repeats)
-            settings_add(settings, entry->id, entry->value, &(struct error){0});
-        else
-            replace(settings, entry->id, entry->value);
+    for (int turn = 1; turn <= RANK_COUNT; turn++) {
+        for (size_t i = 0; i < draft->entry_count; i++) {
+            const struct entry *entry = &draft->entries[i];
+            if (turn_of(entry) == turn && counts(draft, i, target, count) && !entry->is_off &&
+                (rank_of(entry) == ranks[entry->id] || adds_up(entry->id)))
+                take_entry(settings, entry, &to);
+        }
     }
     if (to && commands[draft->command].target != TARGET_NONE)
         settings_add_argument(settings, to);

@@ -27,9 +27,6 @@ struct job_draft {
     size_t target;       /* For which entries are now being added. */
 };
 
-/* Whether its one value is one of the words that its `value` lists. */
-bool option_has_choices(enum option_id id);
-
 /* Copies the value. An error starts with the entry's place. */
 bool draft_add_entry(struct job_draft *draft, struct entry entry, struct error *err);
 /* As job_text_blame, but says nothing of the command line. */

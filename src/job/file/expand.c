@@ -1,6 +1,6 @@
 /* ${NAME}, ${NAME:-DEFAULT}, ${env:NAME} and ${file:PATH}. $${ stands for ${. */
-#include "base/file.h"
 #include "job/file/paths.h"
+#include "job/given_file.h"
 #include "job/url.h"
 
 bool draft_read_file(struct job_draft *draft, const char *path, struct buf *out, struct error *err)
@@ -8,7 +8,7 @@ bool draft_read_file(struct job_draft *draft, const char *path, struct buf *out,
     if (draft->is_confined && !paths_check(draft, path, err))
         return false;
     char *whole = *path == '/' ? mem_strdup(path) : mem_printf("%s/%s", draft->folder, path);
-    bool ok = file_read_whole(whole, MIB, out, err);
+    bool ok = given_file_read(whole, MIB, out, err);
     free(whole);
     return ok;
 }
