@@ -91,7 +91,7 @@ function(dbweir_add_library)
   install(TARGETS dbweir_shared dbweir_static dbweir_headers EXPORT dbweir
           INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT dbweir NAMESPACE dbweir:: FILE dbweir-config.cmake DESTINATION ${package_dir})
-  write_basic_package_version_file(dbweir-config-version.cmake COMPATIBILITY SameMinorVersion)
+  write_basic_package_version_file(dbweir-config-version.cmake COMPATIBILITY SameMajorVersion)
   install(FILES ${PROJECT_BINARY_DIR}/dbweir-config-version.cmake DESTINATION ${package_dir})
 
   # Its paths start at the file itself, so the prefix can be chosen when it is installed.
