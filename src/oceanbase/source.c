@@ -4,9 +4,7 @@
 #include "mysql/server/describe.h"
 #include "mysql/server/flashback.h"
 #include "oceanbase/proxy/live.h"
-#include "oceanbase/proxy/moment.h"
 #include "oceanbase/records/events.h"
-#include "oceanbase/records/follower.h"
 
 #include <inttypes.h>
 
@@ -147,17 +145,10 @@ static char *present(void *conn, struct error *err)
 
 const struct capture_ops source_capture = {
     .open = open_capture,
-    .read = follower_read,
-    .close = follower_close,
-    .interrupt = follower_interrupt,
+
     .log_end = present,
-    .can_resume = live_can_resume,
-    .contains = moment_contains,
-    .put_pos = moment_put_short,
-    .read_place = moment_read_place,
-    .has_txn = moment_has_txn,
-    .advance = moment_advance,
     .events = print_events,
+    LIVE_CAPTURE_OPS,
 };
 
 /*

@@ -3,9 +3,7 @@
 #include "base/clock.h"
 #include "mysql/driver.h"
 #include "oceanbase/proxy/live.h"
-#include "oceanbase/proxy/moment.h"
 #include "oceanbase/records/events.h"
-#include "oceanbase/records/follower.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -138,17 +136,10 @@ static bool check_source(void *conn, const struct check_request *request, struct
 
 static const struct capture_ops capture = {
     .open = open_capture,
-    .read = follower_read,
-    .close = follower_close,
-    .interrupt = follower_interrupt,
+
     .log_end = log_end,
-    .can_resume = live_can_resume,
-    .contains = moment_contains,
-    .put_pos = moment_put_short,
-    .read_place = moment_read_place,
-    .has_txn = moment_has_txn,
-    .advance = moment_advance,
     .events = print_events,
+    LIVE_CAPTURE_OPS,
 };
 
 static const struct describe_ops describe = {

@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "oceanbase/proxy/moment.h"
 #include "oceanbase/records/recent.h"
 
 #include <strings.h>
