@@ -273,8 +273,8 @@ static bool check_partial(const struct route *route, const struct change *change
     if (change->flags & CHANGE_UNIDENTIFIED) {
         error_format(err, ERROR_UNSUPPORTED, "%s: the log does not say which row of %s.%s changed",
                      change->txn->pos, table->db, table->name);
-        return error_hint(err, "`dbweir check` says what the source must log; then have migrate "
-                               "copy the table again with --recopy TABLE");
+        return error_hint(err, "have migrate copy the table again with --recopy TABLE; `dbweir "
+                               "check` says if the source must log more");
     }
     for (size_t i = 0; change->after && i < table->column_count; i++) {
         const struct column *column = &table->columns[i];
@@ -300,7 +300,8 @@ static bool write_change(struct applier *applier, struct route *route, struct ch
     progress_begin(applier->progress);
     applier->rows++;
     route->inserted |= change.kind == CHANGE_INSERT;
-    return (!(change.flags & CHANGE_PARTIAL) || check_partial(route, &change, err)) &&
+    return (!(change.flags & (CHANGE_PARTIAL | CHANGE_UNIDENTIFIED)) ||
+            check_partial(route, &change, err)) &&
            (!route->binding->fits ||
             altered_fit(&applier->altered, route->binding, &change, err)) &&
            (alone ? write_alone : write_merged)(applier, route, &change, err);

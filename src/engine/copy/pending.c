@@ -20,7 +20,8 @@ static struct name pending_table(const struct progress *progress)
 static bool pack(struct buf *out, const struct change *change)
 {
     const struct table *table = change->table;
-    if ((change->after && !row_is_whole(table, change->after)) ||
+    if (change->flags & CHANGE_UNIDENTIFIED ||
+        (change->after && !row_is_whole(table, change->after)) ||
         (change->before && !table_row_has_key(table, change->before)))
         return false;
     bool needs_old = change->before &&
