@@ -157,6 +157,30 @@ def test_a_stream_resumes_after_each_commit(dbweir, tmp_path, case):
             ]
 
 
+# A type, its stored bytes, and the value.
+STORED = [
+    ("BINARY_FLOAT", "403fffff", -1.5),
+    ("BINARY_DOUBLE", "bff8000000000000", 1.5),
+    ("INTERVAL YEAR(2) TO MONTH", "8000000747", "P7Y11M"),
+    ("INTERVAL DAY(2) TO SECOND(1)", "800000003c3b3762329b00", "-PT65.5S"),
+    ("TIMESTAMP(0) WITH TIME ZONE", "787c050608090a000000001969", "2024-05-06T12:53:09+05:45"),
+    ("ROWID", "00016ab7030002a30001", "AAAWq3AAMAAAAKjAAB"),
+    ("NVARCHAR2(3)", "8336d83cdf75", "茶🍵"),
+    ("RAW(2)", "00ff", "AP8="),
+]
+
+
+def test_stored_bytes_of_the_types_that_the_workload_lacks(dbweir, tmp_path):
+    kinds = {f"C{at}": kind for at, (kind, _, _) in enumerate(STORED)}
+    names = ",".join(f'"COL {at + 1}"' for at in range(len(STORED)))
+    values = ",".join(f"HEXTORAW('{digits}')" for _, digits, _ in STORED)
+    insert = f'insert into "SHOP"."ALL"({names}) values ({values})'
+    lines = [*dumps.transaction(1000, "SHOP", "ALL", insert), END]
+    dump = dumps.write(tmp_path / "dump", {"SHOP.ALL": dumps.table(**kinds)}, lines)
+    (row,) = dbweir("tail", dump).rows
+    assert list(row["after"].values()) == [value for _, _, value in STORED]
+
+
 def test_text_from_a_real_server_parses(dbweir, tmp_path):
     path = Path(os.environ.get("DBWEIR_SHARED", "-"), "data/logminer/public/oso-types-and-lobs.txt")
     only_if(path.exists(), "the captured text is not part of this repository")

@@ -11,11 +11,12 @@ import pytest
 from harness import BINARY, CAUGHT_UP, COPYING, FOLLOWING, NO, REFUSED, SEED, UNTIL_CAUGHT_UP
 from oracle.database import Database, Table
 from oracle.judge import assert_equal
+from oracle.redo import CONTAINERS
 from oracle.server import Fault, Oracle
+from oracle.shop import SHOP, add_item, insert
 from oracle.values import Column
 from oracle.workload import ID, Workload
 
-SHOP = ("--tables", "SHOP.*")
 SETUPS = {
     "10g": {"release": 10},
     "11g-rac": {"release": 11, "threads": 2},
@@ -32,16 +33,6 @@ LONG_RUN_ONLY = ("10g", "11g-rac", "12c-cdb")
 def simulate():
     with ExitStack() as stack:
         yield lambda **setup: stack.enter_context(Oracle(Database(**setup)))
-
-
-def add_item(oracle, *more, **named):
-    columns = (ID, Column("NAME", "VARCHAR2(40)"), *more)
-    return oracle.db.add(Table("ITEM", columns, ("ID",), **named))
-
-
-def insert(oracle, table, number, thread=1, **values):
-    with oracle.lock, oracle.db.begin(thread) as transaction:
-        return transaction.insert(table, ID=number, **{"NAME": "tea"} | values)
 
 
 def ids(run):
@@ -231,27 +222,6 @@ def test_a_lob_is_found_under_the_key_that_its_row_gets_later(dbweir, simulate):
     assert (last["ID"], last["BODY"]) == ("2", "start and end")
 
 
-def test_a_split_table_is_copied_again_if_its_partition_may_have_had_unread_rows(
-    dbweir, simulate, postgres
-):
-    oracle = simulate()
-    item = add_item(oracle)
-    migrate = ("migrate", oracle.url(), postgres.url(), *SHOP, *UNTIL_CAUGHT_UP)
-    split = "alter table item split partition late at (9) into (partition a, partition b)"
-    dbweir(*migrate)
-    oracle.db.ddl(item, split)
-    assert COPYING not in dbweir(*migrate).err
-
-    # To LogMiner, a partition that has been split is an object that has been dropped.
-    partition = oracle.db.add(Table("LATE", item.columns, ("ID",)))
-    insert(oracle, partition, 1)
-    oracle.db.tables.pop((partition.owner, partition.name)).is_dropped = True
-    item.versions |= partition.versions
-    oracle.db.ddl(item, split)
-    dbweir(*migrate)
-    assert postgres.query('SELECT "ID" FROM "SHOP"."ITEM"') == [(1,)]
-
-
 def test_a_dump_replays_as_the_server_reads(dbweir, simulate, tmp_path):
     oracle = simulate(threads=2)
     workload = Workload(oracle, SEED, rows=5)
@@ -289,6 +259,16 @@ def test_a_jdbc_url_and_a_wrong_password(dbweir, simulate):
     assert "ORA-01017" in dbweir("tail", oracle.url(password="lion"), status=REFUSED).error
 
 
+def test_another_pdb_is_another_source(dbweir, simulate, postgres, monkeypatch):
+    oracle = simulate(is_cdb=True)
+    add_item(oracle)
+    migrate = (postgres.url(), *SHOP, *UNTIL_CAUGHT_UP)
+    dbweir("migrate", oracle.url(), *migrate)
+    monkeypatch.setitem(CONTAINERS, 3, "HR")
+    other = oracle.url().replace("pdb=sales", "pdb=hr")
+    assert "pluggable" in dbweir("migrate", other, *migrate, status=REFUSED).err
+
+
 def test_a_new_incarnation_stops_the_job(dbweir, simulate, postgres):
     oracle = simulate()
     add_item(oracle)
@@ -302,7 +282,9 @@ def test_check_gives_the_statements_that_mend_the_source(dbweir, simulate, postg
     oracle = simulate()
     item = add_item(oracle, Column("SCAN", "BFILE"), Column("FORM", "XMLTYPE"), logging=None)
     oracle.db.settings = {"LOG_MODE": "NOARCHIVELOG", "SUPPLEMENTAL_LOG_DATA_MIN": "NO"}
-    oracle.db.privileges.remove("LOGMINING")
+    oracle.db.privileges -= {"LOGMINING", "FLASHBACK ANY TABLE"}
+    oracle.faults.append(Fault(" AS OF SCN ", 1031))
+    long = oracle.db.add(Table("L" * 31, (Column("BODY", "CLOB"),)))
     check = ("check", oracle.url(), postgres.url(), *SHOP, "--format", "json")
     report = dbweir(*check, status=NO).out
     for text in (
@@ -310,6 +292,9 @@ def test_check_gives_the_statements_that_mend_the_source(dbweir, simulate, postg
         "ALTER DATABASE ADD SUPPLEMENTAL LOG DATA",
         'ALTER TABLE "SHOP"."ITEM" ADD SUPPLEMENTAL LOG DATA (ALL) COLUMNS',
         "GRANT LOGMINING TO miner",
+        'GRANT SELECT, FLASHBACK ON "SHOP"."ITEM" TO miner',
+        "over 30 characters",
+        "differ only in their LOBs",
         "SHOP.ITEM.SCAN",
         "SHOP.ITEM.FORM",
     ):
@@ -317,6 +302,7 @@ def test_check_gives_the_statements_that_mend_the_source(dbweir, simulate, postg
 
     oracle.db.settings, oracle.db.privileges = Database().settings, Database().privileges
     item.logging = "ALL COLUMN LOGGING"
+    oracle.db.drop(long)
     assert "never against a real server" in dbweir(*check, "--drop-columns", "SCAN,FORM").out
 
 
@@ -357,6 +343,7 @@ def add_related_tables(oracle):
 
 
 RELATED_TABLES = """
+REM The shop's tables
 ALTER SESSION SET CURRENT_SCHEMA = shop;
 CREATE TABLE item (
   id NUMBER(10) CONSTRAINT item_pk PRIMARY KEY USING INDEX TABLESPACE users,
@@ -364,6 +351,7 @@ CREATE TABLE item (
   price NUMBER(12,2) DEFAULT 0 NOT NULL ENABLE CONSTRAINT item_price CHECK (price >= 0),
   added DATE DEFAULT SYSDATE
 ) SEGMENT CREATION IMMEDIATE PCTFREE 10 STORAGE (INITIAL 65536) TABLESPACE users;
+CREATE TRIGGER idle BEFORE DELETE ON item BEGIN NULL; END;
 CREATE TABLE line (id NUMBER(10) PRIMARY KEY, item NUMBER(10));
 ALTER TABLE line ADD CONSTRAINT line_item FOREIGN KEY (item) REFERENCES item ON DELETE CASCADE;
 CREATE INDEX by_item ON line (item);

@@ -296,7 +296,7 @@ def url() -> Seeds:
         for line in dbweir("tail", path).splitlines():
             yield range(3, 7), [json.loads(line)["pos"].encode()]
     for way, text in (
-        (4, b"redo:9:7:f1:t2:u:1=2.3.4.5.6@7.8"),
+        (4, b"redo:9:7:f1:t2:u:m3:1=2.3.4.5.6@7.8.9"),
         (5, b"ob:1700~5,3.00000000000a/00000000000b$"),
     ):
         yield range(way, way + 1), [text]

@@ -140,6 +140,13 @@ static bool end_pass(struct capture *self, const struct feed_item *item, struct 
     self->is_idle = item->is_current;
     if (!oracle)
         return true;
+    /* Whatever dropped an object whose rows have been fetched has committed by now. */
+    uint64_t now;
+    if (miner->position.missed_until == UINT64_MAX) {
+        if (!oracle_current_scn(oracle, &now, err))
+            return false;
+        miner->position.missed_until = now;
+    }
     /* No later commit need come to show that a time has passed. */
     if (miner->has_until && miner->until.since_s && !self->last_scn &&
         clock_wall_us() / US_PER_SECOND > miner->until.since_s &&

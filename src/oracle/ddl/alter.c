@@ -11,7 +11,7 @@ static const char regroupers[] = "SPLIT|MERGE|COALESCE|MODIFY PARTITION BY|MODIF
 /* These change only where or how rows are stored, locked or logged. */
 static const char harmless[] =
     "ADD PARTITION|ADD SUBPARTITION|ADD OVERFLOW|ADD SUPPLEMENTAL|DROP SUPPLEMENTAL|"
-    "MODIFY PARTITION|MODIFY SUBPARTITION|MODIFY DEFAULT|MODIFY LOB|"
+    "MODIFY PARTITION|MODIFY SUBPARTITION|MODIFY DEFAULT|MODIFY LOB|ADD VALUES|DROP VALUES|"
     "RENAME PARTITION|RENAME SUBPARTITION|MOVE|SHRINK|LOGGING|NOLOGGING|"
     "PARALLEL|NOPARALLEL|CACHE|NOCACHE|COMPRESS|NOCOMPRESS|ROW STORE|COLUMN STORE|PCTFREE|PCTUSED|"
     "INITRANS|MAXTRANS|STORAGE|ALLOCATE|DEALLOCATE|READ ONLY|READ WRITE|MONITORING|NOMONITORING|"
@@ -27,7 +27,8 @@ static void skip_clause(struct ddl_draft *draft)
 {
     do {
         lexer_next(&draft->lexer);
-        ora_skip_to(draft, "ADD|MODIFY|DROP|RENAME|SET UNUSED|ENABLE|DISABLE|TRUNCATE|INCLUDING");
+        ora_skip_to(draft,
+                    "ADD|MODIFY|DROP|RENAME|SET UNUSED|ENABLE|DISABLE|TRUNCATE|INCLUDING|COALESCE");
     } while (lexer_at(&draft->lexer, ",|ENABLE STORAGE|DISABLE STORAGE|DROP STORAGE|DROP ALL|"
                                      "INCLUDING INDEXES|INCLUDING DATA"));
 }
@@ -85,9 +86,6 @@ static void take_clause(struct ddl_draft *draft)
         skip_clause(draft);
     } else if (lexer_at(lexer, harmless) || lexer_at(lexer, trailers)) {
         skip_clause(draft);
-    } else if (lexer_at(lexer, row_movers)) {
-        ora_spoil_rows(draft);
-        skip_clause(draft);
     } else if (lexer_accept(lexer, "ADD")) {
         ora_add_elements(draft);
     } else if (lexer_at(lexer, "MODIFY CONSTRAINT|MODIFY PRIMARY|MODIFY UNIQUE|ENABLE|DISABLE")) {
@@ -132,8 +130,17 @@ void ora_alter(struct ddl_draft *draft, struct name name)
         return;
     }
     draft->statement->kind = STATEMENT_ALTER_TABLE;
-    if (!ora_open(draft, name))
+    bool is_known = ora_open(draft, name), moves_rows = lexer_at(lexer, row_movers);
+    if (moves_rows) {
+        ora_skip_to(draft, "WITH TABLE");
+        if (lexer_accept(lexer, "WITH TABLE"))
+            ora_mention(draft, MENTION_PARTNER, ora_qualified(draft));
+        ora_mention_children(draft); /* Those that are partitioned by reference go along. */
+    }
+    if (moves_rows || !is_known) {
+        ora_spoil_rows(draft);
         return;
+    }
     while (lexer->token.kind != TOKEN_END && !lexer_at(lexer, ";"))
         take_clause(draft);
 }

@@ -3,9 +3,12 @@
 #include "sql/expression.h"
 
 /* What ends a type or a default. */
-static const char attribute_words[] =
-    "DEFAULT|GENERATED|AS|NOT NULL|NULL|CONSTRAINT|PRIMARY KEY|UNIQUE|REFERENCES|CHECK|ENCRYPT|"
-    "DECRYPT|VISIBLE|INVISIBLE|SORT|COLLATE|ANNOTATIONS|SCOPE|WITH ROWID|RESERVABLE";
+#define ATTRIBUTE_WORDS                                                                            \
+    "DEFAULT|GENERATED|AS|NOT NULL|NULL|CONSTRAINT|PRIMARY KEY|UNIQUE|REFERENCES|CHECK|ENCRYPT|"   \
+    "DECRYPT|VISIBLE|INVISIBLE|SORT|COLLATE|ANNOTATIONS|SCOPE|WITH ROWID|RESERVABLE"
+static const char attribute_words[] = ATTRIBUTE_WORDS;
+/* An ALTER TABLE's next clause needs no comma. */
+static const char attribute_ends[] = ATTRIBUTE_WORDS "|ADD|MODIFY|DROP";
 
 /* Constraints are read once every column of the list is known. */
 struct postponed {
@@ -46,7 +49,7 @@ static bool take_default(struct ddl_draft *draft, struct column *column)
     lexer_accept(lexer, "FOR INSERT ONLY|FOR INSERT AND UPDATE");
     const char *text = lexer->token.text;
     ora_skip(draft);
-    ora_skip_to(draft, attribute_words);
+    ora_skip_to(draft, attribute_ends);
     size_t len = draft->problem ? 0 : (size_t)(lexer->consumed - text);
     if (draft->setting->verbatim) {
         column->default_value = arena_copy(draft->arena, text, len);
@@ -69,7 +72,7 @@ static void take_generation(struct ddl_draft *draft, struct column *column)
     if (lexer_accept(lexer, "IDENTITY")) {
         column->auto_increment = true;
         column->nullable = false;
-        ora_skip_to(draft, attribute_words);
+        ora_skip_to(draft, attribute_ends);
         return;
     }
     struct extract expression = ora_enclosed(draft);
@@ -98,7 +101,7 @@ static bool take_attributes(struct ddl_draft *draft, struct column *column, stru
                               "text is compared by its bytes");
         } else {
             lexer_next(lexer);
-            ora_skip_to(draft, attribute_words);
+            ora_skip_to(draft, attribute_ends);
         }
     }
     return is_constant;

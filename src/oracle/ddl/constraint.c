@@ -94,8 +94,14 @@ static void add_key(struct ddl_draft *draft, const char *name, bool is_primary, 
     int *columns = find_columns(draft, names);
     if (!columns)
         ora_leave_out(draft, "index", ora_table_name(draft), key.name, "it has a virtual column");
+    struct lexer state = draft->lexer;
     if (!columns || !holds(draft, key.name))
         return;
+    for (; state.token.kind != TOKEN_END && state.token.text < draft->lexer.token.text;
+         lexer_next(&state)) {
+        lexer_accept(&state, "NOT DEFERRABLE");
+        draft->storage.defers_key |= lexer_at(&state, "DEFERRABLE|INITIALLY DEFERRED");
+    }
     for (size_t i = 0; i < names.count; i++) {
         ARENA_PUSH(draft->arena, key.parts, key.part_count)->column = columns[i];
         table->columns[columns[i]].nullable &= !is_primary;

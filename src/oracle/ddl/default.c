@@ -69,8 +69,8 @@ const char *oracle_translate_default(struct translation *translation, const stru
     while (lexer_accept(&start, "("))
         continue;
     struct lexer lexer = start;
-    bool is_null =
-        lexer_at(&lexer, "NULL") || (lexer.token.kind == TOKEN_STRING && lexer.token.len == 2);
+    bool is_null = lexer_at(&lexer, "NULL") ||
+                   (lexer.token.kind == TOKEN_STRING && !*lexer_value(&lexer, arena, NULL));
     bool is_clock = lexer_at(&lexer, clocks);
     lexer_next(&lexer);
     *is_constant = is_null && is_at_end(lexer);

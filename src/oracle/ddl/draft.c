@@ -191,6 +191,32 @@ static bool refers_to(const struct foreign_key *key, struct name parent)
     return strcmp(key->parent_db, parent.db) == 0 && strcmp(key->parent_table, parent.name) == 0;
 }
 
+static bool is_unmentioned_child(const struct table *table, const struct statement *statement)
+{
+    bool is_child = false;
+    for (const struct mention *mention = statement->mentions;
+         mention < statement->mentions + statement->mention_count; mention++) {
+        if (strcmp(mention->db, table->db) == 0 && strcmp(mention->name, table->name) == 0)
+            return false;
+        for (size_t i = 0; i < table->foreign_key_count; i++)
+            is_child |=
+                refers_to(&table->foreign_keys[i], (struct name){mention->db, mention->name});
+    }
+    return is_child;
+}
+
+void ora_mention_children(struct ddl_draft *draft)
+{
+    for (size_t known = 0; known < draft->statement->mention_count;) {
+        known = draft->statement->mention_count;
+        const struct table *table;
+        for (size_t at = 0; (table = catalog_next(draft->catalog, &at));) {
+            if (is_unmentioned_child(table, draft->statement))
+                ora_mention(draft, MENTION_PARTNER, (struct name){table->db, table->name});
+        }
+    }
+}
+
 static void tell_child(struct table *child, struct name parent, struct name new_name,
                        const char *column, const char *new_column)
 {

@@ -43,6 +43,8 @@ struct extract ora_skip_to(struct ddl_draft *draft, const char *stops);
 /* Consumes brackets, and gives what is between them. */
 struct extract ora_enclosed(struct ddl_draft *draft);
 void ora_mention(struct ddl_draft *draft, enum mention_role role, struct name name);
+/* Adds as partners the tables that refer to those mentioned, directly or through others. */
+void ora_mention_children(struct ddl_draft *draft);
 /* Says that something of the source will not reach a target. `member` may be NULL. */
 void ora_leave_out(struct ddl_draft *draft, const char *kind, struct name name, const char *member,
                    const char *why);

@@ -91,9 +91,13 @@ static void empty_or_drop(struct ddl_draft *draft, bool drops)
     draft->statement->kind = drops ? STATEMENT_DROP_TABLE : STATEMENT_TRUNCATE;
     ora_mention(draft, MENTION_SUBJECT, name);
     ora_skip_to(draft, "CASCADE");
-    if (!drops && lexer_at(&draft->lexer, "CASCADE"))
+    if (!drops && lexer_at(&draft->lexer, "CASCADE")) {
+        ora_mention_children(draft);
         ora_fail(draft, "it may empty other tables too");
+    }
     const struct table *table = catalog_find(draft->catalog, name.db, name.name);
+    if (!table && !drops) /* Targets go by the changes, and there can be none. */
+        ora_spoil_rows(draft);
     if (!table || draft->problem)
         return;
     statement_add_change(draft->statement, table, drops ? NULL : table);

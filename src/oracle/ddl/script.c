@@ -53,7 +53,7 @@ bool oracle_script_next(struct ddl_script *script, const char **sql, size_t *len
     do
         lexer_next(&lexer);
     while (lexer.token.kind != TOKEN_END && !is_lone_slash(&lexer) &&
-           (has_semicolons || !(lexer_at(&lexer, ";") || (!is_grant && starts_another(&lexer)))));
+           (has_semicolons || !lexer_at(&lexer, ";")) && (is_grant || !starts_another(&lexer)));
     *len = (size_t)(lexer.consumed - *sql);
     script->at = lexer.token.text;
     return true;

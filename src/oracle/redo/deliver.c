@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "model/value.h"
 #include "oracle/ddl/run.h"
 #include "oracle/value/types.h"
 
@@ -11,6 +12,7 @@
 
 /* A smaller transaction is never cut, so that batches end where a job can carry on. */
 #define LARGE_BYTES (BATCH_BYTES / 2)
+#define MOST_ARRIVALS 500000
 
 bool miner_needs_own_batch(const struct miner *miner)
 {
@@ -73,13 +75,45 @@ static bool consult(struct redo_tables *tables, const struct ddl_result *result,
     return true;
 }
 
+/*
+ * LogMiner names columns as of today, unless their number has changed. So the rows before a rename
+ * have been misread if the old name has since gone to another column.
+ */
+static bool check_old_name(struct redo_tables *tables, struct statement *statement,
+                           struct error *err)
+{
+    const struct table *before = statement->changes->before, *after = statement->changes->after,
+                       *today;
+    size_t count = before && after && before->column_count == after->column_count
+                       ? after->column_count
+                       : 0,
+           at = 0;
+    while (at < count && strcmp(before->columns[at].name, after->columns[at].name) == 0)
+        at++;
+    if (at == count)
+        return true;
+    if (!tables->look_up(tables->context, (struct name){after->db, after->name}, &today, err))
+        return false;
+    int heir = today && today->column_count == count
+                   ? oracle_find_column(today, before->columns[at].name)
+                   : -1;
+    if (heir >= 0 && (size_t)heir != at) {
+        log_warn("the name %s.%s.%s has gone to another column, so the last changes before that "
+                 "may have values in the wrong columns",
+                 after->db, after->name, before->columns[at].name);
+        statement->fill = FILL_ARBITRARY;
+    }
+    table_unref(today);
+    return true;
+}
+
 static bool deliver_statement(struct miner *miner, const struct record *record, uint64_t scn,
                               struct batch *out, struct error *err)
 {
     struct redo_tables *tables = &miner->tables;
     const struct redo_subject *subject = tables->subjects[record->subject];
     const struct ddl_setting setting = {subject->owner, subject->name, record->object, scn,
-                                        .misses_rows = tables->misses_rows};
+                                        .misses_rows = scn <= miner->position.missed_until};
     struct ddl_result result =
         oracle_ddl_run(record_text(record), record->len, &setting, &tables->catalog);
     struct statement *statement = result.statement;
@@ -93,6 +127,8 @@ static bool deliver_statement(struct miner *miner, const struct record *record, 
     }
     bool ok = !tables->look_up || !(result.needs_reading || result.may_hide_column) ||
               consult(tables, &result, err);
+    ok = ok && (!out || !tables->look_up || !statement->change_count ||
+                check_old_name(tables, statement, err));
     for (size_t i = 0; out && i < statement->change_count; i++) {
         const struct table *before = statement->changes[i].before;
         if (before && !catalog_find(&tables->catalog, before->db, before->name))
@@ -204,6 +240,47 @@ static uint8_t flags_of(const struct table *table, struct redo_statement *statem
                      (is_lost ? CHANGE_UNIDENTIFIED : 0));
 }
 
+static const struct buf *name_row(struct delivery *delivery, const struct table *table,
+                                  const struct cell *row)
+{
+    delivery->key.len = 0;
+    buf_varint(&delivery->key, table->serial);
+    value_pack_key(&delivery->key, table, row);
+    return &delivery->key;
+}
+
+/*
+ * Oracle tests a key only at the end of a statement, or at the commit if it is deferrable. So a
+ * change may name its row by a key that another row has taken meanwhile, as in SET id = id + 1.
+ */
+static bool shares_key(struct delivery *delivery, const struct folded *folded)
+{
+    const struct table *table = folded->layout->table;
+    const struct cell *before = folded->statement.before, *after = folded->statement.after;
+    struct map *arrivals = &delivery->arrivals;
+    bool has_old = before && table_row_has_key(table, before);
+    bool arrives = after && (before ? has_old : folded->layout->storage.defers_key) &&
+                   table_row_has_key(table, after);
+    bool moves = !before || !after;
+    for (size_t i = 0; arrives && !moves && i < table->identity->part_count; i++) {
+        int at = table->identity->parts[i].column;
+        moves = !value_equal(&table->columns[at].type, &before[at], &after[at]);
+    }
+    if (!arrivals->count && !(arrives && moves))
+        return false;
+    void *own =
+        (void *)(uintptr_t)undo_row_digest(&folded->first); // NOLINT(performance-no-int-to-ptr)
+    const struct buf *key = has_old ? name_row(delivery, table, before) : NULL;
+    void *holder = key ? map_get(arrivals, key->data, key->len) : NULL;
+    if (holder && moves)
+        *map_slot(arrivals, key->data, key->len) = NULL;
+    if (arrives && moves && arrivals->count < MOST_ARRIVALS) {
+        key = name_row(delivery, table, after);
+        *map_slot(arrivals, key->data, key->len) = own;
+    }
+    return holder && own && holder != own;
+}
+
 static bool deliver_row(struct miner *miner, struct folded *folded, struct batch *out,
                         struct error *err)
 {
@@ -218,6 +295,12 @@ static bool deliver_row(struct miner *miner, struct folded *folded, struct batch
     const struct txn *txn = name_transaction(miner, out);
     struct change *change = batch_add(out, kinds[folded->first.code], txn);
     change->flags = flags_of(table, statement);
+    if (shares_key(&miner->delivery, folded)) {
+        change->flags |= CHANGE_UNIDENTIFIED;
+        log_warn_once("two rows of %s.%s have the same key for part of a transaction, so a reader "
+                      "that goes by the key takes one for the other",
+                      table->db, table->name);
+    }
     change->table = table;
     change->before = statement->before;
     change->after = statement->after;
@@ -231,6 +314,8 @@ static bool start(struct miner *miner, struct batch *out, struct error *err)
     struct delivery *delivery = &miner->delivery;
     delivery->has_started = true;
     delivery->sought_count = 0;
+    if (delivery->arrivals.count)
+        map_free(&delivery->arrivals);
     miner_note_restart(miner, NULL, &miner->position);
     copy_position(&delivery->after, &miner->position);
     miner_note_restart(miner, delivery->txn, &delivery->after);

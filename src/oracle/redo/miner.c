@@ -25,6 +25,8 @@ void miner_start(struct miner *miner)
 void miner_free(struct miner *miner)
 {
     free(miner->delivery.sought);
+    map_free(&miner->delivery.arrivals);
+    buf_free(&miner->delivery.key);
     fold_free(&miner->fold);
     buffer_free(&miner->buffer);
     redo_tables_free(&miner->tables);
@@ -161,7 +163,8 @@ static bool take_statement(struct miner *miner, const struct redo_row *row, stru
     bool is_row = row->code <= REDO_UPDATE;
     if (row->code == REDO_DDL ? !is_wanted_ddl(miner, row, subject)
                               : (!is_row && !subject->name_len) ||
-                                    !redo_tables_want(&miner->tables, subject, row->object))
+                                    !redo_tables_want(&miner->tables, subject, row->object,
+                                                      &miner->position.missed_until))
         return true;
     if (!txn && row->is_undo)
         return true;
@@ -234,6 +237,8 @@ bool miner_end_pass(struct miner *miner, uint64_t end_scn, struct error *err)
     }
     miner->mined = size_max(miner->mined, end_scn);
     position->through = size_max(position->through, end_scn);
+    if (end_scn > position->missed_until)
+        position->missed_until = 0;
     /* The marks now have every commit that a later pass could give again. */
     if (end_scn > position->floor && !(position->unproven && miner->distrusts_start)) {
         position->floor = 0;

@@ -21,6 +21,8 @@ struct delivery {
     const struct txn *named;      /* In the batch that is being filled, or NULL. */
     const struct column **sought; /* Those that were read from the table without a ROWID. */
     size_t sought_count;
+    struct map arrivals; /* By table and key, a digest of the ROWID of the row that has taken it. */
+    struct buf key;
 };
 
 /* Set the members down to `tables` and the buffer's limits, then call miner_start. */

@@ -35,6 +35,10 @@ bool position_read(struct position *position, const char *text)
     position->since_s = is_at(at, ":t") ? (int64_t)take(&at, ":t") : 0;
     position->unproven = is_at(at, ":u");
     at = position->unproven ? at + 2 : at;
+    if (is_at(at, ":m")) {
+        at += 2;
+        position->missed_until = isdigit((unsigned char)*at) ? take(&at, "") : UINT64_MAX;
+    }
     while (is_at(at, ":") && position->commits.count < POSITION_MOST_THREADS) {
         struct thread_mark *mark = &position->commits.items[position->commits.count++];
         mark->thread = (uint32_t)take(&at, ":");
@@ -47,6 +51,7 @@ bool position_read(struct position *position, const char *text)
     if (is_at(at, "@")) {
         position->dbid = take(&at, "@");
         position->resetlogs = take(&at, ".");
+        position->container = is_at(at, ".") ? take(&at, ".") : 0;
     }
     return at && !*at;
 }
@@ -87,6 +92,9 @@ const char *position_pos(const struct position *position, struct arena *arena)
     at = position->floor ? put(at, ":f", position->floor) : at;
     at = position->since_s ? put(at, ":t", (uint64_t)position->since_s) : at;
     at = position->unproven ? stpcpy(at, ":u") : at;
+    if (position->missed_until)
+        at = position->missed_until == UINT64_MAX ? stpcpy(at, ":m")
+                                                  : put(at, ":m", position->missed_until);
     for (size_t i = 0; i < position->commits.count; i++) {
         const struct thread_mark *mark = &position->commits.items[i];
         at = put(put(at, ":", mark->thread), "=", mark->address.sequence);
@@ -99,8 +107,10 @@ const char *position_pos(const struct position *position, struct arena *arena)
 char *position_checkpoint(const struct position *position)
 {
     struct arena arena = {0};
-    char *text = mem_printf("%s@%" PRIu64 ".%" PRIu64, position_pos(position, &arena),
-                            position->dbid, position->resetlogs);
+    const char *container =
+        position->container ? arena_printf(&arena, ".%" PRIu64, position->container) : "";
+    char *text = mem_printf("%s@%" PRIu64 ".%" PRIu64 "%s", position_pos(position, &arena),
+                            position->dbid, position->resetlogs, container);
     arena_free(&arena);
     return text;
 }
@@ -145,7 +155,8 @@ bool position_contains(const struct position *position, const struct position *o
 {
     bool ok = position->through >= other->through &&
               (!position->dbid || !other->dbid ||
-               (position->dbid == other->dbid && position->resetlogs == other->resetlogs));
+               (position->dbid == other->dbid && position->resetlogs == other->resetlogs &&
+                position->container == other->container));
     for (size_t i = 0; ok && i < other->commits.count; i++) {
         const struct thread_mark *mark = &other->commits.items[i];
         ok = mark->scn <= position->through || marks_cover(&position->commits, mark);

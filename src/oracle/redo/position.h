@@ -2,9 +2,9 @@
  * A place in Oracle's redo: which commits have been passed, and where to start reading so that
  * every other transaction is whole.
  *
- *     redo:THROUGH:RESTART[:fFLOOR][:tSECONDS][:u][:THREAD=SEQUENCE.BLOCK.OFFSET.ROW.SCN]...
+ *     redo:THROUGH:RESTART[:fFLOOR][:tSECONDS][:u][:m[SCN]][:THREAD=SEQUENCE.BLOCK.OFFSET.ROW.SCN]...
  *
- * A checkpoint adds @DBID.RESETLOGS, to name the database and its incarnation.
+ * A checkpoint adds @DBID.RESETLOGS[.PDB], to name the database and its incarnation.
  */
 #pragma once
 
@@ -34,7 +34,13 @@ struct position {
     uint64_t floor;
     int64_t since_s;
     bool unproven; /* A transaction that was open at the start may have begun before `restart`. */
+    /*
+     * Changes to a dropped object were left out. DDL up to this SCN, which is UINT64_MAX until the
+     * server has been asked, may show it to have been a partition. 0 if there is no such doubt.
+     */
+    uint64_t missed_until;
     uint64_t dbid, resetlogs;    /* 0 if they are not known. */
+    uint64_t container;          /* A hash of the pluggable database's name, or 0. */
     struct thread_marks commits; /* Those that have been passed. */
 };
 

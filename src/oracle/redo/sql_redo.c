@@ -102,6 +102,8 @@ static enum assignment take_value(struct parser *parser, int column, struct cell
         return ASSIGNED_NOT;
     const struct type *type = &parser->table->columns[column].type;
     struct cell *cell = &row[column];
+    if (cell->state != CELL_ABSENT) /* It is named twice. */
+        reader_fail(&parser->reader);
     /* Stored bytes are then only a locator, or in a format of the type's own. */
     bool is_hidden =
         term.kind == TERM_BYTES &&
@@ -151,8 +153,7 @@ static void take_where(struct parser *parser)
     for (bool more = reader_accept(reader, "where"); more; more = reader_accept(reader, "and")) {
         skip_alias(reader);
         int column = reader_accept(reader, "rowid") ? LAYOUT_IGNORED : take_column(parser);
-        if (column >= 0 && row[column].state != CELL_ABSENT)
-            reader_fail(reader); /* As a quote that was not doubled may make it seem. */
+
         if (!reader_accept(reader, "=")) {
             reader_expect(reader, "is");
             if ((reader_peek(reader) | 0x20) != 'n')
@@ -343,6 +344,7 @@ bool sql_redo_parse(const struct redo_input *input, struct redo_statement *out, 
     error_format(err, ERROR_CORRUPT, "its SQL_REDO breaks the grammar at byte %zu of %zu",
                  input->len ? (size_t)((const char *)reader->failed_at - input->text) : 0,
                  input->len);
-    return error_hint(err, "a known fault of Oracle's leaves some apostrophes undoubled; migrate "
-                           "gets past the row with --recopy TABLE");
+    return error_hint(
+        err, "a known fault of Oracle's leaves some apostrophes undoubled, or a column may since "
+             "have taken another's name; migrate gets past the row with --recopy TABLE");
 }

@@ -140,8 +140,8 @@ static const struct table *find_by_object(const struct redo_tables *tables,
                                                                                        : NULL;
 }
 
-bool redo_tables_want(struct redo_tables *tables, const struct redo_subject *subject,
-                      uint64_t object)
+bool redo_tables_want(const struct redo_tables *tables, const struct redo_subject *subject,
+                      uint64_t object, uint64_t *missed_until)
 {
     if (subject->is_selected)
         return true;
@@ -149,7 +149,8 @@ bool redo_tables_want(struct redo_tables *tables, const struct redo_subject *sub
     if (table)
         return oracle_selects(tables->selection, table->db, table->name);
     bool is_another = tables->knows_all_objects && (object || subject->object);
-    tables->misses_rows |= subject->is_unresolved && is_another;
+    if (subject->is_unresolved && is_another)
+        *missed_until = UINT64_MAX;
     if (subject->is_unresolved && is_another && tables->has_partitions)
         log_warn_once("changes to an object that has been dropped since are left out; if it was a "
                       "new partition of a selected table, `dbweir verify` shows what is missing");
@@ -183,6 +184,30 @@ static bool ask_for(struct redo_tables *tables, struct redo_subject *subject,
     return true;
 }
 
+/*
+ * A new partition's rows have only the name that its table has today. The ids that the dictionary
+ * lists beside the partition's tell which table that was. `*table` stays NULL if they do not.
+ */
+static bool find_by_siblings(struct redo_tables *tables, const struct redo_subject *subject,
+                             uint64_t object, const struct table **table, struct error *err)
+{
+    const struct table *today, *ours = NULL;
+    if (!tables->look_up(tables->context, (struct name){subject->owner, subject->name}, &today,
+                         err))
+        return false;
+    struct arena scratch = {0};
+    struct storage storage = today ? storage_read(today, &scratch) : (struct storage){0};
+    bool is_listed = false;
+    for (size_t i = 0; i < storage.object_count; i++) {
+        is_listed |= storage.objects[i] == object;
+        ours = ours ? ours : find_by_object(tables, subject, storage.objects[i]);
+    }
+    *table = is_listed ? ours : NULL;
+    arena_free(&scratch);
+    table_unref(today);
+    return true;
+}
+
 bool redo_tables_resolve(struct redo_tables *tables, const struct record *record,
                          struct redo_layout **layout, struct error *err)
 {
@@ -198,9 +223,14 @@ bool redo_tables_resolve(struct redo_tables *tables, const struct record *record
                      subject->owner, subject->name);
         return error_hint(err, "start after it with --from, or have migrate --recopy the tables");
     }
+    bool is_new = !table && record->object && tables->look_up && !subject->is_missing;
+    if (is_new && !find_by_siblings(tables, subject, record->object, &table, err))
+        return false;
     table = table ? table : catalog_find(&tables->catalog, subject->owner, subject->name);
     if (!table && subject->is_selected && !ask_for(tables, subject, &table, err))
         return false;
+    if (is_new && table)
+        *map_slot(&tables->objects, &record->object, sizeof record->object) = (void *)table;
     *layout = NULL;
     if (table && oracle_selects(tables->selection, table->db, table->name)) {
         void **slot = map_slot(&tables->layouts, &table->serial, sizeof table->serial);

@@ -36,8 +36,8 @@ struct redo_tables {
     uint64_t version, announced_serial;
     bool has_partitions; /* A selected table has, and may have got more since it was read. */
     bool knows_all_objects;
-    bool misses_rows; /* Changes to an object that has been dropped since have been left out. */
-    bool has_news;    /* The catalogue has tables that have not been announced. */
+
+    bool has_news; /* The catalogue has tables that have not been announced. */
     struct buf key;
 };
 
@@ -48,9 +48,12 @@ void redo_tables_changed(struct redo_tables *tables);
 void redo_tables_announce(struct redo_tables *tables, struct batch *out);
 
 struct redo_subject *redo_tables_subject(struct redo_tables *tables, const struct redo_row *row);
-/* Whether the row may belong to a selected table. */
-bool redo_tables_want(struct redo_tables *tables, const struct redo_subject *subject,
-                      uint64_t object);
+/*
+ * Whether the row may belong to a selected table. If that is denied of an object that has been
+ * dropped, and whose id is not known, `*missed_until` becomes endless.
+ */
+bool redo_tables_want(const struct redo_tables *tables, const struct redo_subject *subject,
+                      uint64_t object, uint64_t *missed_until);
 /* Gives NULL if the record's table is not selected. */
 bool redo_tables_resolve(struct redo_tables *tables, const struct record *record,
                          struct redo_layout **layout, struct error *err);

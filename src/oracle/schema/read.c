@@ -16,15 +16,20 @@ bool oracle_recognises_ddl(const void *bytes, size_t len)
     /* MariaDB knows these words in its Oracle mode, but its dumps have comments of their own. */
     if (memchr(bytes, '\0', len) || memmem(bytes, len, "/*!", 3) || memmem(bytes, len, "/*M!", 4))
         return false;
-    struct lexer lexer = oracle_lexer(bytes, len);
-    for (bool follows_name = false; lexer.token.kind != TOKEN_END; lexer_next(&lexer)) {
-        if (*lexer.token.text == '`' || lexer_at(&lexer, "AUTO_INCREMENT|ENGINE ="))
-            return false;
-        if (lexer_at(&lexer, "VARCHAR2 (|NVARCHAR2 (|NOORDER|SEGMENT CREATION|CURRENT_SCHEMA =") ||
-            (follows_name && lexer_at(&lexer, "NUMBER (|NUMBER ,|NUMBER NOT|NUMBER PRIMARY|CLOB|"
-                                              "BINARY_DOUBLE|BINARY_FLOAT")))
-            return true;
-        follows_name = lexer_at_name(&lexer);
+    struct ddl_script script = {bytes, (const char *)bytes + len};
+    for (const char *sql; oracle_script_next(&script, &sql, &len);) {
+        struct lexer lexer = oracle_lexer(sql, len);
+        for (bool follows_name = false; lexer.token.kind != TOKEN_END; lexer_next(&lexer)) {
+            if (*lexer.token.text == '`' || lexer_at(&lexer, "AUTO_INCREMENT|ENGINE ="))
+                return false;
+            if (lexer_at(&lexer,
+                         "VARCHAR2 (|NVARCHAR2 (|NOORDER|SEGMENT CREATION|CURRENT_SCHEMA =") ||
+                (follows_name &&
+                 lexer_at(&lexer, "NUMBER (|NUMBER ,|NUMBER NOT|NUMBER PRIMARY|CLOB|"
+                                  "BINARY_DOUBLE|BINARY_FLOAT")))
+                return true;
+            follows_name = lexer_at_name(&lexer);
+        }
     }
     return false;
 }

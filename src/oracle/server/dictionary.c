@@ -142,6 +142,8 @@ static void add_key(struct reading *reading, struct entry *entry, struct rows ro
         put_list(sql, rows, 9);
         if (field_is(&row[6], "CASCADE") || field_is(&row[6], "SET NULL"))
             buf_printf(sql, " ON DELETE %s", row[6].bytes);
+    } else {
+        entry->storage.defers_key |= field_is(&row[16], "DEFERRABLE");
     }
     end_constraint(entry, &row[3]);
 }

@@ -37,7 +37,8 @@ bool oracle_mark(struct oracle *oracle, struct position *out, struct error *err)
     *out = (struct position){.restart = SCN_ENDLESS,
                              .unproven = oracle->is_standby,
                              .dbid = oracle->dbid,
-                             .resetlogs = oracle->resetlogs};
+                             .resetlogs = oracle->resetlogs,
+                             .container = oracle->container};
     uint64_t before = 0;
     bool ok = oracle_current_scn(oracle, &before, err) &&
               lower_to_open(oracle, &out->restart, err) &&
@@ -61,6 +62,10 @@ bool oracle_check_position(const struct oracle *oracle, const struct position *p
                      "its place is in the redo of DBID %" PRIu64
                      ", and the source is DBID %" PRIu64,
                      position->dbid, oracle->dbid);
+        return error_hint(err, "give a job for another database another --name");
+    }
+    if (position->dbid && position->container != oracle->container) {
+        error_format(err, ERROR_CONFIG, "its place is in the redo of another pluggable database");
         return error_hint(err, "give a job for another database another --name");
     }
     if (!position->dbid || position->resetlogs == oracle->resetlogs)
@@ -199,5 +204,6 @@ bool oracle_find_start(struct oracle *oracle, const char *from, struct position 
     arena_free(&listing.arena);
     out->dbid = oracle->dbid;
     out->resetlogs = oracle->resetlogs;
+    out->container = oracle->container;
     return ok;
 }

@@ -6,6 +6,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <xxhash.h>
 
 static void put_formatted(const struct oracle *oracle, struct buf *out, const char *format,
                           va_list args)
@@ -129,6 +130,7 @@ static bool choose_container(struct oracle *oracle, enum oracle_use use, struct 
     for (char *at = pdb; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     oracle->pdb = pdb;
+    oracle->container = (uint32_t)XXH3_64bits(pdb, strlen(pdb)) | 1;
     if (strcmp(pdb, root) == 0) {
         error_format(err, ERROR_USAGE, "it is the root of a container database");
         return error_hint(err, "name the pluggable database that has the tables, with ?pdb=NAME");

@@ -11,8 +11,8 @@ struct oracle {
     struct arena arena;
     struct server_profile profile;
     uint64_t numbers[ORACLE_NUMBER_COUNT];
-    unsigned release; /* 10, 11, 12, 19 and so on. */
-    uint64_t dbid, resetlogs;
+    unsigned release;                    /* 10, 11, 12, 19 and so on. */
+    uint64_t dbid, resetlogs, container; /* As in a position. */
     bool is_standby;
     const char *pdb;   /* The container that has the tables; NULL outside a CDB. */
     bool is_in_pdb;    /* A mining session that is, lets Oracle choose the logs. */

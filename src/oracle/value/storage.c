@@ -18,6 +18,7 @@ struct storage storage_read(const struct table *table, struct arena *arena)
         }
         if (strcmp(word, "object") == 0)
             *ARENA_PUSH(arena, storage.objects, storage.object_count) = strtoull(text, NULL, 10);
+        storage.defers_key |= strcmp(word, "defers-key") == 0;
         if (strcmp(word, "known-from") == 0)
             storage.known_from = strtoull(text, NULL, 10);
         if (strcmp(word, "changed-at") == 0)
@@ -40,6 +41,8 @@ void storage_write(const struct storage *storage, struct table *table)
     }
     for (size_t i = 0; i < storage->object_count; i++)
         buf_printf(&text, "object %" PRIu64 "\n", storage->objects[i]);
+    if (storage->defers_key)
+        lines_put(&text, "defers-key", "");
     if (storage->known_from)
         buf_printf(&text, "known-from %" PRIu64 "\n", storage->known_from);
     if (storage->changed_s)

@@ -7,6 +7,7 @@
  *     hidden          one of Oracle's own
  *     virtual NAME    a column that is computed, and that the table does not list
  *     object N        the table's id, or a partition's
+ *     defers-key      a key is deferrable
  *     known-from SCN  the definition was read then, and need not fit earlier redo,
  *     changed-at S    unless that is later than this reading of the server's clock
  */
@@ -36,6 +37,7 @@ struct storage {
     size_t object_count;
     uint64_t known_from;
     uint32_t changed_s;
+    bool defers_key;
 };
 
 struct storage storage_read(const struct table *table, struct arena *arena);

@@ -24,6 +24,8 @@ class Table:
     indexes: dict = field(default_factory=dict)
     comment: str | None = None
     id: int = 0
+    partitions: tuple = ()  # Their ids.
+    is_deferrable: bool = False  # Its keys.
     changed_scn: int = 0
     changed_at: str = LONG_AGO
     is_dropped: bool = False
@@ -225,6 +227,32 @@ class Database:
     def drop_column(self, table, name):
         kept = tuple(column for column in table.columns if column.name != name)
         self.ddl(table, f'ALTER TABLE {table.owner}.{table.name} DROP COLUMN "{name}"', kept)
+
+    def add_partition(self, table):
+        """Without DDL, as for a new interval. Changes to the result are the partition's."""
+        partition = replace(table, id=90_000 + next(self.numbers))
+        table.partitions += (partition.id,)
+        return partition
+
+    def rename(self, table, name):
+        self.ddl(table, f"rename {table.name} to {name}")
+        self.tables[table.owner, name] = self.tables.pop((table.owner, table.name))
+        table.name = name
+
+    def rename_column(self, table, old, new):
+        """LogMiner then has the new name in earlier changes too."""
+
+        def renamed(row):
+            return row and {new if name == old else name: value for name, value in row.items()}
+
+        columns = tuple(replace(c, name=new) if c.name == old else c for c in table.columns)
+        for record in (record for log in self.logs for record in log.records):
+            if record.columns is table.columns:
+                record.columns = columns
+                record.where, record.values = renamed(record.where), renamed(record.values)
+        for versions in table.versions.values():
+            versions[:] = [(scn, renamed(row)) for scn, row in versions]
+        self.ddl(table, f"alter table {table.name} rename column {old} to {new}", columns)
 
     def truncate(self, table):
         self.ddl(table, f"truncate table {table.name.lower()}")

@@ -38,7 +38,7 @@ def compare_numbers(left, right):
 
 def for_sqlite(token):
     text = token[0]
-    if text[0] == '"' or (text[0] != "'" and ("#" in text or text == "ROLLBACK")):
+    if text[0] == '"' or (text[0] != "'" and ("#" in text or text in ("ROLLBACK", "DEFERRABLE"))):
         return "[" + text.strip('"') + "]"
     return text
 

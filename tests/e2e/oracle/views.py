@@ -100,7 +100,8 @@ def constraints(table):
     checks = {f"SYS_C{table.id}{name}": f'"{name}" IS NOT NULL' for name in required} | table.checks
     rows = [(name, kind, parent, rule, None) for name, kind, _, parent, rule in keys(table)]
     rows += [(name, "C", None, None, text) for name, text in checks.items()]
-    return [(*row, table.owner, "ENABLED", "VALIDATED") for row in rows]
+    timing = "DEFERRABLE" if table.is_deferrable else "NOT DEFERRABLE"
+    return [(*row, table.owner, "ENABLED", "VALIDATED", timing) for row in rows]
 
 
 def indexes(table):
@@ -130,7 +131,7 @@ OF_TABLES = {
     ),
     "CONSTRAINTS": (
         "CONSTRAINT_NAME CONSTRAINT_TYPE R_CONSTRAINT_NAME DELETE_RULE SEARCH_CONDITION R_OWNER "
-        "STATUS VALIDATED",
+        "STATUS VALIDATED DEFERRABLE",
         constraints,
     ),
     "CONS_COLUMNS": (
@@ -159,7 +160,9 @@ OF_TABLES = {
     "COL_COMMENTS": ("COLUMN_NAME COMMENTS", lambda table: []),
     "OBJECTS": (
         "OBJECT_NAME OBJECT_ID LAST_DDL_TIME OBJECT_TYPE",
-        lambda table: [(table.name, table.id, table.changed_at, "TABLE")],
+        lambda table: [
+            (table.name, each, table.changed_at, "TABLE") for each in (table.id, *table.partitions)
+        ],
     ),
     "LOG_GROUPS": ("LOG_GROUP_TYPE", lambda table: [(table.logging,)] if table.logging else []),
 }
