@@ -24,7 +24,7 @@ setup:
 
 demo:
 	@scripts/setup.sh demo
-	$(call preset,release)
+	$(call preset,release) --target dbweir
 	@"$(VENV)/python" scripts/demo.py
 
 test:

@@ -148,10 +148,10 @@ struct describe_ops {
      */
     bool (*table)(void *conn, struct name name, struct catalog *catalog,
                   struct statement **definition, struct error *err);
-    /* The number that the table would give its next row; 0 if it does not say. */
+    /* The number that the table would give its next row; 0 if it does not say. May be NULL. */
     bool (*counter)(void *conn, struct name name, uint64_t *next, struct error *err);
     /* Appends what else runs when that name is written to: a view's query, or the triggers' text.
-     */
+     * May be NULL. */
     bool (*side_effects)(void *conn, struct name name, struct buf *out, struct error *err);
     /* Problems are findings; these fail only if the server cannot be asked. */
     bool (*check_source)(void *conn, const struct check_request *request, struct findings *out,

@@ -15,6 +15,9 @@ struct outlet_ops {
     bool (*commit)(void *self, const char *checkpoint, struct error *err);
 };
 
+/* The key of the job's place in the source. If a commit has this record, it is the last. */
+#define SINK_CHECKPOINT_KEY "checkpoint"
+
 /* A piece of the job's progress, of which the sink keeps the last for each key. */
 struct sink_record {
     const char *key;

@@ -231,8 +231,9 @@ static bool folder_commit(void *handle, const struct sink_record *records, size_
                                tally_note_file(&self->tally, part->number, 0, err));
         part_free(part);
     }
+    bool has_sealed = kept < self->slot_count;
     self->slot_count = kept;
-    return ok;
+    return ok && (!has_sealed || tally_commit(&self->tally, NULL, 0, err));
 }
 
 static void release(struct folder *self)

@@ -1,6 +1,7 @@
 /* The keys are job, next, open/NUMBER and record/KEY. Numbers are in decimal. */
 #include "file/tally.h"
 
+#include "base/log.h"
 #include "base/map.h"
 #include "base/number.h"
 #include "base/word.h"
@@ -14,12 +15,17 @@
 
 static const char open_prefix[] = "open/", record_prefix[] = "record/";
 
+struct open_file {
+    uint64_t number, length;
+    bool is_found;
+};
+
 struct reading {
     struct tally *tally;
     const struct sink_request *request; /* To be told the job's records; may be NULL. */
     struct arena arena;
     const char *job;
-    struct map lengths; /* By the file's number. */
+    struct map files; /* Each open_file, by its number. */
     bool is_damaged;
 };
 
@@ -60,11 +66,11 @@ static void take_record(void *context, const char *key, const void *value, size_
             self->request->recall(self->request->context,
                                   &(struct sink_record){key + strlen(record_prefix), value, len});
     } else if (strncmp(key, open_prefix, strlen(open_prefix)) == 0) {
-        uint64_t number = 0, *length = arena_alloc(&self->arena, sizeof *length);
+        struct open_file *file = arena_zalloc(&self->arena, sizeof *file);
         key += strlen(open_prefix);
-        self->is_damaged |=
-            !number_parse_u64(key, strlen(key), &number) || !number_parse_u64(value, len, length);
-        *map_slot(&self->lengths, &number, sizeof number) = length;
+        self->is_damaged |= !number_parse_u64(key, strlen(key), &file->number) ||
+                            !number_parse_u64(value, len, &file->length);
+        *map_slot(&self->files, &file->number, sizeof file->number) = file;
     } else if (strcmp(key, "next") == 0) {
         self->is_damaged |= !number_parse_u64(value, len, &self->tally->next_number);
     } else if (strcmp(key, "job") == 0) {
@@ -83,11 +89,13 @@ static bool refuse_stranger(void *context, const char *path, uint64_t number, st
 static bool settle_file(void *context, const char *path, uint64_t number, struct error *err)
 {
     const struct reading *self = context;
+    struct open_file *file = map_get(&self->files, &number, sizeof number);
+    if (file)
+        file->is_found = true;
     if (strcmp(strrchr(path, '.'), PART_OPEN_ENDING) != 0)
         return true;
-    const uint64_t *length = map_get(&self->lengths, &number, sizeof number);
-    if (length)
-        return part_seal(path, *length, err);
+    if (file)
+        return part_seal(path, file->length, err);
     return unlink(path) == 0 || error_errno(err, errno, "remove %s", path);
 }
 
@@ -112,12 +120,16 @@ static bool recover(struct tally *tally, const struct sink_request *request, str
     tally->next_number = 1;
     bool ok = records_read(tally->records, take_record, &self, err) && check_owner(&self, err) &&
               walk(tally->dir, true, settle_file, &self, err);
-    for (size_t i = 0; ok && i < self.lengths.count; i++) {
-        uint64_t number;
-        memcpy(&number, self.lengths.entries[i].key, sizeof number);
-        ok = tally_note_file(tally, number, 0, err);
+    for (size_t i = 0; ok && i < self.files.count; i++) {
+        const struct open_file *file = self.files.entries[i].value;
+        if (!file->is_found) /* Or the last run died just after it had finished the file. */
+            log_warn("file %0*" PRIu64 " of %s was still open, and is gone; unless it was taken "
+                                       "away without the ending " PART_OPEN_ENDING ", %" PRIu64
+                     " bytes of changes are missing, which are not written again",
+                     PART_NUMBER_DIGITS, file->number, tally->dir, file->length);
+        ok = tally_note_file(tally, file->number, 0, err);
     }
-    map_free(&self.lengths);
+    map_free(&self.files);
     arena_free(&self.arena);
     return ok && records_put(tally->records, "job", tally->job, strlen(tally->job), err) &&
            records_commit(tally->records, err);

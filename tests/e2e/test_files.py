@@ -83,10 +83,21 @@ def test_files_hold_whole_transactions_and_may_be_taken_away(dbweir, source, led
         assert path.stat().st_size < 2048 + 1500
         path.unlink()
     write_ledger(source, [40])
-    dbweir(*job)
+    assert "is gone" not in dbweir(*job).err
     assert files_in(out)[0] > first[-1]
     rows = [line["after"] for line in json_lines(out) if line.get("table") == "journal"]
     assert rows == [{"serial": 40, "note": "x"}]
+
+
+def test_an_open_file_that_was_removed_is_reported(dbweir, ledger, out):
+    job = ("migrate", ledger, f"file:{out}")
+    dbweir.start(*job).says(CAUGHT_UP).kill()
+    (path,) = files_in(out)
+    path.unlink()
+    assert (
+        f"file {path.name.split('.')[0]} of {out} was still open, and is gone"
+        in dbweir(*job, *UNTIL_CAUGHT_UP).err
+    )
 
 
 def test_an_idle_job_finishes_its_file_in_time(dbweir, ledger, out):

@@ -75,6 +75,23 @@ def test_at_least_once_loses_nothing_and_uses_no_transaction(dbweir, source, ban
     assert count(kafka, topic) == len(messages)
 
 
+def test_a_checkpoint_counts_where_compaction_has_dropped_the_one_before(
+    dbweir, source, bank, kafka, prefix
+):
+    command = bank(kafka.url(prefix), "--delivery", "at-least-once", *UNTIL_CAUGHT_UP)
+    source.query("INSERT INTO bank.ledger VALUES (1, 1)")
+    dbweir(*command)
+    (progress,) = (name for name in kafka.topics() if f".progress.{prefix}." in name)
+    key = b"record/checkpoint"
+    last = [message.value for message in kafka.read(progress) if message.key == key][-1]
+    # As if the job had died before it wrote "commit", and only this checkpoint were left.
+    kafka.write(progress, [(key, b""), (b"commit", b".")])
+    kafka.kcat("-P", "-t", progress, "-k", key.decode(), "-D", "\x1e", stdin=last)
+    source.query("INSERT INTO bank.ledger VALUES (2, 1)")
+    dbweir(*command)
+    assert count(kafka, f"{prefix}.bank.ledger") == 2
+
+
 def test_a_second_process_fences_the_first(dbweir, source, bank, kafka, prefix, tmp_path):
     command = bank(kafka.url(prefix))
     first = dbweir.start(*command).says(FOLLOWING)

@@ -98,7 +98,7 @@ static void forget_unread(struct journal *journal)
 
 void journal_forget_all(struct journal *journal)
 {
-    static const char *const keys[] = {"job", "checkpoint", "added"};
+    static const char *const keys[] = {"job", "added"};
     const struct catalog *catalog = &journal->job->progress.catalog;
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         put(journal, keys[i], (struct name){0});
@@ -108,6 +108,7 @@ void journal_forget_all(struct journal *journal)
     for (size_t at = 0; (table = catalog_next(catalog, &at));)
         put(journal, "schema", name_of(table));
     forget_unread(journal);
+    put(journal, SINK_CHECKPOINT_KEY, (struct name){0});
 }
 
 static bool recall_named(struct journal *journal, const char *key, const struct sink_record *record)
@@ -137,10 +138,10 @@ static void recall(void *context, const struct sink_record *record)
     struct progress *progress = &journal->job->progress;
     if (!record->value)
         return;
-    char **text = strcmp(record->key, "job") == 0          ? &progress->mapping
-                  : strcmp(record->key, "checkpoint") == 0 ? &progress->checkpoint
-                  : strcmp(record->key, "added") == 0      ? &progress->added
-                                                           : NULL;
+    char **text = strcmp(record->key, "job") == 0                 ? &progress->mapping
+                  : strcmp(record->key, SINK_CHECKPOINT_KEY) == 0 ? &progress->checkpoint
+                  : strcmp(record->key, "added") == 0             ? &progress->added
+                                                                  : NULL;
     if (text) {
         free(*text);
         *text = mem_strndup(record->value, record->len);
@@ -268,7 +269,7 @@ bool journal_commit(struct journal *journal, const char *checkpoint, struct erro
 {
     struct progress *progress = &journal->job->progress;
     if (checkpoint && (!progress->checkpoint || strcmp(checkpoint, progress->checkpoint) != 0))
-        buf_str(put(journal, "checkpoint", (struct name){0}), checkpoint);
+        buf_str(put(journal, SINK_CHECKPOINT_KEY, (struct name){0}), checkpoint);
     size_t count = journal->records.count;
     struct sink_record *records = mem_alloc(count + 1, sizeof *records);
     for (size_t i = 0; i < count; i++) {

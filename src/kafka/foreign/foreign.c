@@ -1,6 +1,7 @@
 #include "kafka/foreign/foreign.h"
 
 #include "base/number.h"
+#include "model/sound.h"
 #include "mysql/ddl/script.h"
 
 #include <inttypes.h>
@@ -205,6 +206,7 @@ static bool read_image(const struct outline *outline, struct change *change,
     const struct json_node *expected = image->first;
     for (size_t i = 0; i < table->column_count; i++) {
         const char *name = outline->columns[i].name;
+        const struct type *type = &table->columns[i].type;
         const struct json_node *node =
             expected && strcmp(expected->name, name) == 0 ? expected : json_member(image, name);
         expected = node ? node->next : expected;
@@ -214,8 +216,8 @@ static bool read_image(const struct outline *outline, struct change *change,
         if (!node)
             change->flags = (change->flags & ~CHANGE_LOOSE) | CHANGE_PARTIAL;
         if (node && node->kind != JSON_NODE_NULL &&
-            !foreign_read_value(&outline->columns[i], &table->columns[i].type, node, arena,
-                                &row[i]))
+            !(foreign_read_value(&outline->columns[i], type, node, arena, &row[i]) &&
+              sound_cell(type, &row[i])))
             return refuse_value(table, i, node, err);
     }
     *out = row;

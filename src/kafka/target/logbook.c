@@ -6,6 +6,7 @@
 
 static const char record_prefix[] = "record/", topic_prefix[] = "topic/";
 static const char commit_key[] = "commit", open_key[] = "open";
+static const char checkpoint_key[] = "record/" SINK_CHECKPOINT_KEY;
 
 char *logbook_name(const struct sink_request *request)
 {
@@ -61,6 +62,16 @@ static bool has_key(const rd_kafka_message_t *message, const char *key)
     return message->key_len == strlen(key) && memcmp(message->key, key, message->key_len) == 0;
 }
 
+static void take_in(struct logbook *logbook, struct map *pending)
+{
+    for (size_t i = 0; i < pending->count; i++) {
+        const struct map_entry *entry = &pending->entries[i];
+        const struct buf *value = entry->value;
+        store(&logbook->values, entry->key, entry->key_len, value->data, value->len);
+    }
+    free_values(pending);
+}
+
 /* Reads up to our own mark, which proves that nothing committed is still to come. */
 static bool load(struct logbook *logbook, const char *mark, struct map *pending, struct error *err)
 {
@@ -75,16 +86,11 @@ static bool load(struct logbook *logbook, const char *mark, struct map *pending,
         if (has_key(message, open_key)) {
             ended =
                 message->len == strlen(mark) && memcmp(message->payload, mark, message->len) == 0;
-        } else if (has_key(message, commit_key)) {
-            for (size_t i = 0; i < pending->count; i++) {
-                const struct map_entry *entry = &pending->entries[i];
-                const struct buf *value = entry->value;
-                store(&logbook->values, entry->key, entry->key_len, value->data, value->len);
-            }
-            free_values(pending);
-        } else if (message->key) {
+        } else if (message->key && !has_key(message, commit_key)) {
             store(pending, message->key, message->key_len, message->payload, message->len);
         }
+        if (has_key(message, commit_key) || has_key(message, checkpoint_key))
+            take_in(logbook, pending);
         rd_kafka_message_destroy(message);
     }
     if (reader->handle)
@@ -165,8 +171,11 @@ bool logbook_commit(struct logbook *logbook, const struct sink_record *records, 
     /* Without a transaction, each step must have arrived before the next says that it has. */
     bool atomic = logbook->producer->transacts;
     bool ok = atomic || producer_flush(logbook->producer, err);
-    for (size_t i = 0; ok && i < count; i++)
-        ok = put(logbook, record_prefix, records[i].key, records[i].value, records[i].len, err);
+    for (size_t i = 0; ok && i < count; i++) {
+        bool commits = !atomic && strcmp(records[i].key, SINK_CHECKPOINT_KEY) == 0;
+        ok = (!commits || producer_flush(logbook->producer, err)) &&
+             put(logbook, record_prefix, records[i].key, records[i].value, records[i].len, err);
+    }
     return ok && (atomic || producer_flush(logbook->producer, err)) &&
            put(logbook, commit_key, "", "", 0, err) && producer_commit(logbook->producer, err);
 }

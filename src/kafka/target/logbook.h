@@ -5,6 +5,9 @@
  *     topic/NAME     when it was last written to: its number of partitions, a space, its extent
  *     commit         all before it counts. Without transactions, nothing else could say so
  *     open           a new owner is here; the value tells it from earlier ones
+ *
+ * The checkpoint's record counts as a commit too: once it is there, compaction may drop the last
+ * one.
  */
 #pragma once
 
