@@ -147,6 +147,17 @@ def test_a_sync_job_prints(dbweir, oracle, tmp_path):
     assert lines == [["UPDATE_BEFORE", 1, "a", 12], ["UPDATE_AFTER", 2, "a", 112]]
 
 
+def test_a_job_starts_at_an_scn_or_a_time(dbweir, oracle, tmp_path):
+    scn, now_ms = oracle.db.scn, int(time.time()) * 1000
+    for start, count in (
+        ({"readPosition": "scn", "startSCN": scn}, 2),
+        ({"readPosition": "scn", "startSCN": scn + 1}, 0),
+        ({"readPosition": "time", "startTime": now_ms - 3_600_000}, 2),
+    ):
+        job = sync_job(oracle, tmp_path, "streamwriter", {"print": True}, **start)
+        assert len(run_job(dbweir, job).lines) == count
+
+
 def test_a_sql_job_prints(dbweir, oracle, tmp_path):
     assert (
         len(run_job(dbweir, sql_job(oracle, tmp_path, "'connector' = 'stream-x'")).out.splitlines())
