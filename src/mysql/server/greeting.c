@@ -18,7 +18,12 @@ enum {
 };
 
 typedef void watcher(int is_write, MYSQL *handle, const unsigned char *bytes, size_t len);
-/* The library exports this, but declares it in no header. */
+/*
+ * The library exports this for its tracing plug-in, but installs no header for it. No documented
+ * option will do: the only one that insists on TLS also insists on a certificate for the host, and
+ * no other hook runs between the greeting and the password. cmake/mysql.cmake checks that it is
+ * there, and tests/e2e/test_login.py that it acts as is assumed here.
+ */
 int ma_pvio_register_callback(my_bool adds, watcher *callback);
 
 static _Thread_local struct greeting *awaited;
