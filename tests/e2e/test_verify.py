@@ -151,6 +151,18 @@ def test_large_tables_are_narrowed_down_or_matched_on_disk(dbweir, request, kind
     assert counts == dict.fromkeys(churn.TABLES, (9000, 0, 0, 1))
 
 
+def test_values_that_the_server_cannot_hash_are_compared(dbweir, source, target, set_global):
+    for server, letter in [(source, "a"), (target, "b")]:
+        server.script(f"""CREATE DATABASE app;
+            CREATE TABLE app.t (id INT PRIMARY KEY, b LONGBLOB, g GEOMETRY, e ENUM('x'), f FLOAT);
+            INSERT INTO app.t VALUES (1, REPEAT('{letter}', 1100000), POINT(1, 2), 'x', 1);
+            INSERT INTO app.t (id) VALUES (2);
+        """)
+        set_global(server, "max_allowed_packet", 1 << 20)
+    verify = ("verify", source.url("app"), target.url(), *JSON, "--compare-on", "server")
+    assert by_table(dbweir(*verify, status=NO).report, "changed") == {"t": (1,)}
+
+
 @pytest.mark.parametrize("into", ["target", "postgres"])
 def test_rows_that_change_constantly_raise_no_alarm(dbweir, request, kind, source, into):
     only_if(into == "target" or not kind.is_mariadb, "the same on every server")

@@ -96,21 +96,31 @@ void range_put_step(struct buf *out, const struct table *table, const struct key
     buf_printf(out, " LIMIT 1 OFFSET %llu", (unsigned long long)rows - 1);
 }
 
-/* Each value has its length before it. A long one is hashed first, so that CONCAT cannot fail. */
-static void put_hashed(struct buf *out, const struct column *column)
+void range_put_exact(struct buf *out, const struct column *column)
 {
     enum type_kind kind = column->type.kind;
-    struct buf name = {0};
-    quote_name(&name, (struct name){.name = column->name});
-    buf_str(&name, kind == TYPE_FLOAT || kind == TYPE_DOUBLE                   ? "*1e0"
-                   : kind == TYPE_BIT || kind == TYPE_ENUM || kind == TYPE_SET ? "|0"
-                                                                               : "");
-    const char *value = buf_text(&name);
-    if (column->type.form == FORM_LARGE || kind >= TYPE_JSON)
-        buf_printf(out, "IFNULL(CAST(SHA2(CAST(%s AS BINARY),256) AS BINARY),'-')", value);
+    quote_name(out, (struct name){.name = column->name});
+    if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE)
+        buf_str(out, "*1e0");
+    else if (kind == TYPE_BIT || kind == TYPE_ENUM || kind == TYPE_SET)
+        buf_str(out, "|0");
+}
+
+/*
+ * Each value has its length before it. A long one is hashed first, so that CONCAT need not hold it.
+ * A function gives NULL for what outgrows max_allowed_packet, and that must void the row's hash.
+ */
+static void put_hashed(struct buf *out, const struct column *column)
+{
+    struct buf exact = {0};
+    range_put_exact(&exact, column);
+    const char *value = buf_text(&exact);
+    buf_printf(out, "IF((%s)<=>NULL,'-',", value);
+    if (column->type.form == FORM_LARGE || column->type.kind >= TYPE_JSON)
+        buf_printf(out, "CAST(SHA2(CAST(%s AS BINARY),256) AS BINARY))", value);
     else
-        buf_printf(out, "IFNULL(CONCAT(LENGTH(%s),':',CAST(%s AS BINARY)),'-')", value, value);
-    buf_free(&name);
+        buf_printf(out, "CONCAT(LENGTH(%s),':',CAST(%s AS BINARY)))", value, value);
+    buf_free(&exact);
 }
 
 void range_put_digest(struct buf *out, const struct table *table)
