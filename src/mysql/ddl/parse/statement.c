@@ -43,17 +43,18 @@ static void skip_to_end(struct parser *parser)
 
 /* Databases */
 
-static void add_database(struct parser *parser, const char *db)
+/* Its name is the text from `start` on, which is empty if the default database is meant. */
+static void add_database(struct parser *parser, const char *start, const char *db)
 {
-    ARENA_PUSH(parser->arena, parser->tree->names, parser->tree->name_count)->db =
-        parser_stored_name(parser, db);
+    struct table_name name = {parser_stored_name(parser, db)};
+    *ARENA_PUSH(parser->arena, parser->tree->names, parser->tree->name_count) = name;
+    parser_mention(parser, MENTION_DATABASE, start, name);
 }
 
 static void parse_database_name(struct parser *parser)
 {
     const char *start = parser->lexer.token.text;
-    add_database(parser, parser_name(parser));
-    parser_mention(parser, MENTION_DATABASE, start, parser->tree->names[0]);
+    add_database(parser, start, parser_name(parser));
 }
 
 static void parse_database_options(struct parser *parser)
@@ -74,7 +75,7 @@ static void parse_alter_database(struct parser *parser)
     if (!unnamed)
         parse_database_name(parser);
     else if (parser->context->db)
-        add_database(parser, parser->context->db);
+        add_database(parser, parser->lexer.consumed, parser->context->db);
     else
         parser_fail(parser, "a database's name");
     parse_database_options(parser);

@@ -13,7 +13,7 @@ static const struct example {
     {STATEMENT_CREATE_DATABASE, MYSQL,
      "CREATE DATABASE /*!32312 IF NOT EXISTS*/ {D:`a b`=a b.} /*!40100 DEFAULT CHARACTER SET utf8 "
      "COLLATE {C:UTF8_bin=.utf8mb3_bin} */ /*!80016 DEFAULT ENCRYPTION='N' */"},
-    {STATEMENT_ALTER_DATABASE, MYSQL, "ALTER SCHEMA CHARSET latin1"},
+    {STATEMENT_ALTER_DATABASE, MYSQL, "ALTER SCHEMA{D:=d.} CHARSET latin1"},
     {STATEMENT_ALTER_DATABASE, MYSQL, "ALTER SCHEMA {D:charset=charset.} CHARSET latin1"},
     {STATEMENT_DROP_DATABASE, MYSQL_WITH(.lower_case_names = 1), "drop database {D:ÉTÉ=été.}"},
     {STATEMENT_CREATE_TABLE, MYSQL,
@@ -151,7 +151,10 @@ static void mentions_stay_in_order_wherever_the_text_is_cut(void **state)
             struct statement *statement = parsed(sql.data, len, examples[i].context, &err);
             size_t end = 0;
             for (size_t k = 0; k < statement->mention_count; k++) {
-                assert_in_range(statement->mentions[k].start, end, statement->mentions[k].end - 1);
+                /* The default database has an empty one. */
+                size_t least = statement->mentions[k].role != MENTION_DATABASE;
+                assert_in_range(statement->mentions[k].start, end,
+                                statement->mentions[k].end - least);
                 end = statement->mentions[k].end;
             }
             assert_true(end <= len);
