@@ -4,17 +4,20 @@ import contextlib
 
 import pymysql
 
-from harness import FAILED, SEED, TRY_AGAIN, UNTIL_CAUGHT_UP
+from harness import SEED, TRY_AGAIN, UNTIL_CAUGHT_UP
 from judge import assert_same
 from testbed.shop import ShopWriter, load_shop
+
+NEEDS_LOCK = "CREATE TABLE plain (n INT) ENGINE=MyISAM; INSERT INTO plain VALUES (1);"
 
 
 def test_table_locks_give_an_exact_snapshot_without_reload(dbweir, source, target, account):
     account(source, "mover", "SELECT, LOCK TABLES, REPLICATION SLAVE, REPLICATION CLIENT")
     load_shop(source, orders=3000)
+    source.script(NEEDS_LOCK, "shop")
     job = (source.url("shop", "mover"), target.url())
     with ShopWriter(source, SEED) as writer:
-        dbweir("copy", *job)
+        assert "taking table locks" in dbweir("copy", *job).err
         writer.wait_for(100)
     dbweir("sync", *job, *UNTIL_CAUGHT_UP)
     assert_same(source, target, "shop")
@@ -22,9 +25,11 @@ def test_table_locks_give_an_exact_snapshot_without_reload(dbweir, source, targe
 
 def test_lock_that_cannot_be_had_times_out_and_frees_the_source(dbweir, source, target, app):
     copy = ("copy", app, target.url(), "--lock-timeout", 1, "--retry-for", 0)
-    with source.connect("app") as holder, holder.cursor() as cursor:
-        cursor.execute("LOCK TABLES log WRITE")
-        assert "lock" in dbweir(*copy, status=(FAILED, TRY_AGAIN)).error.lower()
+    source.script(NEEDS_LOCK, "app")
+    source.script("CREATE DATABASE other; CREATE TABLE other.busy (n INT)")
+    with source.connect() as holder, holder.cursor() as cursor:
+        cursor.execute("LOCK TABLES other.busy WRITE")
+        assert "could not be locked" in dbweir(*copy, status=TRY_AGAIN).error
         source.script("SET lock_wait_timeout = 5; UPDATE app.item SET fee = 3;")
     dbweir(*copy)
     assert_same(source, target, "app")
