@@ -25,7 +25,11 @@ CHANGES = """
     ALTER TABLE supplier ADD CONSTRAINT rated CHECK (rating < 90);
     /*!80013 ALTER TABLE supplier ADD KEY by_half ((rating / 2)), ADD later INT */;
     /*!80013 ALTER TABLE supplier DROP KEY by_half */;
+    /*!80016 ALTER TABLE supplier ALTER CHECK rated NOT ENFORCED */;
+    /*!80016 UPDATE supplier SET rating = 91 */;
     /*!80016 ALTER TABLE supplier DROP CHECK rated */;
+    CREATE INDEX for_now ON supplier (name);
+    DROP INDEX for_now ON supplier;
     /*M! ALTER TABLE supplier DROP CONSTRAINT rated, ADD home INET6 */;
     /*M! ALTER TABLE supplier ADD remarks JSON */;
     /*M! UPDATE supplier SET remarks = '{"b":1.50,  "a":2}' */;

@@ -229,6 +229,18 @@ static bool adapt_drop_check(struct editor *editor, struct range range, size_t a
     return true;
 }
 
+/* A target that enforces all its checks has only those that were enforced all along. */
+static bool adapt_enforcement(struct editor *editor, struct range range, size_t at)
+{
+    if (platform_has(editor->platform, ABILITY_UNENFORCED_CHECKS))
+        return true;
+    editor->kind = "check";
+    editor->member = editor_value(editor, at);
+    editor_note(editor, FIDELITY_NOT_CONVERTED, "the source has not always enforced it");
+    editor_replace(editor, (struct range){at + 1, range.end}, "");
+    return editor_match(editor, at + 1, "NOT") && adapt_drop_check(editor, range, at);
+}
+
 static bool adapt_clause(struct editor *editor, struct range range)
 {
     const struct platform *platform = editor->platform;
@@ -252,6 +264,8 @@ static bool adapt_clause(struct editor *editor, struct range range)
                                editor_value(editor, editor_pass(editor, at, "IF EXISTS")));
     } else if ((at = editor_match(editor, range.start, "DROP CHECK|DROP CONSTRAINT"))) {
         return adapt_drop_check(editor, range, editor_pass(editor, at, "IF EXISTS"));
+    } else if ((at = editor_match(editor, range.start, "ALTER CHECK|ALTER CONSTRAINT"))) {
+        return adapt_enforcement(editor, range, at);
     } else if (editor_match(editor, range.start, "ALTER INDEX|ALTER KEY")) {
         bool ignores = editor_match(editor, range.end - 1, "IGNORED");
         return platform_has(platform,
