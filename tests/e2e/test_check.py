@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import NO, only_if
+from harness import FAILED, NO, only_if
 from samples import APP
 
 IDS = {"log-bin", "log-format", "row-image", "privileges", "server-id", "log-retention"}
@@ -71,6 +71,19 @@ def test_fix_for_a_missing_privilege_names_the_grant(dbweir, source, app, accoun
     assert missing in fix.replace("BINLOG MONITOR", "REPLICATION CLIENT")
     source.query(f"GRANT {missing} ON *.* TO mover")
     assert problems(check(dbweir, source.url("app", "mover")), "privileges") == []
+
+
+@pytest.mark.any_flavour
+def test_grants_on_tables_and_on_columns(dbweir, source, app, account):
+    account(source, "mover", "REPLICATION SLAVE, REPLICATION CLIENT")
+    url = source.url("app", "mover")
+    source.query("GRANT SELECT ON app.item TO mover")
+    assert any(
+        "left out" in found["message"] for found in problems(check(dbweir, url), "privileges")
+    )
+    source.query("CREATE TABLE app.part (a INT, b INT)")
+    source.query("GRANT SELECT (a) ON app.part TO mover")
+    assert "--exclude app.part" in dbweir("check", url, status=FAILED).err
 
 
 def test_privileges_may_come_from_a_role(dbweir, kind, source, app, account):

@@ -74,6 +74,21 @@ def test_failed_replacement_drops_the_table(kind, source, follow):
     follow("DO 0")
 
 
+@pytest.mark.any_flavour
+def test_database_that_is_altered_without_being_named(follow):
+    table = "CREATE TABLE u (s TEXT); INSERT INTO u VALUES ('ř');"
+    follow(f"{ROW} ALTER DATABASE CHARACTER SET latin2", table)
+
+
+def test_default_collation_of_one_session_does_not_reach_the_next(kind, follow):
+    only_if(kind.is_mysql("8.0"), "only MySQL 8 has the setting")
+    follow(f"""{ROW} SET default_collation_for_utf8mb4 = utf8mb4_general_ci;
+        ALTER TABLE t ADD a TEXT CHARSET utf8mb4;
+        SET default_collation_for_utf8mb4 = utf8mb4_0900_ai_ci;
+        ALTER TABLE t ADD b TEXT CHARSET utf8mb4;
+    """)
+
+
 def test_temporary_table_that_hides_a_lasting_one(follow):
     follow(f"""{ROW} SET binlog_format = STATEMENT;
         CREATE TEMPORARY TABLE t (n INT); INSERT INTO t VALUES (5);
@@ -134,6 +149,22 @@ def test_versioned_table_is_altered(kind, follow):
     only_if(kind.is_mariadb, "needs system versioning")
     follow(f"""{ROW} SET system_versioning_alter_history = KEEP;
         ALTER TABLE t ADD SYSTEM VERSIONING; ALTER TABLE t ADD n INT; UPDATE t SET n = 1;
+        INSERT INTO t VALUES (2, 2); DELETE FROM t WHERE id = 1; DELETE HISTORY FROM t;
+    """)
+
+
+def test_rarer_statements_of_mariadb(kind, follow):
+    only_if(kind.is_mariadb, "most are MariaDB's own")
+    follow(f"""{ROW}
+        CREATE SEQUENCE s; ALTER SEQUENCE s INCREMENT 5; BEGIN; DO NEXTVAL(s); ROLLBACK;
+        SET binlog_alter_two_phase = 1; ALTER TABLE t PARTITION BY HASH (id) PARTITIONS 4;
+        INSERT INTO t VALUES (2), (3); ALTER TABLE t COALESCE PARTITION 2;
+        ALTER TABLE t ADD PARTITION PARTITIONS 1; ALTER TABLE t TRUNCATE PARTITION p0;
+        CREATE TABLE v (id INT PRIMARY KEY, s TIMESTAMP(6) AS ROW START, e TIMESTAMP(6) AS ROW END,
+            PERIOD FOR SYSTEM_TIME (s, e)) WITH SYSTEM VERSIONING;
+        INSERT INTO v (id) VALUES (1), (2); UPDATE v SET id = id + 2; DELETE FROM v WHERE id = 3;
+        SET system_versioning_alter_history = KEEP;
+        ALTER TABLE v DROP s, DROP e, DROP PERIOD FOR SYSTEM_TIME, DROP SYSTEM VERSIONING;
     """)
 
 

@@ -83,6 +83,21 @@ def test_a_dump_converts_as_its_server_does(dbweir, convert, source, options):
     )
 
 
+@pytest.mark.any_flavour
+@pytest.mark.parametrize("mode", ["", "ANSI_QUOTES", "NO_BACKSLASH_ESCAPES"])
+def test_carriage_returns_in_a_routine_outlast_the_client(dbweir, source, mode):
+    with source.connect() as session:
+        session.query("CREATE DATABASE app")
+        session.query(f"SET sql_mode = '{mode}'")
+        session.query(
+            "CREATE FUNCTION app.f() RETURNS TEXT NO SQL\r\n"
+            "RETURN CONCAT('a\r\nb\rc\\\r\nd\\\\\r\n', -- it's\r\n'\r\r\n')"
+        )
+    run = dbweir("schema", source.url("app"), "--to", source.url(), "--rename", "app.*=again.*")
+    source.script(run.out)
+    assert source.value("SELECT again.f()") == source.value("SELECT app.f()")
+
+
 def test_a_dump_keeps_its_programs_within_the_family(convert, source):
     source.script(DEPOT)
     command = [*source.client_command("mysqldump"), "--routines", "--events", "depot"]

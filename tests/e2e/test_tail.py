@@ -2,12 +2,14 @@
 
 import gzip
 import signal
+import struct
+import zlib
 from datetime import datetime, timezone
 from types import SimpleNamespace
 
 import pytest
 
-from harness import FAILED, FOLLOWING, UNTIL_CAUGHT_UP, only_if
+from harness import FAILED, FOLLOWING, UNTIL_CAUGHT_UP, USAGE, only_if
 from testbed import Server, wait_until
 
 
@@ -153,6 +155,52 @@ def test_files_give_the_same_rows_as_the_server(dbweir, history, tmp_path):
     packed = tmp_path / "packed"
     packed.write_bytes(gzip.compress(history.files[0].read_bytes()))
     assert changes(dbweir("tail", packed)) == expected[:2]
+
+
+def log_of(source, *values):
+    """A closed file that makes a table, and has a transaction for each id."""
+    source.script("CREATE DATABASE IF NOT EXISTS app; DROP TABLE IF EXISTS app.t")
+    source.rotate()
+    source.query("CREATE TABLE app.t (id INT PRIMARY KEY)")
+    for id_ in values:
+        source.query("INSERT INTO app.t VALUES (%s)", id_)
+    return source.rotate()
+
+
+@pytest.mark.any_flavour
+def test_a_job_does_not_resume_in_another_file_of_the_same_name(dbweir, source, tmp_path):
+    path = tmp_path / "saved.000001"
+    job = ("sync", path, f"file:{tmp_path / 'out'}", "--name", "saved")
+    path.write_bytes(log_of(source, 1).read_bytes())
+    dbweir(*job)
+    dbweir(*job)
+    next_second(source)
+    path.write_bytes(log_of(source, 2, 3, 4).read_bytes())
+    assert "another file" in dbweir(*job, status=FAILED).error
+
+
+def test_files_do_not_repeat_a_transaction_of_the_set_to_start_from(dbweir, kind, source):
+    only_if(kind.is_mysql(), "MariaDB's sets have no gaps")
+    log = log_of(source, 1, 2, 3)
+    origin, number = dbweir("tail", log).rows[-1]["txn"].split(":")
+    last = int(number)
+    assert ids(dbweir("tail", log, "--from", f"gtid:{origin}:1-{last - 2}")) == [2, 3]
+    run = dbweir("tail", log, "--from", f"gtid:{origin}:1-{last - 2}:{last}", status=USAGE)
+    assert (ids(run), f"{origin}:{last}" in run.error) == ([2], True)
+
+
+@pytest.mark.any_flavour
+def test_files_joined_across_a_restart(dbweir, source, tmp_path):
+    first = log_of(source, 1)
+    _, start, _, server_id, *_ = source.query("SHOW BINLOG EVENTS IN %s", first.name)[-1]
+    stop = struct.pack("<IBIIIH", 0, 3, server_id, 23, start + 23, 0)  # In place of its rotation.
+    stopped = first.read_bytes()[:start] + stop + struct.pack("<I", zlib.crc32(stop))
+    source.query("INSERT INTO app.t VALUES (2)")
+    second = source.rotate()
+    joined = tmp_path / first.name
+    joined.write_bytes(stopped + second.read_bytes())
+    rows = dbweir("tail", joined).rows
+    assert [row["pos"].split(":")[0] for row in rows] == [first.name, second.name]
 
 
 def test_file_that_is_still_being_written(dbweir, source, app):

@@ -8,6 +8,7 @@
 #include "mysql/binlog/gtid.h"
 
 #include "base/number.h"
+#include "mysql/value/address.h"
 
 #include <ctype.h>
 
@@ -114,6 +115,15 @@ void gtid_set_add(struct gtid_set *set, const struct gtid *gtid)
     }
 }
 
+void gtid_set_merge(struct gtid_set *set, const struct gtid_set *other)
+{
+    for (size_t i = 0; i < other->range_count; i++)
+        *ARRAY_PUSH(set->ranges, set->range_count) = other->ranges[i];
+    settle_ranges(set);
+    for (size_t i = 0; i < other->domain_count; i++)
+        gtid_set_add(set, &other->domains[i]);
+}
+
 bool gtid_set_has(const struct gtid_set *set, const struct gtid *gtid)
 {
     if (gtid->kind == GTID_MYSQL)
@@ -154,17 +164,6 @@ static bool dash_before(size_t uuid_byte)
     return uuid_byte == 4 || uuid_byte == 6 || uuid_byte == 8 || uuid_byte == 10;
 }
 
-static char *put_uuid(char *out, const uint8_t *uuid)
-{
-    for (size_t i = 0; i < 16; i++) {
-        if (dash_before(i))
-            *out++ = '-';
-        *out++ = "0123456789abcdef"[uuid[i] >> 4];
-        *out++ = "0123456789abcdef"[uuid[i] & 15];
-    }
-    return out;
-}
-
 char *gtid_put(char *out, const struct gtid *gtid)
 {
     if (gtid->kind == GTID_MARIADB) {
@@ -173,7 +172,7 @@ char *gtid_put(char *out, const struct gtid *gtid)
         out = number_put_u64(out, gtid->server_id);
         *out++ = '-';
     } else {
-        out = put_uuid(out, gtid->origin.uuid);
+        out = address_put_uuid(out, gtid->origin.uuid);
         *out++ = ':';
         if (gtid->origin.tag[0]) {
             out = stpcpy(out, gtid->origin.tag);
@@ -189,7 +188,7 @@ void gtid_set_put(struct buf *out, const struct gtid_set *set)
         const struct gtid_range *range = &set->ranges[i], *previous = i ? range - 1 : NULL;
         if (!previous || memcmp(previous->origin.uuid, range->origin.uuid, 16) != 0) {
             buf_str(out, i ? "," : "");
-            buf_end(out, put_uuid(buf_reserve(out, GTID_MAX_LEN), range->origin.uuid));
+            buf_end(out, address_put_uuid(buf_reserve(out, GTID_MAX_LEN), range->origin.uuid));
         }
         if (range->origin.tag[0] && (!previous || !is_of(set, i - 1, &range->origin)))
             buf_printf(out, ":%s", range->origin.tag);

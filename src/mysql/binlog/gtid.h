@@ -55,6 +55,7 @@ struct gtid_set {
 
 void gtid_set_free(struct gtid_set *set);
 void gtid_set_add(struct gtid_set *set, const struct gtid *gtid);
+void gtid_set_merge(struct gtid_set *set, const struct gtid_set *other);
 bool gtid_set_has(const struct gtid_set *set, const struct gtid *gtid);
 bool gtid_set_contains(const struct gtid_set *set, const struct gtid_set *part);
 /* Whether any server numbered transactions in both. */

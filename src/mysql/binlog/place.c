@@ -89,6 +89,15 @@ void place_put(struct buf *out, const struct place *place)
     }
 }
 
+char *place_take(struct place *place, bool found)
+{
+    struct buf checkpoint = {0};
+    if (found)
+        place_put(&checkpoint, place);
+    place_free(place);
+    return found ? buf_take(&checkpoint) : NULL;
+}
+
 void place_put_pos(struct buf *out, const struct place *place)
 {
     if (place->at.file[0]) {
@@ -130,11 +139,8 @@ bool place_parse(struct place *place, const char *checkpoint, struct error *err)
 
 void place_copy(struct place *to, const struct place *from)
 {
-    struct buf gtids = {0};
-    gtid_set_put(&gtids, &from->gtids);
     place_free(to);
     *to = *from;
     to->gtids = (struct gtid_set){0};
-    gtid_set_parse(&to->gtids, buf_text(&gtids));
-    buf_free(&gtids);
+    gtid_set_merge(&to->gtids, &from->gtids);
 }

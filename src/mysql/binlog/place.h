@@ -33,6 +33,8 @@ void place_free(struct place *place);
 bool place_parse(struct place *place, const char *checkpoint, struct error *err);
 void place_copy(struct place *to, const struct place *from);
 void place_put(struct buf *out, const struct place *place);
+/* Frees the place, and gives its checkpoint for the caller to free; NULL unless `found`. */
+char *place_take(struct place *place, bool found);
 /* FILE:OFFSET, or else gtid:SET. */
 void place_put_pos(struct buf *out, const struct place *place);
 bool place_contains(const struct place *place, const struct place *mark);

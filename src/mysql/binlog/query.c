@@ -1,8 +1,10 @@
 #include "mysql/binlog/query.h"
 
 #include "base/clock.h"
+#include "mysql/dialect/quote.h"
 #include "mysql/value/collation.h"
 #include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 enum {
     QUERY_FIXED_BYTES = 13,
@@ -194,8 +196,7 @@ static void convert_text(const struct charset *client, const char *text, size_t 
     struct buf whole = {0}, bytes = {0};
     charset_to_utf8(client, text, len, &whole);
     const char *copied = buf_text(&whole);
-    struct lexer lexer = lexer_over(
-        copied, whole.len, lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = lexer_over(copied, whole.len, statement_rules(context));
     while (lexer.token.kind != TOKEN_END) {
         bool introduced = at_introducer(&lexer, &arena);
         lexer_next(&lexer);
@@ -208,10 +209,8 @@ static void convert_text(const struct charset *client, const char *text, size_t 
         if (bytes.len == value_len && (!value_len || memcmp(bytes.data, value, value_len) == 0))
             continue;
         buf_add(out, copied, (size_t)(lexer.token.text - copied));
-        buf_str(out, " x'");
-        for (size_t i = 0; i < bytes.len; i++)
-            buf_printf(out, "%02X", (uint8_t)bytes.data[i]);
-        buf_char(out, '\'');
+        buf_char(out, ' ');
+        quote_hex(out, bytes.data, bytes.len);
         copied = lexer.token.text + lexer.token.len;
     }
     buf_add(out, copied, (size_t)(lexer.end - copied));
@@ -259,10 +258,7 @@ struct statement *query_statement(const struct event *event, const struct query 
 
 void query_hide_secrets(struct statement *statement)
 {
-    const struct statement_context *context = &statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context->sql_mode, context->mariadb, context->version));
+    struct lexer lexer = statement_lexer(statement);
     while (!lexer_accept(&lexer, "IDENTIFIED|SET PASSWORD|PASSWORD")) {
         if (lexer.token.kind == TOKEN_END)
             return;

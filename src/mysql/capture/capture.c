@@ -19,6 +19,7 @@ struct capture {
     struct tracker tracker;
     struct reader reader;
     struct decoder decoder;
+    struct bound from; /* For files only. */
     struct bound until;
     bool announced;
     uint64_t beats;        /* In a row. */
@@ -31,6 +32,7 @@ static void capture_close(void *handle)
     reader_close(&self->reader);
     decoder_free(&self->decoder);
     tracker_close(&self->tracker);
+    place_free(&self->from.place);
     place_free(&self->until.place);
     free(self);
 }
@@ -70,29 +72,46 @@ static bool open_files(struct capture *self, struct error *err)
     const struct capture_request *request = self->request;
     const struct endpoint *source = request->source;
     struct reader *reader = &self->reader;
-    struct bound from;
-    bool ok = bound_parse(&from, request->checkpoint ? NULL : request->from, err);
-    if (ok && request->checkpoint) {
-        from.kind = BOUND_PLACE;
-        ok = place_parse(&from.place, request->checkpoint, err);
-        from.place.server[0] = '\0';
-        from.place.has_gtids &= !from.place.at.file[0];
+    struct bound resumed = {BOUND_PLACE};
+    const struct bound *from = request->checkpoint ? &resumed : &self->from;
+    bool ok = bound_parse(&self->from, request->from, err);
+    if (request->checkpoint) {
+        ok = place_parse(&resumed.place, request->checkpoint, err);
+        resumed.place.server[0] = '\0';
+        resumed.place.has_gtids &= !resumed.place.at.file[0];
     }
-    if (ok && from.kind == BOUND_NOW)
+    if (ok && from->kind == BOUND_NOW)
         ok = error_set(err, ERROR_USAGE, "--from now has no meaning for files");
     ok = ok &&
          reader_open(reader, feed_open_files(source->paths, source->path_count, request->follow),
-                     &(struct place){0}, KEEP_ALL) &&
-         reader_next(reader, err) && check_in_files(reader, &from, err);
+                     &(struct place){0}, KEEP_ALL);
+    reader->resumes = &resumed.place;
+    ok = ok && reader_next(reader, err) && check_in_files(reader, from, err);
     if (ok) {
         reader->place.at = reader_step_pos(reader);
-        if (from.kind >= BOUND_PLACE)
-            ok = bound_seek(&from, reader, request->checkpoint ? NULL : tracker_pass_over,
+        if (from->kind >= BOUND_PLACE)
+            ok = bound_seek(from, reader, request->checkpoint ? NULL : tracker_pass_over,
                             &self->tracker, err) &&
-                 (reader->step != STEP_END || check_in_files(reader, &from, err));
+                 (reader->step != STEP_END || check_in_files(reader, from, err));
     }
-    place_free(&from.place);
+    reader->resumes = NULL;
+    place_free(&resumed.place);
     return ok;
+}
+
+/* A server leaves out all of a set of GTIDs, wherever it lies; files are only begun at one place.
+ */
+static bool check_not_in_start(const struct capture *self, struct error *err)
+{
+    const struct group *group = &self->reader.grouper.group;
+    if (!self->from.place.has_gtids || !gtid_set_has(&self->from.place.gtids, &group->gtid))
+        return true;
+    char id[GTID_MAX_LEN];
+    error_format(err, ERROR_USAGE,
+                 "%.*s is in the set of --from, but comes after a transaction that is not",
+                 (int)(gtid_put(id, &group->gtid) - id), id);
+    error_advise(err, "read the log through its server, or give --from a pos");
+    return feed_wrap(&self->reader.feed->at, group->start, err);
 }
 
 static bool read_until(struct capture *self, struct error *err)
@@ -208,7 +227,8 @@ static bool fill(struct capture *self, struct batch *out, struct error *err)
             continue;
         }
         struct origin_reader *origin = &self->decoder.origin;
-        if (!origin_read(origin, &reader->grouper.group.body, reader->feed->format.mariadb, err))
+        if (!check_not_in_start(self, err) ||
+            !origin_read(origin, &reader->grouper.group.body, reader->feed->format.mariadb, err))
             return false;
         if (origin->sites && self->request->met_marks)
             *self->request->met_marks = true;
@@ -258,12 +278,7 @@ static void capture_interrupt(void *handle)
 static char *capture_log_end(void *conn, struct error *err)
 {
     struct place end = {0};
-    struct buf checkpoint = {0};
-    bool ok = visible_find_end(conn, &end, false, err);
-    if (ok)
-        place_put(&checkpoint, &end);
-    place_free(&end);
-    return ok ? buf_take(&checkpoint) : NULL;
+    return place_take(&end, visible_find_end(conn, &end, false, err));
 }
 
 static bool capture_can_resume(void *conn, const char *checkpoint, struct error *err)

@@ -100,16 +100,27 @@ static bool open_file(struct file_feed *self, const char *path, struct error *er
     return true;
 }
 
+/* What the server called its next file. One with no number is followed by NAME.1. */
+static struct log_pos name_successor(const struct file_feed *self)
+{
+    const char *name = self->last_file.file, *dot = strrchr(name, '.'),
+               *digits = dot ? dot + 1 : "";
+    char *text = mem_printf("%.*s.%0*llu", (int)(dot ? (size_t)(dot - name) : strlen(name)), name,
+                            (int)strlen(digits), strtoull(digits, NULL, 10) + 1);
+    struct log_pos next = {0};
+    log_pos_set_file(&next, text, size_min(strlen(text), PLACE_FILE_BYTES - 1));
+    free(text);
+    return next;
+}
+
 /* The path of the file after this one, if it is there and has been begun. The caller frees it. */
 static char *find_successor(const struct file_feed *self)
 {
-    const char *name = self->last_file.file, *dot = strrchr(name, '.'),
-               *slash = strrchr(self->path, '/');
-    if (!dot || (!self->ended && !self->base.file_is_open))
+    if (!self->ended && !self->base.file_is_open)
         return NULL;
-    char *path =
-        mem_printf("%.*s%.*s.%0*llu", slash ? (int)(slash + 1 - self->path) : 0, self->path,
-                   (int)(dot - name), name, (int)strlen(dot + 1), strtoull(dot + 1, NULL, 10) + 1);
+    const char *slash = strrchr(self->path, '/');
+    char *path = mem_printf("%.*s%s", slash ? (int)(slash + 1 - self->path) : 0, self->path,
+                            name_successor(self).file);
     struct stat status;
     if (stat(path, &status) == 0 && status.st_size >= EVENT_FIRST_OFFSET)
         return path;
@@ -217,8 +228,7 @@ static bool file_next(struct feed *feed, struct event *event, enum feed_state *s
             return false;
         if (self->input && self->ended &&
             starts_with_magic(bytes)) { /* Files that cat has joined. */
-            if (self->next_file.file[0])
-                feed->at = self->next_file;
+            feed->at = self->next_file.file[0] ? self->next_file : name_successor(self);
             begin_file(self);
         } else if (self->input && (cursor_left(&bytes) || !self->has_format)) {
             break;

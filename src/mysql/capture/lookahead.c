@@ -61,7 +61,7 @@ static void note_statement(struct lookahead *ahead, const struct statement *stat
                            const struct log_pos *end)
 {
     enum statement_kind kind = statement->kind;
-    if ((kind > STATEMENT_INDEX && kind != STATEMENT_UNKNOWN) || kind == STATEMENT_TRUNCATE)
+    if ((kind > STATEMENT_INDEX && statement->keeps_columns) || kind == STATEMENT_TRUNCATE)
         return;
     for (size_t i = 0; i < statement->mention_count; i++) {
         const struct mention *mention = &statement->mentions[i];
@@ -69,8 +69,7 @@ static void note_statement(struct lookahead *ahead, const struct statement *stat
             set_mark(ahead, mention->db, "", kind == STATEMENT_DROP_DATABASE, end);
         else if (mention->role == MENTION_SUBJECT || mention->role == MENTION_NEW_NAME ||
                  mention->role == MENTION_PARTNER)
-            set_mark(ahead, mention->db, mention->name,
-                     !statement->keeps_columns || kind == STATEMENT_UNKNOWN, end);
+            set_mark(ahead, mention->db, mention->name, !statement->keeps_columns, end);
     }
 }
 
@@ -113,6 +112,12 @@ static bool read_on(struct lookahead *ahead, struct conn *conn, struct error *er
     return ok;
 }
 
+static bool has_reached(const struct place *place, const struct place *end)
+{
+    return place_contains(place, end) &&
+           (!place->has_gtids || gtid_set_contains(&place->gtids, &end->gtids));
+}
+
 bool lookahead_update(struct lookahead *ahead, struct conn *conn, const struct start *from,
                       struct error *err)
 {
@@ -125,10 +130,15 @@ bool lookahead_update(struct lookahead *ahead, struct conn *conn, const struct s
     const struct place *read_to = &ahead->read_to.place;
     struct place end = {0};
     bool ok = log_find_end(conn, &end, err);
-    bool at_end = ok && place_contains(read_to, &end) &&
-                  (!read_to->has_gtids || gtid_set_contains(&read_to->gtids, &end.gtids));
+    /* KILL QUERY ends a dump just as the log's end does, so ask again for as long as more comes. */
+    for (bool more = ok && !has_reached(read_to, &end); more;) {
+        struct log_pos before = read_to->at;
+        ok = read_on(ahead, conn, err);
+        more = ok && !log_pos_reached(&read_to->at, &end.at) && !has_reached(read_to, &end) &&
+               read_to->at.file[0] && !log_pos_reached(&before, &read_to->at);
+    }
     place_free(&end);
-    return ok && (at_end || read_on(ahead, conn, err));
+    return ok;
 }
 
 static bool is_after(const struct log_pos *end, const struct log_pos *pos)

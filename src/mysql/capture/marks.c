@@ -2,15 +2,6 @@
 
 #include "mysql/capture/bound.h"
 
-/* Frees the place. */
-static char *text_of(struct place *place)
-{
-    struct buf text = {0};
-    place_put(&text, place);
-    place_free(place);
-    return buf_take(&text);
-}
-
 char *marks_read_place(const char *text, const char *near, struct error *err)
 {
     struct bound bound;
@@ -19,10 +10,8 @@ char *marks_read_place(const char *text, const char *near, struct error *err)
     if (ok && bound.place.has_gtids && !log.has_gtids)
         ok = error_set(err, ERROR_USAGE, "%s needs a source with gtid_mode=ON", text);
     memcpy(bound.place.server, log.server, sizeof log.server);
-    char *mark = ok ? text_of(&bound.place) : NULL;
-    place_free(&bound.place);
     place_free(&log);
-    return mark;
+    return place_take(&bound.place, ok);
 }
 
 /* Moves `place` to just after the transaction, in the log that `near` is in. */
@@ -57,5 +46,5 @@ char *marks_advance(const char *checkpoint, const char *near, const struct txn *
     struct error malformed;
     place_parse(&place, checkpoint, &malformed);
     pass(&place, near, txn);
-    return text_of(&place);
+    return place_take(&place, true);
 }

@@ -53,15 +53,16 @@ static bool on_end(const struct reader *reader, struct error *err)
 /* A file opens by listing the GTIDs before it, from which those of any place in it follow. */
 static bool on_file_head(struct reader *reader, const struct event *event, struct error *err)
 {
-    const struct place *place = &reader->place;
     if (event->type == EVENT_FORMAT && event->offset == EVENT_FIRST_OFFSET) {
+        const struct place *known = reader->resumes ? reader->resumes : &reader->place;
         reader->file_created = event->time;
-        if (place->created && place->created != event->time &&
-            strcmp(place->at.file, reader->feed->at.file) == 0) {
+        if (known->created && known->created != event->time &&
+            strcmp(known->at.file, reader->feed->at.file) == 0) {
             error_format(err, ERROR_PURGED,
                          "this is another file than the one of that name that was read before");
-            return error_hint(err, "the log was reset, or is another server's; `migrate --recopy "
-                                   "'*.*'` copies the tables again");
+            return error_hint(err, "the log was reset, or is another server's; %s",
+                              reader->resumes ? "for a new job, give another --name"
+                                              : "`migrate --recopy '*.*'` copies the tables again");
         }
     }
     if (event->type == EVENT_ROTATE)

@@ -14,7 +14,8 @@ enum step {
 struct reader {
     struct feed *feed;
     struct grouper grouper;
-    struct place place; /* After all that has been accepted. */
+    struct place place;          /* After all that has been accepted. */
+    const struct place *resumes; /* For the caller to set, if it seeks a checkpoint from the top. */
     enum step step;
     uint64_t step_start;   /* The offset at which it begins; it ends at `feed->at`. */
     uint32_t file_created; /* When the file being read was begun, or 0. */

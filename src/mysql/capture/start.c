@@ -31,6 +31,11 @@ static bool walk_to(struct conn *conn, const char *file, const struct bound *bou
     *start = start_of_file(conn, file);
     bool ok = start_look(&reader, conn, start, KEEP_STATEMENTS, err) &&
               bound_seek(bound, &reader, NULL, NULL, err);
+    /* The offset is known to be in the file, so the dump was ended early, as by KILL QUERY. */
+    if (ok && reader.step == STEP_END && bound->place.at.file[0] &&
+        !bound_is_behind(bound, &reader))
+        ok = error_set(err, ERROR_TRANSIENT, "source %s stopped sending its log",
+                       conn->endpoint->display);
     if (ok)
         place_copy(&start->place, &reader.place);
     reader_close(&reader);

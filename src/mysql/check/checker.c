@@ -43,19 +43,18 @@ bool checker_finish(struct checker *checker)
 
 const char *checker_variable(const struct checker *checker, const char *name)
 {
-    const char *value = result_lookup(&checker->variables, name);
-    return value ? value : "";
+    return result_variable(&checker->variables, name);
 }
 
-/* `list` is as in "SELECT, CREATE VIEW", and ends at `end`. */
+/* `list` is as in "SELECT, CREATE VIEW" or "BACKUP_ADMIN,CLONE_ADMIN", and ends at `end`. */
 static bool lists_privilege(const char *list, const char *end, const char *privilege)
 {
-    char *padded = mem_printf(", %.*s,", (int)(end - list), list);
-    char *wanted = mem_printf(", %s,", privilege);
-    bool found = strstr(padded, wanted) || strstr(padded, ", ALL PRIVILEGES,");
-    free(padded);
-    free(wanted);
-    return found;
+    for (size_t len; list < end; list += len + strspn(list + len, ", ")) {
+        len = size_min(strcspn(list, ","), (size_t)(end - list));
+        if (len == strlen(privilege) && memcmp(list, privilege, len) == 0)
+            return true;
+    }
+    return false;
 }
 
 bool checker_is_granted(const struct checker *checker, const char *privilege, struct name on)
@@ -72,7 +71,8 @@ bool checker_is_granted(const struct checker *checker, const char *privilege, st
             const char *line = result_text(&checker->grants, row, 0), *end = strstr(line, " ON ");
             const char *list = strchr(line, ' ');
             if (end && list < end && strncmp(end + 4, scopes[i].data, scopes[i].len) == 0 &&
-                lists_privilege(list + 1, end, privilege))
+                (lists_privilege(list + 1, end, privilege) ||
+                 lists_privilege(list + 1, end, "ALL PRIVILEGES")))
                 granted = strncmp(line, "GRANT ", 6) == 0; /* Or it is a partial REVOKE. */
         }
         buf_free(&scopes[i]);

@@ -4,7 +4,6 @@
  */
 #include "mysql/dialect/dml.h"
 
-#include "base/escape.h"
 #include "base/number.h"
 #include "model/value.h"
 #include "mysql/dialect/load.h"
@@ -19,21 +18,13 @@ static void put_column(struct buf *out, const struct column *column)
     quote_name(out, (struct name){.name = column->name});
 }
 
-static void put_hex(struct buf *out, const struct cell *cell)
-{
-    buf_str(out, "x'");
-    buf_end(out, escape_hex(buf_reserve(out, (size_t)cell->len * 2 + ESCAPE_SLACK), cell->bytes,
-                            cell->len));
-    buf_char(out, '\'');
-}
-
 /* Hexadecimal keeps a script readable, but a large value must not double in size. */
 static void put_string(struct buf *out, const struct type *type, const struct cell *cell)
 {
     bool is_utf8 = type->kind >= TYPE_UUID || (type->charset && type->charset->is_utf8);
     if (!is_utf8 && cell->len <= 4096 &&
         (type_is_binary(type) || !charset_is_valid_utf8(cell->bytes, cell->len)))
-        put_hex(out, cell);
+        quote_hex(out, cell->bytes, cell->len);
     else
         quote_bytes(out, cell->bytes, cell->len);
 }
@@ -98,7 +89,7 @@ void dml_put_sought(struct buf *out, const struct column *column, const struct c
         buf_str(out, strcmp(type->charset->name, "utf8mb3") == 0 ? "utf8mb4" : type->charset->name);
         buf_char(out, ' ');
         if (!type->charset->is_utf8) {
-            put_hex(out, cell);
+            quote_hex(out, cell->bytes, cell->len);
             return;
         }
     }

@@ -11,10 +11,10 @@ enum flavour {
 
 struct platform {
     enum flavour flavour;
-    unsigned version;              /* As 80402, 101119 or 40305. */
-    const char *product;           /* For messages. */
-    const struct map *collations;  /* All that it has, if it was asked. Otherwise NULL. */
-    const char *utf8mb4_collation; /* default_collation_for_utf8mb4, or NULL. */
+    unsigned version;               /* As 80402, 101119 or 40305. */
+    const char *product;            /* For messages. */
+    const struct map *collations;   /* All that it has, if it was asked. Otherwise NULL. */
+    bool chooses_utf8mb4_collation; /* It has default_collation_for_utf8mb4. */
 };
 
 enum ability {

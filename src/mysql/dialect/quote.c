@@ -36,6 +36,13 @@ void quote_bytes(struct buf *out, const void *bytes, size_t len)
     buf_end(out, at + 1);
 }
 
+void quote_hex(struct buf *out, const void *bytes, size_t len)
+{
+    buf_str(out, "x'");
+    buf_end(out, escape_hex(buf_reserve(out, 2 * len), bytes, len));
+    buf_char(out, '\'');
+}
+
 bool engine_is_transactional(const char *engine)
 {
     static const char *const names[] = {"InnoDB", "RocksDB", "TokuDB"};

@@ -6,5 +6,7 @@
 void quote_name(struct buf *out, struct name name);
 void quote_bytes(struct buf *out, const void *bytes, size_t len);
 
+/* As x'4D'. */
+void quote_hex(struct buf *out, const void *bytes, size_t len);
 /* Whether a table of this storage engine can roll back and be read at a snapshot. */
 bool engine_is_transactional(const char *engine);

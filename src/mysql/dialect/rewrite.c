@@ -21,12 +21,8 @@ static void put_collation(const struct platform *platform, struct buf *out, cons
 /* MySQL 5.7 cuts a generated column's strings short unless client and connection agree. */
 static bool spoils_literals(const struct platform *platform, const struct statement *statement)
 {
-    if (!platform || platform->flavour != FLAVOUR_MYSQL || platform->version >= 80000)
-        return false;
-    struct lexer lexer = statement_body_lexer(statement);
-    while (lexer.token.kind != TOKEN_END && !lexer_at(&lexer, "AS ("))
-        lexer_next(&lexer);
-    return lexer.token.kind != TOKEN_END;
+    return platform && platform->flavour == FLAVOUR_MYSQL && platform->version < 80000 &&
+           statement_says(statement, "AS (");
 }
 
 void rewrite_put_settings(const struct platform *platform, struct buf *out,
@@ -49,8 +45,7 @@ void rewrite_put_settings(const struct platform *platform, struct buf *out,
     bool mariadb = platform ? platform->flavour == FLAVOUR_MARIADB : context->mariadb;
     if (!mariadb || (platform ? platform->version : context->version) >= 100517)
         buf_printf(out, "explicit_defaults_for_timestamp=%d, ", context->explicit_timestamps);
-    if (platform && platform->utf8mb4_collation && context->utf8mb4_collation &&
-        strcmp(platform->utf8mb4_collation, context->utf8mb4_collation) != 0)
+    if (platform && platform->chooses_utf8mb4_collation && context->utf8mb4_collation)
         buf_printf(out, "default_collation_for_utf8mb4=%s, ", context->utf8mb4_collation);
     if (context->literal_charset && !spoils_literals(platform, statement))
         buf_printf(out, "character_set_connection=%s, ", context->literal_charset);
@@ -89,6 +84,7 @@ static void put_mention(const struct platform *platform, struct buf *out,
     if (mention->role == MENTION_COLLATION) {
         put_collation(platform, out, mention->name);
     } else if (mention->role != MENTION_ENGINE) {
+        buf_str(out, mention->start == mention->end ? " " : ""); /* The text left it out. */
         quote_name(out, renamer->rename(renamer->context, mention));
     } else if (!platform || engine_is_transactional(mention->name)) {
         buf_add(out, statement->sql + mention->start, mention->end - mention->start);

@@ -36,6 +36,8 @@ static const struct {
     {34, "TIME_ROUND_FRACTIONAL", MARIADB_ONLY},
 };
 
+static const char assignment[] = "sql_mode='NO_ENGINE_SUBSTITUTION";
+
 static bool has_mode(size_t at, bool mariadb)
 {
     return modes[at].owner == BOTH || mariadb == (modes[at].owner == MARIADB_ONLY);
@@ -60,11 +62,23 @@ uint64_t sql_mode_parse(const char *names, bool mariadb)
 
 void sql_mode_put(struct buf *out, uint64_t mode, bool mariadb, bool same_flavour)
 {
-    buf_str(out, "sql_mode='NO_ENGINE_SUBSTITUTION");
+    buf_str(out, assignment);
     for (size_t i = 0; i < COUNT_OF(modes); i++) {
         if (mode >> modes[i].bit & 1 && has_mode(i, mariadb) &&
             (same_flavour || modes[i].owner == BOTH))
             buf_printf(out, ",%s", modes[i].name);
     }
     buf_char(out, '\'');
+}
+
+uint64_t sql_mode_find(const char *settings)
+{
+    const char *names = settings ? strstr(settings, assignment) : NULL;
+    if (!names)
+        return 0;
+    names += strlen(assignment);
+    char *list = mem_strndup(names, strcspn(names, "'"));
+    uint64_t mode = sql_mode_parse(list, false);
+    free(list);
+    return mode;
 }

@@ -190,10 +190,7 @@ static bool find_start(struct printer *self, struct conn *conn, struct start *st
         return false;
     start->by_file |= start->place.at.file[0] != '\0';
     range->begun = true;
-    struct buf gtids = {0};
-    gtid_set_put(&gtids, &start->place.gtids);
-    gtid_set_parse(&range->passed, buf_text(&gtids));
-    buf_free(&gtids);
+    gtid_set_merge(&range->passed, &start->place.gtids);
     return range->until.kind != BOUND_NOW || log_find_end(conn, &range->until.place, err);
 }
 

@@ -22,30 +22,11 @@ static struct right right_to_pass(const struct conn *conn)
                : (struct right){{"CONNECTION_ADMIN", "SUPER"}};
 }
 
-/* `line` is one of SHOW GRANTS. */
-static bool line_grants(const char *line, const char *privilege)
-{
-    const char *end = strstr(line, " ON *.* ");
-    if (!end || strncmp(line, "GRANT ", 6) != 0)
-        return false;
-    for (const char *at = line + 6; at < end; at += strspn(at, ", ")) {
-        size_t len = size_min(strcspn(at, ","), (size_t)(end - at));
-        if (len == strlen(privilege) && memcmp(at, privilege, len) == 0)
-            return true;
-        at += len;
-    }
-    return false;
-}
-
 static bool has_right(const struct checker *checker, struct right right)
 {
     bool has = false;
-    for (size_t row = 0; row < checker->grants.row_count; row++) {
-        const char *line = result_text(&checker->grants, row, 0);
-        has |= line_grants(line, "ALL PRIVILEGES");
-        for (const char *const *name = right.names; *name; name++)
-            has |= line_grants(line, *name);
-    }
+    for (const char *const *name = right.names; *name; name++)
+        has |= checker_is_granted(checker, *name, (struct name){0});
     return has;
 }
 

@@ -45,20 +45,10 @@ static struct scan *scan_of(struct conn *conn)
     return conn->scan;
 }
 
-/* Frees the place. */
-static char *checkpoint_of(struct place *place, bool found)
-{
-    struct buf checkpoint = {0};
-    if (found)
-        place_put(&checkpoint, place);
-    place_free(place);
-    return found ? buf_take(&checkpoint) : NULL;
-}
-
 static char *scan_visible(void *conn, struct error *err)
 {
     struct place place = {0};
-    return checkpoint_of(&place, visible_find(conn, &place, err));
+    return place_take(&place, visible_find(conn, &place, err));
 }
 
 static char *scan_snapshot(void *conn, const struct table_info *tables, size_t count,
@@ -68,35 +58,29 @@ static char *scan_snapshot(void *conn, const struct table_info *tables, size_t c
     struct place place = {0};
     /* Nothing ties its binlog to a read, but the log is never ahead. See check/source.c. */
     if (scan->conn->platform.flavour == FLAVOUR_OCEANBASE)
-        return checkpoint_of(&place, log_find_end(conn, &place, err) &&
-                                         flashback_pin(conn, &(int64_t){0}, err));
+        return place_take(&place, log_find_end(conn, &place, err) &&
+                                      flashback_pin(conn, &(int64_t){0}, err));
     scan->in_snapshot =
         snapshot_take(conn, tables, count, lock_timeout_s, &place, &scan->holder, err);
-    return checkpoint_of(&place, scan->in_snapshot);
+    return place_take(&place, scan->in_snapshot);
 }
 
-/* Asks for each value in a form that is exact: SELECT rounds floats, and labels may repeat. */
+/* A document is followed by what tells the types inside it. */
 static void put_column(const struct conn *conn, struct buf *sql, const struct column *column,
                        const struct json_paths *paths)
 {
+    range_put_exact(sql, column);
+    if (column->type.kind != TYPE_JSON)
+        return;
     struct buf name = {0};
     quote_name(&name, (struct name){.name = column->name});
-    enum type_kind kind = column->type.kind;
-    if (kind == TYPE_FLOAT || kind == TYPE_DOUBLE)
-        buf_printf(sql, "%s*1e0", buf_text(&name));
-    else if (kind == TYPE_BIT || kind == TYPE_ENUM || kind == TYPE_SET)
-        buf_printf(sql, "%s|0", buf_text(&name));
+    buf_char(sql, ',');
+    if (endpoint_property(conn->endpoint, "json-as-text"))
+        buf_str(sql, "NULL");
+    else if (paths)
+        json_paths_put_query(paths, buf_text(&name), sql);
     else
-        buf_add(sql, name.data, name.len);
-    if (kind == TYPE_JSON) {
-        buf_char(sql, ',');
-        if (endpoint_property(conn->endpoint, "json-as-text"))
-            buf_str(sql, "NULL");
-        else if (paths)
-            json_paths_put_query(paths, buf_text(&name), sql);
-        else
-            json_put_type_query(buf_text(&name), conn->version, sql);
-    }
+        json_put_type_query(buf_text(&name), conn->version, sql);
     buf_free(&name);
 }
 

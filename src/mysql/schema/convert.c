@@ -341,33 +341,9 @@ static bool convert(const struct convert_target *target, const struct definition
     return true;
 }
 
-static void put_step(struct buf *out, const struct ddl_step *step)
-{
-    size_t len = strlen(step->sql);
-    struct lexer lexer = lexer_over(step->sql, len, (struct lexer_rules){0});
-    if (client_alters_names(step->sql, len) &&
-        lexer_at(&lexer, "CREATE DATABASE|CREATE TABLE|ALTER TABLE")) {
-        client_put_prepared(out, step->sql, len);
-        buf_str(out, ";\n");
-        return;
-    }
-    const char *last_line = strrchr(step->sql, '\n') ? strrchr(step->sql, '\n') : step->sql;
-    const char *gap = strstr(last_line, "--") || strchr(last_line, '#') ? "\n" : "";
-    if (!strchr(step->sql, ';')) {
-        buf_printf(out, "%s%s;\n", step->sql, gap);
-        return;
-    }
-    struct buf delimiter = {0};
-    for (buf_str(&delimiter, "//"); strstr(step->sql, buf_text(&delimiter));)
-        buf_char(&delimiter, '/');
-    buf_printf(out, "DELIMITER %s\n%s\n%s\nDELIMITER ;\n", delimiter.data, step->sql,
-               delimiter.data);
-    buf_free(&delimiter);
-}
-
 static bool list_collations(void *conn, struct map *out, struct error *err)
 {
     return conn_list_collations(conn, out, err);
 }
 
-const struct schema_ops schema_of_mysql = {schema_read, list_collations, convert, put_step};
+const struct schema_ops schema_of_mysql = {schema_read, list_collations, convert, client_put_step};

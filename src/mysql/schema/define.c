@@ -1,9 +1,9 @@
 #include "mysql/schema/define.h"
 
-#include "base/escape.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/dialect/quote.h"
 #include "sql/lexer.h"
+#include "sql/statement_text.h"
 
 /* Under none of these does the text here mean what it says. */
 #define QUOTING_MODES                                                                              \
@@ -45,14 +45,7 @@ static void put_labels(struct buf *out, const struct type *type)
     for (const struct label *label = type->labels; label < type->labels + type->label_count;
          label++) {
         buf_char(out, label == type->labels ? '(' : ',');
-        if (type->charset) {
-            quote_bytes(out, label->text, label->len);
-            continue;
-        }
-        buf_str(out, "x'");
-        buf_end(out, escape_hex(buf_reserve(out, 2 * label->len + ESCAPE_SLACK), label->text,
-                                label->len));
-        buf_char(out, '\'');
+        (type->charset ? quote_bytes : quote_hex)(out, label->text, label->len);
     }
     buf_str(out, type->charset ? ")" : ") CHARACTER SET binary");
 }
@@ -335,9 +328,7 @@ static void put_comments(struct buf *out, struct lexer lexer, const char *from)
 struct statement *define_restate(const struct statement *statement)
 {
     struct statement_context context = statement->context;
-    struct lexer lexer =
-        lexer_over(statement->sql, statement->sql_len,
-                   lexer_rules_for(context.sql_mode, context.mariadb, context.version));
+    struct lexer lexer = statement_lexer(statement);
     const struct table_change *change = &statement->changes[statement->change_count - 1];
     bool creates = statement->kind == STATEMENT_CREATE_TABLE;
     if (!change->after || !change->after->column_count ||

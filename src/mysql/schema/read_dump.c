@@ -6,6 +6,7 @@
 #include "mysql/dialect/sql_mode.h"
 #include "mysql/schema/splitter.h"
 #include "mysql/value/collation.h"
+#include "sql/statement_text.h"
 
 #include <ctype.h>
 
@@ -184,9 +185,8 @@ static bool play(struct dump *dump, struct error *err)
         read_heading(dump);
         dump->context.db = NULL;
     }
-    struct lexer lexer = lexer_over(
-        buf_text(&dump->splitter.statement), text->len,
-        lexer_rules_for(dump->context.sql_mode, dump->context.mariadb, dump->context.version));
+    struct lexer lexer =
+        lexer_over(buf_text(&dump->splitter.statement), text->len, statement_rules(&dump->context));
     if (lexer_accept(&lexer, "USE"))
         dump->context.db = lexer_value(&lexer, &dump->out->arena, NULL);
     else if (lexer_at(&lexer, "SET"))

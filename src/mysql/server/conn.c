@@ -4,6 +4,7 @@
 #include "mysql/server/login.h"
 
 #include <errmsg.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <mysqld_error.h>
 #include <netinet/in.h>
@@ -149,6 +150,8 @@ static struct buf compose(const char *format, va_list args)
             buf_char(&sql, *at);
         } else if (*++at == 'u') {
             buf_u64(&sql, va_arg(args, unsigned));
+        } else if (*at == 'U') {
+            buf_u64(&sql, va_arg(args, uint64_t));
         } else {
             const char *text = va_arg(args, const char *);
             if (*at == 'q')
@@ -212,7 +215,7 @@ void result_free(struct result *result)
     *result = (struct result){0};
 }
 
-static const char *variable(const struct result *variables, const char *name)
+const char *result_variable(const struct result *variables, const char *name)
 {
     const char *value = result_lookup(variables, name);
     return value ? value : "";
@@ -238,47 +241,45 @@ bool conn_list_collations(struct conn *conn, struct map *out, struct error *err)
 
 static void read_profile(struct conn *conn, const struct result *variables)
 {
-    const char *version = variable(variables, "version");
+    const char *version = result_variable(variables, "version");
     conn->mariadb = strstr(version, "MariaDB") != NULL;
     conn->version = event_version_number(version);
-    conn->has_gtids = conn->mariadb || strcmp(variable(variables, "gtid_mode"), "ON") == 0;
-    conn->logs_statements = strcmp(variable(variables, "binlog_format"), "STATEMENT") == 0;
+    conn->has_gtids = conn->mariadb || strcmp(result_variable(variables, "gtid_mode"), "ON") == 0;
+    conn->logs_statements = strcmp(result_variable(variables, "binlog_format"), "STATEMENT") == 0;
     conn->lower_case_names =
-        (unsigned)strtoul(variable(variables, "lower_case_table_names"), NULL, 10);
-    conn->server_id = (uint32_t)strtoul(variable(variables, "server_id"), NULL, 10);
-    if (*variable(variables, "default_collation_for_utf8mb4"))
-        conn->platform.utf8mb4_collation =
-            strstr(variable(variables, "default_collation_for_utf8mb4"), "0900")
-                ? "utf8mb4_0900_ai_ci"
-                : "utf8mb4_general_ci";
+        (unsigned)strtoul(result_variable(variables, "lower_case_table_names"), NULL, 10);
+    conn->server_id = (uint32_t)strtoul(result_variable(variables, "server_id"), NULL, 10);
+    conn->platform.chooses_utf8mb4_collation =
+        *result_variable(variables, "default_collation_for_utf8mb4");
     snprintf(conn->product, sizeof conn->product, "%s %.*s", conn->mariadb ? "MariaDB" : "MySQL",
              (int)strcspn(version, "-"), version);
     conn->platform.flavour = conn->mariadb ? FLAVOUR_MARIADB : FLAVOUR_MYSQL;
     conn->platform.version = conn->version;
     conn->platform.product = conn->product;
     /* It poses as a MySQL, and gives its own version in the comment. */
-    const char *own = strstr(variable(variables, "version_comment"), "OceanBase");
+    const char *own = strstr(result_variable(variables, "version_comment"), "OceanBase");
     if (own) {
         own += strcspn(own, "0123456789");
         conn->platform.flavour = FLAVOUR_OCEANBASE;
-        conn->platform.utf8mb4_collation = NULL; /* It may lack MySQL's other choice. */
+        conn->platform.chooses_utf8mb4_collation = false; /* It may lack MySQL's other choice. */
         conn->platform.version = event_version_number(own);
         snprintf(conn->product, sizeof conn->product, "OceanBase %.*s", (int)strcspn(own, " "),
                  own);
     }
-    conn->loads &=
-        !own && !conn->logs_statements && strcmp(variable(variables, "local_infile"), "ON") == 0;
+    conn->loads &= !own && !conn->logs_statements &&
+                   strcmp(result_variable(variables, "local_infile"), "ON") == 0;
     snprintf(conn->log_owner, sizeof conn->log_owner, "%s",
-             variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
+             result_variable(variables, conn->mariadb ? "server_id" : "server_uuid"));
     /* A cloned server keeps its uuid, and MariaDB has none. Stores keep this, so it is a hash. */
-    char *place = mem_printf("%s:%s %s", variable(variables, "hostname"),
-                             variable(variables, "port"), variable(variables, "datadir"));
+    char *place =
+        mem_printf("%s:%s %s", result_variable(variables, "hostname"),
+                   result_variable(variables, "port"), result_variable(variables, "datadir"));
     snprintf(conn->identity, sizeof conn->identity, "%s %016llx", conn->log_owner,
              (unsigned long long)XXH3_64bits(place, strlen(place)));
     free(place);
-    conn->profile =
-        (struct server_profile){conn->product, conn->identity, conn->lower_case_names != 0,
-                                strtoull(variable(variables, "max_allowed_packet"), NULL, 10)};
+    conn->profile = (struct server_profile){
+        conn->product, conn->identity, conn->lower_case_names != 0,
+        strtoull(result_variable(variables, "max_allowed_packet"), NULL, 10)};
     conn->profile.logs_cascades = own || (!conn->mariadb && conn->version >= 90600);
     conn->profile.rounds_quotients = conn->mariadb;
     conn->profile.dialect = own ? "oceanbase" : conn->mariadb ? "mariadb" : "mysql";
@@ -291,6 +292,15 @@ bool conn_reset(struct conn *conn, struct error *err)
     return conn_run(
         conn, err, "%s%s", conn_settings,
         conn->platform.flavour == FLAVOUR_OCEANBASE ? ", character_set_connection=utf8mb4" : "");
+}
+
+/* A statement may rightly take hours, so a dead peer is found by the network, not by a clock. */
+static void keep_alive(int fd)
+{
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){30}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){3}, sizeof(int));
 }
 
 /* Undoes server-wide settings that would cut a read short, hide a column or add one. */
@@ -307,6 +317,7 @@ static bool set_up(struct conn *conn, struct error *err)
         {"show_gipk_in_create_table_and_information_schema", "ON"},
         {"sql_generate_invisible_primary_key", "OFF"},
     };
+    keep_alive(conn->fd);
     struct buf names = {0};
     for (size_t i = 0; i < COUNT_OF(where_needed); i++)
         buf_printf(&names, ",'%s'", where_needed[i][0]);
@@ -336,7 +347,7 @@ static bool set_up(struct conn *conn, struct error *err)
     }
     bool is_oceanbase = conn->platform.flavour == FLAVOUR_OCEANBASE;
     const char *no_limit = is_oceanbase ? "9223372036854775807" : "18446744073709551615";
-    if (ok && strcmp(variable(&variables, "sql_select_limit"), no_limit) != 0)
+    if (ok && strcmp(result_variable(&variables, "sql_select_limit"), no_limit) != 0)
         ok = conn_run(conn, err, "SET sql_select_limit=%s", no_limit);
     result_free(&variables);
     if (ok && is_oceanbase) {
@@ -351,15 +362,6 @@ static bool set_up(struct conn *conn, struct error *err)
     return ok;
 }
 
-/* A statement may rightly take hours, so a dead peer is found by the network, not by a clock. */
-static void keep_alive(int fd)
-{
-    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){30}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPINTVL, &(int){10}, sizeof(int));
-    setsockopt(fd, IPPROTO_TCP, TCP_KEEPCNT, &(int){3}, sizeof(int));
-}
-
 struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s, struct error *err)
 {
     struct conn *conn = mem_alloc(1, sizeof *conn);
@@ -368,8 +370,9 @@ struct conn *conn_open(const struct endpoint *endpoint, unsigned read_timeout_s,
     conn->profile.max_statement_bytes = MIB;
     if (login(conn, read_timeout_s, err)) {
         conn->fd = fcntl(mysql_get_socket(conn->handle), F_DUPFD_CLOEXEC, 0);
-        keep_alive(conn->fd);
-        if (set_up(conn, err))
+        if (conn->fd < 0)
+            error_format_errno(err, errno, "connect to %s %s", endpoint->role, endpoint->display);
+        else if (set_up(conn, err))
             return conn;
     }
     conn_close(conn);

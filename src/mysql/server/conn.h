@@ -58,7 +58,7 @@ bool conn_query_each(struct conn *conn, const char *sql, size_t len, struct resu
 
 /*
  * The first two for text with arguments: %s is SQL, %q a string to quote, %n a name to quote, %t a
- * database and a table, and %u an unsigned number.
+ * database and a table, %u an unsigned number and %U a uint64_t.
  */
 bool conn_run(struct conn *conn, struct error *err, const char *format, ...);
 bool conn_select(struct conn *conn, struct result *out, struct error *err, const char *format, ...);
@@ -71,6 +71,8 @@ const char *result_text(const struct result *result, size_t row, size_t column);
 uint64_t result_number(const struct result *result, size_t row, size_t column);
 /* Looks a name up in rows of name and value, as SHOW VARIABLES gives them. NULL if absent. */
 const char *result_lookup(const struct result *result, const char *name);
+/* The same, but "" if absent. */
+const char *result_variable(const struct result *result, const char *name);
 void result_free(struct result *result);
 
 /* Whether the server answered, with a refusal, rather than being lost. */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/word.h"
 #include "mysql/ddl/ddl.h"
 #include "mysql/dialect/quote.h"
 #include "mysql/server/mend.h"
@@ -55,10 +56,13 @@ bool describe_table(void *conn, struct name name, struct catalog *catalog,
 {
     struct result shown = {0};
     catalog_remove(catalog, name.db, name.name);
-    if (!conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) &&
-        err->code != ER_NO_SUCH_TABLE && err->code != ER_BAD_DB_ERROR)
-        return error_wrap(err, "describe %s.%s", name.db, name.name);
-    return take_definition(conn, name, &shown, catalog, definition, err);
+    if (conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) ||
+        err->code == ER_NO_SUCH_TABLE || err->code == ER_BAD_DB_ERROR)
+        return take_definition(conn, name, &shown, catalog, definition, err);
+    if (err->code == ER_TABLEACCESS_DENIED_ERROR) /* `check` stops here too, so it cannot tell. */
+        error_advise(err, "GRANT SELECT on the whole table, not only on columns, or --exclude %s",
+                     word_of("%n.%n", name.db, name.name).text);
+    return error_wrap(err, "describe %s.%s", name.db, name.name);
 }
 
 bool describe_databases(struct conn *conn, struct result *databases, struct error *err)
@@ -176,16 +180,20 @@ bool describe_sizes(void *self, struct inventory *inventory, struct error *err)
     return ok;
 }
 
+const char *describe_find_counter(const char *definition)
+{
+    const char *options = strstr(definition, "\n) ");
+    return options ? strstr(options, " AUTO_INCREMENT=") : NULL;
+}
+
 /* information_schema may be a day behind. */
 bool describe_counter(void *conn, struct name name, uint64_t *next, struct error *err)
 {
-    static const char mark[] = " AUTO_INCREMENT=";
     struct result shown = {0};
     bool ok = conn_select(conn, &shown, err, "SHOW CREATE TABLE %t", name.db, name.name) ||
               err->code == ER_NO_SUCH_TABLE;
-    const char *options = strstr(result_text(&shown, 0, 1), "\n) ENGINE="),
-               *at = options ? strstr(options, mark) : NULL;
-    *next = at ? strtoull(at + strlen(mark), NULL, 10) : 0;
+    const char *at = describe_find_counter(result_text(&shown, 0, 1));
+    *next = at ? strtoull(strchr(at, '=') + 1, NULL, 10) : 0;
     result_free(&shown);
     return ok;
 }

@@ -18,5 +18,7 @@ bool describe_databases(struct conn *conn, struct result *databases, struct erro
 /* Rows of a table's name and its database's, which may differ from `db` in letter case. */
 bool describe_table_names(struct conn *conn, const char *db, struct result *tables,
                           struct error *err);
+/* The " AUTO_INCREMENT=" among the options in what SHOW CREATE TABLE gives, or NULL. */
+const char *describe_find_counter(const char *definition);
 bool describe_counter(void *conn, struct name name, uint64_t *next, struct error *err);
 bool describe_side_effects(void *conn, struct name name, struct buf *out, struct error *err);

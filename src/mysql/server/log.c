@@ -60,13 +60,12 @@ bool log_find_end(struct conn *conn, struct place *end, struct error *err)
 
 bool log_find_gtids(struct conn *conn, struct place *place, struct error *err)
 {
-    char offset[24];
-    snprintf(offset, sizeof offset, "%llu", (unsigned long long)place->at.offset);
     struct result found = {0};
     gtid_set_free(&place->gtids);
     place->has_gtids = false;
     bool ok =
-        conn_select(conn, &found, err, "SELECT BINLOG_GTID_POS(%q, %s)", place->at.file, offset) &&
+        conn_select(conn, &found, err, "SELECT BINLOG_GTID_POS(%q, %U)", place->at.file,
+                    place->at.offset) &&
         (!found.row_count || !found.fields->bytes || read_gtids(found.fields->bytes, place, err));
     result_free(&found);
     return ok;
@@ -91,10 +90,8 @@ static bool has_boundary(struct conn *conn, const struct result *files, const st
     for (size_t row = 0; row < files->row_count; row++)
         *has |= strcmp(result_text(files, row, 0), at->file) == 0 &&
                 at->offset <= result_number(files, row, 1);
-    char offset[24];
-    snprintf(offset, sizeof offset, "%llu", (unsigned long long)at->offset);
-    bool ok =
-        !*has || conn_run(conn, err, "SHOW BINLOG EVENTS IN %q FROM %s LIMIT 1", at->file, offset);
+    bool ok = !*has ||
+              conn_run(conn, err, "SHOW BINLOG EVENTS IN %q FROM %U LIMIT 1", at->file, at->offset);
     *has &= ok;
     return ok || !error_is_passing(err);
 }
@@ -163,19 +160,17 @@ bool log_check_place(struct conn *conn, const struct place *place, struct error 
 
 static double setting(const struct result *variables, const char *name)
 {
-    const char *value = result_lookup(variables, name);
-    return value ? strtod(value, NULL) : 0;
+    return strtod(result_variable(variables, name), NULL);
 }
 
 bool log_read_retention(struct conn *conn, struct log_retention *out, struct error *err)
 {
     struct result variables = {0}, managed = {0};
     bool ok = conn_select(conn, &variables, err, "SHOW GLOBAL VARIABLES LIKE %q", "%expire_logs%");
-    const char *purges = result_lookup(&variables, "binlog_expire_logs_auto_purge");
     out->seconds = (int64_t)setting(&variables, "binlog_expire_logs_seconds");
     if (!out->seconds)
         out->seconds = (int64_t)(setting(&variables, "expire_logs_days") * 86400);
-    if (purges && strcmp(purges, "OFF") == 0)
+    if (strcmp(result_variable(&variables, "binlog_expire_logs_auto_purge"), "OFF") == 0)
         out->seconds = 0;
     out->managed = ok && conn_select(conn, &managed, err,
                                      "SELECT value FROM mysql.rds_configuration "

@@ -92,9 +92,9 @@ bool mend_definition(struct conn *conn, struct name table, const struct field *d
         copied = ok ? lexer.consumed : start;
         if (!ok && conn_was_refused(err)) {
             log_warn_once("a label or the default of %s.%s.%s has a '?', which is also how the %s "
-                          "shows an emoji; "
-                          "if it is one, GRANT CREATE TEMPORARY TABLES so that it can be read",
-                          table.db, table.name, column, conn->endpoint->role);
+                          "shows an emoji; to tell them apart the account must be able to CREATE "
+                          "TEMPORARY TABLES (%s)",
+                          table.db, table.name, column, conn->endpoint->role, err->message);
             ok = true;
         }
     }

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "mysql/server/background.h"
 #include "mysql/server/defer.h"
+#include "mysql/server/describe.h"
 #include "mysql/server/infile.h"
 
 #include <mysqld_error.h>
@@ -248,7 +249,7 @@ static bool session_fingerprint(void *conn, struct name name, bool with_rows, st
     if (ok && with_rows && shown.row_count)
         ok = conn_select(conn, &sum, err, "CHECKSUM TABLE %t", name.db, name.name);
     /* The counter is left out: a restart of the server can change it. */
-    const char *text = result_text(&shown, 0, 1), *counter = strstr(text, " AUTO_INCREMENT=");
+    const char *text = result_text(&shown, 0, 1), *counter = describe_find_counter(text);
     buf_add(out, text, counter ? (size_t)(counter - text) : strlen(text));
     buf_printf(out, "%s;%s;", counter ? counter + 1 + strcspn(counter + 1, " ") : "",
                result_text(&sum, 0, 1));

@@ -70,12 +70,10 @@ static bool count_later(struct conn *conn, const struct log_pos *at, uint64_t wa
     enum {
         EVENTS_EACH = 64
     };
-    char offset[24];
-    snprintf(offset, sizeof offset, "%llu", (unsigned long long)at->offset);
     struct result events = {0}, ordered = {0};
     bool ok = conn_select(conn, &ordered, err, "SELECT @@global.binlog_order_commits") &&
-              conn_select(conn, &events, err, "SHOW BINLOG EVENTS IN %q FROM %s LIMIT %u", at->file,
-                          offset, (unsigned)size_min(wanted, 1000) * 2 * EVENTS_EACH);
+              conn_select(conn, &events, err, "SHOW BINLOG EVENTS IN %q FROM %U LIMIT %u", at->file,
+                          at->offset, (unsigned)size_min(wanted, 1000) * 2 * EVENTS_EACH);
     *count = 0;
     for (size_t row = 0; row < events.row_count; row++) {
         const char *kind = result_text(&events, row, 2);
