@@ -11,7 +11,7 @@ LAYERS = [
     ["base"],
     ["model"],
     ["sql", "state", "store"],
-    ["catalog", "format", "transform", "driver"],
+    ["format", "transform", "driver"],
     ["engine"],
     ["mysql", "postgres", "oracle", "oceanbase", "kafka", "file", "plugin"],
     ["job"],
