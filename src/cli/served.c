@@ -203,10 +203,12 @@ bool served_run_task(struct job_draft *draft, struct error *err)
         if (strcmp(task, "schema") == 0)
             ok = report_schema(draft, target, err);
         else if (strcmp(task, "reverse") == 0)
-            ok = run_reverse(draft, target, err);
+            ok = draft_refuse_dry_run(draft, target, "reverse sync", err) &&
+                 run_reverse(draft, target, err);
+        else if (strcmp(task, "remove") == 0) /* Any records of that name are a real job's. */
+            ok = draft_find_dry_run(draft, target) || for_each_way(draft, target, remove_job, err);
         else
-            ok = for_each_way(draft, target,
-                              strcmp(task, "remove") == 0 ? remove_job : report_records, err);
+            ok = for_each_way(draft, target, report_records, err);
     }
     return ok;
 }

@@ -127,6 +127,8 @@ static bool share_capture(const struct branches *all, struct fan **fan, struct e
     size_t count = 0;
     for (size_t i = 0; i < all->count; i++) {
         struct spec *spec = run_spec(all->items[i].run);
+        if (settings_text(&all->items[i].settings, OPTION_DRY_RUN))
+            continue;
         if (fan_suits(spec))
             *ARRAY_PUSH(specs, count) = spec;
         else if (spec->streams && rules_conceal(&spec->stage.rules))

@@ -157,6 +157,21 @@ def test_the_command_line_wins_and_rules_add_up(show):
     assert "no option --undo" in show(YAML, "--undo", status=USAGE).error
 
 
+def test_a_dry_run_is_not_lost_with_its_command(show):
+    source = "source: mysql://db.invalid/shop\n"
+    one = source + "target: mysql://a.invalid\n"
+    several = source + "targets: [mysql://a.invalid, {target: mysql://b.invalid, dry-run: yes}]"
+    for text in (one + "dry-run: yes", several):
+        for words in (["cutover"], ["cutover", "--undo"], ["verify", "--repair"]):
+            error = show(text, "--command", *words, status=USAGE).error
+            assert "job.yaml:" in error and "has no dry run" in error
+        for command in ("verify", "check"):
+            show(text, "--command", command)
+        assert "--dry-run" in show(text, "--command", "copy").out
+    show(one + "dry-run: yes", "--command", "tail", status=USAGE)
+    show(one + "dry-run: no", "--command", "cutover")
+
+
 def test_each_target_has_the_common_keys_and_its_own(show):
     text = """
         source: mysql://db.invalid/shop

@@ -104,6 +104,17 @@ def test_a_job_from_creation_to_removal(dbweir, folder, app, source, target, acc
     assert "hunter2" not in shown + api.run.err and TOKEN not in api.run.err
 
 
+def test_a_dry_run_neither_reverses_nor_removes_its_namesake(dbweir, folder, app, target):
+    dbweir("copy", app, target.url())
+    (folder / "app.yaml").write_text(f"source: {app}\ntarget: {target.url()}\ndry-run: yes\n")
+    (folder / ".serve").mkdir()
+    (folder / ".serve/app.reverse").touch()
+    api = Served(dbweir, "serve", folder)
+    api.run.says("reverse sync has no dry run")
+    api("DELETE", f"{JOBS}/app", status=204)
+    assert target.value("SELECT COUNT(*) FROM _dbweir._dbweir_jobs") == 1
+
+
 def test_failing_jobs_start_again_and_harm_no_other(dbweir, folder, app, source, target):
     (folder / "good.yaml").write_text(f"source: ${{FROM}}\ntarget: {target.url()}\n")
     (folder / "bad.yaml").write_text("sorce: x\n")

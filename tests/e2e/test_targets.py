@@ -182,3 +182,11 @@ def test_a_servers_own_table_is_captured_beside_all_others(dbweir, tmp_path, sou
     source.query("DELETE FROM mysql.help_keyword WHERE name = 'dbweir'")
     dbweir("run", path, "--command", "sync", "--from", start, *UNTIL_CAUGHT_UP)
     assert [line["op"] for line in json_lines(tmp_path / "own")] == ["insert", "delete"]
+
+
+def test_a_target_in_a_dry_run_has_no_part_in_the_capture(dbweir, tmp_path, target, ledger):
+    targets = {"db": {"target": target.url(), "dry-run": True}, "files": "file:out"}
+    path = job_file(tmp_path, source=ledger, state="own", targets=targets)
+    assert "nothing has been written" in dbweir("run", path, *UNTIL_CAUGHT_UP).out
+    assert [entry.name for entry in (tmp_path / "own").iterdir()] == ["target-files"]
+    assert target.tables("app") == []

@@ -72,6 +72,29 @@ static int rank_of(const struct entry *entry)
     return entry->offset == FROM_COMMAND_LINE ? 3 : entry->target ? 2 : 1;
 }
 
+const struct entry *draft_find_dry_run(const struct job_draft *draft, size_t target)
+{
+    const struct entry *found = NULL;
+    for (size_t i = 0; i < draft->entry_count; i++) {
+        const struct entry *entry = &draft->entries[i];
+        if (entry->id == OPTION_DRY_RUN && (!entry->target || entry->target == target) &&
+            (!found || rank_of(entry) >= rank_of(found)))
+            found = entry;
+    }
+    return found && !found->is_off ? found : NULL;
+}
+
+bool draft_refuse_dry_run(const struct job_draft *draft, size_t target, const char *what,
+                          struct error *err)
+{
+    const struct entry *entry = draft_find_dry_run(draft, target);
+    if (!entry)
+        return true;
+    error_format(err, ERROR_USAGE, "the job is a dry run, and %s has no dry run", what);
+    error_advise(err, "nothing has been changed; take dry-run out of the file to do it for real");
+    return draft_blame(draft, entry->offset, err);
+}
+
 /* Rules add up, so that a target's own mask cannot undo one that is for all. */
 static bool adds_up(enum option_id id)
 {

@@ -34,6 +34,11 @@ bool draft_blame(const struct job_draft *draft, size_t offset, struct error *err
 
 /* The value that is written for exactly that target, or with 0 for all; NULL if there is none. */
 const char *draft_value(const struct job_draft *draft, size_t target, enum option_id id);
+/* The entry that makes that target's job a dry run, whatever the command now is; or NULL. */
+const struct entry *draft_find_dry_run(const struct job_draft *draft, size_t target);
+/* Fails if there is one. For `what` would change something, and has no such option. */
+bool draft_refuse_dry_run(const struct job_draft *draft, size_t target, const char *what,
+                          struct error *err);
 /*
  * Fills zeroed settings for one target, counted from 1, out of the first `count` entries and those
  * of the endpoints. The caller frees their arena.

@@ -112,13 +112,29 @@ static bool check_endpoints(const struct job_draft *draft, bool is_own_command, 
                      command->name);
 }
 
+/* Another command leaves out the keys that it does not know, but must not leave out this one. */
+static bool check_dry_run(const struct job_draft *draft, struct error *err)
+{
+    enum command_id command = draft->command;
+    bool repairs = false;
+    for (size_t i = 0; i < draft->entry_count; i++)
+        repairs |= draft->entries[i].id == OPTION_REPAIR && !draft->entries[i].is_off;
+    bool only_reads = command == COMMAND_CHECK || command == COMMAND_SCHEMA ||
+                      command == COMMAND_EVENTS || (command == COMMAND_VERIFY && !repairs);
+    bool ok = true, is_safe = only_reads || options[OPTION_DRY_RUN].commands >> command & 1;
+    for (size_t target = 1; ok && !is_safe && target <= job_file_count(draft); target++)
+        ok =
+            draft_refuse_dry_run(draft, target, repairs ? "--repair" : commands[command].name, err);
+    return ok;
+}
+
 bool job_file_load(struct job_draft *draft, const char *path, const struct settings *given,
                    struct error *err)
 {
     draft->given = given;
     return job_text_read(&draft->file, path, &draft->arena, err) &&
            find_folder(draft, path, settings_text(given, OPTION_CONFINE), err) &&
-           read_entries(draft, err) && read_given(draft, given, err) &&
+           read_entries(draft, err) && read_given(draft, given, err) && check_dry_run(draft, err) &&
            check_endpoints(draft, !given->values[OPTION_COMMAND].count, err);
 }
 
