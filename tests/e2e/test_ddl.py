@@ -223,6 +223,21 @@ def test_gh_ost_becomes_one_alter_across_restarts(dbweir, source, target, app, t
     assert_one_alter(source, target, start)
 
 
+@pytest.mark.any_flavour
+@pytest.mark.parametrize(
+    "ddl", ["TRUNCATE item", "TRUNCATE _item_gho", "ALTER TABLE item ADD n INT"]
+)
+def test_ddl_that_parts_a_table_from_its_working_copy(dbweir, source, target, app, ddl):
+    dbweir("copy", app, target.url())
+    source.script(
+        GH_OST.replace("UPDATE _item_gho SET fee = 4", f"UPDATE _item_gho SET fee = 4; {ddl}"),
+        "app",
+    )
+    assert "run migrate" in dbweir("sync", app, target.url(), *UNTIL_CAUGHT_UP, status=FAILED).err
+    dbweir("migrate", app, target.url(), *UNTIL_CAUGHT_UP)
+    assert_same(source, target, "app")
+
+
 def test_table_that_is_only_named_like_a_working_copy_keeps_its_rows(dbweir, source, target, app):
     dbweir("copy", app, target.url())
     swap = """

@@ -450,6 +450,8 @@ static bool decide(struct barrier *barrier, struct job_table **tables, size_t co
                  SHOWN_SQL_BYTES / 3, statement->sql);
     if (barrier->before_snapshot)
         return give_up_tables(barrier, tables, count, err);
+    for (size_t i = 0; (!barrier->skips || is_echo) && i < count; i++)
+        shadow_disown(job, tables[i]);
     if (!barrier->skips && raced_with_copy(barrier, tables, count))
         return barrier_recopy(barrier, "came between the snapshot and the reading of its table",
                               err);

@@ -83,12 +83,12 @@ void shadow_note(struct barrier *barrier, struct job_table *table)
     const struct job_table *model = model_of_copy(job, table->source);
     if (statement->kind == STATEMENT_CREATE_TABLE)
         table->holds = model != NULL;
-    if (!table->holds || statement->kind == STATEMENT_CREATE_TABLE ||
-        statement->kind == STATEMENT_TRUNCATE)
+    if (!table->holds || statement->kind == STATEMENT_CREATE_TABLE)
         return;
     /* The tool gives each row its own time, or its own random value. */
     table->holds = model && !stage_merges_name(&job->spec->stage, model->source) &&
-                   statement->fill == FILL_CONSTANT && statement->kind != STATEMENT_UNKNOWN;
+                   statement->fill == FILL_CONSTANT && statement->kind != STATEMENT_UNKNOWN &&
+                   statement->kind != STATEMENT_TRUNCATE;
     if (model && table->holds) {
         struct buf script = {0};
         table->holds = !barrier_render(barrier, model->target, &script);
@@ -97,6 +97,17 @@ void shadow_note(struct barrier *barrier, struct job_table *table)
         buf_free(&script);
     }
     progress_set_state(&job->progress, table, table->state);
+}
+
+void shadow_disown(struct job *job, const struct job_table *model)
+{
+    for (size_t i = 0; i < job->progress.tables.count; i++) {
+        struct job_table *copy = job->progress.tables.entries[i].value;
+        if (copy->holds && model_of_copy(job, copy->source) == model) {
+            copy->holds = false;
+            progress_set_state(&job->progress, copy, copy->state);
+        }
+    }
 }
 
 static bool on_trigger(struct barrier *barrier, bool *handled, struct error *err)
