@@ -1,10 +1,12 @@
 #include "engine/progress.h"
 
+#include "base/clock.h"
 #include "engine/lease/lease.h"
 
 enum {
     FORMAT_VERSION = 1,
-    LEDGER_ROWS = 500, /* Then they are folded into the low-water checkpoint. */
+    FIRST_EPOCHS = 1 << 22, /* Half of what copy/pending.c has room for. */
+    LEDGER_ROWS = 500,      /* Then they are folded into the low-water checkpoint. */
 };
 
 #define OWN(table) ((struct name){progress->db, OWN_PREFIX "_" table})
@@ -230,18 +232,21 @@ static bool create_job(struct progress *progress, const char *mapping, bool *is_
     struct writer *writer = progress->writer;
     const struct name leftovers[] = {OWN("slots"),  OWN("ledger"),  OWN("parts"),  OWN("tables"),
                                      OWN("chunks"), OWN("pending"), OWN("catalog")};
+    /* A frozen owner of a removed job by this name must not find its own epoch here. */
+    uint64_t epoch = 1 + (uint64_t)clock_wall_us() % FIRST_EPOCHS;
     add_tables(progress);
     writer_add(writer, "BEGIN");
-    writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, 1, %q)",
-               OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, mapping);
+    writer_add(writer, "INSERT INTO %t (job, version, epoch, mapping) VALUES (%q, %u, %u, %q)",
+               OWN("jobs"), progress->job, (uint64_t)FORMAT_VERSION, epoch, mapping);
     for (size_t i = 0; i < COUNT_OF(leftovers); i++)
         writer_add(writer, "DELETE FROM %t WHERE job = %q", leftovers[i], progress->job);
-    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, 1, 0, NULL)", OWN("slots"), progress->job);
+    writer_add(writer, "INSERT INTO %t VALUES (%q, 0, %u, 0, NULL)", OWN("slots"), progress->job,
+               epoch);
     writer_add(writer, "COMMIT");
     *is_ours = writer_flush(writer, err);
     if (*is_ours) {
         progress->exists = true;
-        progress->epoch = 1;
+        progress->epoch = epoch;
         progress->mapping = mem_strdup(mapping);
         return true;
     }

@@ -8,7 +8,7 @@ import judge
 import judge_postgres
 from harness import CAUGHT_UP, COPYING, FAILED, UNTIL_CAUGHT_UP, USAGE
 from samples import APP, add_ballast
-from testbed import Postgres
+from testbed import Postgres, wait_until
 
 STANDING_BY, TAKEN = "standing by", "taken this job over"
 EPOCHS = "SELECT CAST(job AS CHAR), epoch FROM _dbweir._dbweir_jobs ORDER BY job"
@@ -83,6 +83,7 @@ def test_a_long_wait_keeps_the_lease_and_writes_nothing(dbweir, source, target, 
     source.script(APP.replace("app", "paused"))
     jobs = [("migrate", url, target.url()) for url in (app, source.url("paused"))]
     owners = [dbweir.start(*job).says(CAUGHT_UP) for job in jobs]
+    epochs = target.query(EPOCHS)
     dbweir("job", "pause", "paused")
     standbys = [dbweir.start(*job).says(STANDING_BY) for job in jobs]
     with target.connect() as holder, target.connect() as clock:
@@ -95,7 +96,7 @@ def test_a_long_wait_keeps_the_lease_and_writes_nothing(dbweir, source, target, 
         owners[0].until(lambda: not target.query(silent), "a silent connection to be ended")
         assert target.position() == before
     judge.wait_same(owners[0], source, target, "app")
-    assert target.query(EPOCHS) == [("app", 1), ("paused", 1)]
+    assert target.query(EPOCHS) == epochs and len(epochs) == 2
     for run in standbys + owners:
         run.stop()
 
@@ -139,13 +140,33 @@ def test_a_standby_does_not_start_a_removed_job_afresh(dbweir, target, app, tmp_
 
 
 @pytest.mark.any_flavour
+def test_a_frozen_owner_has_no_claim_to_a_job_made_again(dbweir, source, target, app, tmp_path):
+    owner = dbweir.start("migrate", app, target.url()).says(CAUGHT_UP)
+    owner.process.send_signal(signal.SIGSTOP)
+    elsewhere = ("--state", tmp_path / "elsewhere")
+    migrate = ("migrate", app, target.url(), *UNTIL_CAUGHT_UP, *elsewhere)
+    dbweir(*migrate)
+    dbweir("job", "remove", "app", *elsewhere)
+    dbweir(*migrate, "--existing", "drop")
+    source.query("INSERT INTO app.log VALUES ('late')")
+    owner.process.send_signal(signal.SIGCONT)
+    late = "SELECT * FROM app.log"
+    wait_until(
+        lambda: owner.process.poll() is not None or ("late",) in target.query(late), "its end"
+    )
+    assert ("late",) not in target.query(late)
+    assert TAKEN in owner.wait(FAILED).error
+
+
+@pytest.mark.any_flavour
 def test_a_standby_takes_both_directions(dbweir, source, target, app):
     dbweir("copy", app, target.url())
     sync = ("sync", app, target.url(), "--two-way", "--back-from", target.position())
     owner = dbweir.start(*sync)
     owner.until(lambda: owner.err.count(CAUGHT_UP) == 2, "both directions")
+    ((_, epoch),) = source.query(EPOCHS)
     standby = dbweir.start(*sync).says(STANDING_BY)
-    assert source.query(EPOCHS) == [("app-back", 1)]
+    assert source.query(EPOCHS) == [("app-back", epoch)]
     owner.kill()
     source.query("INSERT INTO app.log VALUES ('there')")
     target.query("INSERT INTO app.log VALUES ('back')")
