@@ -305,17 +305,14 @@ static bool is_sound(unsigned kind, unsigned parts)
         [CHANGE_INSERT] = PART_TXN | PART_TABLE | PART_AFTER,
         [CHANGE_UPDATE] = PART_TXN | PART_TABLE | PART_BEFORE | PART_AFTER,
         [CHANGE_DELETE] = PART_TXN | PART_TABLE | PART_BEFORE,
-        [CHANGE_READ] = PART_TABLE | PART_AFTER,
+        [CHANGE_READ] = PART_TXN | PART_TABLE | PART_AFTER,
         [CHANGE_BEGIN] = PART_TXN,
         [CHANGE_COMMIT] = PART_TXN,
         [CHANGE_STATEMENT] = PART_TXN,
         [CHANGE_HEARTBEAT] = PART_TXN,
-        [CHANGE_COPIED] = PART_TABLE,
     };
     unsigned optional = PART_NEW_TXN | PART_NEW_TABLE | PART_NEW_OFFSET | PART_DETAILS;
-    return kind < COUNT_OF(needed) &&
-           ((parts & ~optional) | PART_TXN) == (needed[kind] | PART_TXN) &&
-           (parts & needed[kind]) == needed[kind];
+    return kind < COUNT_OF(needed) && (parts & ~optional) == needed[kind];
 }
 
 bool codec_unpack(struct cursor body, const struct table_list *tables, struct batch *out)
@@ -343,7 +340,7 @@ bool codec_unpack(struct cursor body, const struct table_list *tables, struct ba
                 return false;
             batch_add_statement(out, txn, statement);
         } else {
-            batch_add(out, kind, parts & PART_TXN ? txn : NULL);
+            batch_add(out, kind, txn);
         }
         struct change *change = &out->changes[out->change_count - 1];
         change->flags = (uint8_t)(first >> 4 | (is_unidentified ? CHANGE_UNIDENTIFIED : 0));

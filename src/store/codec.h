@@ -8,7 +8,7 @@
 
 #include "store/schemas.h"
 
-/* Numbers the tables that it meets. */
+/* Numbers the tables that it meets. Each change needs a transaction, and none is CHANGE_COPIED. */
 void codec_pack(const struct batch *batch, struct table_numbers *numbers, struct buf *out);
 /* `body` must be in the batch's arena, as cells point into it. False if it is malformed. */
 bool codec_unpack(struct cursor body, const struct table_list *tables, struct batch *out);

@@ -57,7 +57,7 @@ static bool take_changes(struct wire_reader *reader, struct cursor cur, bool may
         return false;
     if (out->change_count == first)
         return may_lack && !reader->listed_count;
-    return out->change_count == first + 1 && out->changes[first].txn;
+    return out->change_count == first + 1;
 }
 
 static bool take_barrier(struct wire_reader *reader, struct cursor cur, struct batch *out)

@@ -13,8 +13,8 @@ static bool comes_back(struct type type, struct cell cell)
     struct table *table = table_new("d", "t");
     *ARENA_PUSH(&table->arena, table->columns, table->column_count) = (struct column){"c", type};
     struct batch *batch = batch_new(), *back = batch_new();
-    *batch_add(batch, CHANGE_READ, NULL) =
-        (struct change){CHANGE_READ, .table = table_seal(table), .after = &cell};
+    *batch_add(batch, CHANGE_READ, NULL) = (struct change){
+        CHANGE_READ, .txn = &(struct txn){"", "", ""}, .table = table_seal(table), .after = &cell};
     struct table_numbers numbers = {0};
     struct table_list tables = {0};
     struct buf changes = {0}, schemas = {0};

@@ -63,9 +63,8 @@ static void add_rows(struct batch *batch, const struct txn *txn, const struct ta
     }
     *batch_add(batch, CHANGE_DELETE, txn) =
         (struct change){CHANGE_DELETE, CHANGE_UNIDENTIFIED, 4, 0, txn, table, last};
-    *batch_add(batch, CHANGE_READ, NULL) =
-        (struct change){CHANGE_READ, .table = table, .after = last};
-    batch_add(batch, CHANGE_COPIED, NULL)->table = table;
+    *batch_add(batch, CHANGE_READ, txn) =
+        (struct change){CHANGE_READ, .txn = txn, .table = table, .after = last};
 }
 
 static struct statement *make_statement(const struct table *before, const struct table *after)
@@ -271,8 +270,13 @@ static void try_unpack(const struct packed *packed)
     struct batch *out = batch_new();
     struct table_numbers numbers = {0};
     struct buf again = {0};
-    if (unpack(packed, out))
+    bool ok = unpack(packed, out);
+    if (ok)
         codec_pack(out, &numbers, &again);
+    for (size_t i = 0; ok && i < out->change_count; i++) {
+        assert_non_null(out->changes[i].txn);
+        assert_int_not_equal(out->changes[i].kind, CHANGE_COPIED);
+    }
     buf_free(&again);
     schemas_free_numbers(&numbers);
     batch_unref(out);
