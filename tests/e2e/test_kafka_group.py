@@ -190,6 +190,11 @@ def test_refusals(dbweir, source, postgres, kafka, prefix):
     error = dbweir(*consume, status=FAILED).error
     assert f"partition 0, offset {offset}" in error and "damaged" in error
 
+    kafka.delete(prefix)
+    assert f"the topic {prefix} is gone" in dbweir(*consume, status=FAILED).error
+    postgres.query("DELETE FROM _dbweir._dbweir_partitions")
+    assert "no topic" in dbweir(*consume, status=FAILED).error
+
 
 def test_changes_between_two_halves_of_a_copy(dbweir, source, postgres, kafka, prefix):
     """No reader has the parents, whose changes cascade, nor a table that is then renamed."""

@@ -302,9 +302,13 @@ static bool join(struct run *run, struct error *err)
     member->suggestions.stage = &spec->stage;
     suggestions_offer(&member->suggestions, &member->request);
     char *group = mem_printf("dbweir.%s.%s", spec->name, member->token);
-    member->reader = member->ops->open(&member->request, group, &member->share, err);
+    struct result topics = {0};
+    bool ok = seats_list_topics(member, &topics, err) &&
+              (member->reader = member->ops->open(&member->request, group, &member->share, err)) &&
+              seats_check_topics(member, &topics, err);
+    arena_free(&topics.arena);
     free(group);
-    if (!member->reader)
+    if (!ok)
         return false;
     if (!member->share->count && spec->until) {
         error_format(err, ERROR_CONFIG, "%s has no topic", spec->source.display);

@@ -38,6 +38,11 @@ struct member {
 /* Makes the group's tables and its row if need be, and reads the row. */
 bool seats_enrol(struct member *member, struct error *err);
 bool seats_read_group(struct member *member, struct error *err);
+/* The topics that the group has read. Ask before the source lists its own, which may grow. */
+bool seats_list_topics(struct member *member, struct result *out, struct error *err);
+/* Fails if the source no longer has one of them. */
+bool seats_check_topics(const struct member *member, const struct result *topics,
+                        struct error *err);
 /* Records where each partition starts, unless some member has. */
 bool seats_begin(struct member *member, struct error *err);
 /* Fences the last owners of the partitions that are `mine`, and sets their `next`. */

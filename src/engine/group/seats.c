@@ -123,6 +123,34 @@ bool seats_begin(struct member *member, struct error *err)
     return error_hint(err, "give this one another --name");
 }
 
+bool seats_list_topics(struct member *member, struct result *out, struct error *err)
+{
+    writer_add(&member->job.writer, "SELECT DISTINCT topic FROM %t WHERE job = %q",
+               OWN("partitions"), member->spec->name);
+    return writer_query(&member->job.writer, out, err);
+}
+
+bool seats_check_topics(const struct member *member, const struct result *topics, struct error *err)
+{
+    const struct share *share = member->share;
+    struct map there = {0};
+    for (size_t i = 0; i < share->count; i++)
+        *map_slot(&there, share->partitions[i].topic, strlen(share->partitions[i].topic)) = &there;
+    const struct field *gone = NULL;
+    for (size_t i = 0; !gone && i < topics->row_count; i++) {
+        if (!map_get(&there, topics->fields[i].bytes, topics->fields[i].len))
+            gone = &topics->fields[i];
+    }
+    map_free(&there);
+    if (!gone)
+        return true;
+    error_format(err, ERROR_PURGED, "%s: the topic %s is gone, perhaps with messages unread",
+                 member->spec->source.display, gone->bytes);
+    return error_hint(
+        err, "if the target has all that it held, delete that topic's rows from %s.%s there",
+        member->spec->progress_db, OWN_PREFIX "_partitions");
+}
+
 /* A partition without a row gets a negative `next`. */
 static bool load(struct member *member, bool ours_too, struct error *err)
 {
