@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 import pytest
 
-from harness import CAUGHT_UP, FAILED, UNTIL_CAUGHT_UP, USAGE, only_if
+from harness import CAUGHT_UP, FAILED, TRY_AGAIN, UNTIL_CAUGHT_UP, USAGE, only_if
 from judge import assert_same, contents
 from samples import APP
 
@@ -113,3 +113,13 @@ def test_a_server_without_tls_never_gets_the_bare_password(
         dbweir("schema", url, "--to", "mysql", env=env, status=status)
     assert heard
     assert LETTERS.encode() not in heard
+
+
+@pytest.mark.any_flavour
+def test_postgres_that_is_full_is_worth_another_try(dbweir, app, postgres):
+    assert "nowhere" in dbweir("copy", app, postgres.url("nowhere"), status=FAILED).error
+    postgres.as_superuser("CREATE ROLE latecomer LOGIN CONNECTION LIMIT 0")
+    try:
+        dbweir("copy", app, postgres.url(user="latecomer"), status=TRY_AGAIN)
+    finally:
+        postgres.as_superuser("DROP ROLE latecomer")

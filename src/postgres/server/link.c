@@ -172,6 +172,23 @@ static void ignore_notice(void *context, const char *message)
     (void)message;
 }
 
+/*
+ * The server's answer, "SEVERITY:  text", is in its own language. The library gives the SQLSTATE of
+ * a login only in a verbose message, which can be asked for only once a first login has been tried.
+ */
+static bool is_refusal_final(struct link *link)
+{
+    static const char mark[] = ":  ";
+    if (!strstr(PQerrorMessage(link->handle), mark))
+        return false;
+    PQsetErrorVerbosity(link->handle, PQERRORS_VERBOSE);
+    PQreset(link->handle);
+    const char *at = strstr(PQerrorMessage(link->handle), mark);
+    const char *state = at ? at + strlen(mark) : NULL;
+    /* The server is full, or is starting or stopping. */
+    return state && strncmp(state, "53", 2) != 0 && strncmp(state, "57", 2) != 0;
+}
+
 static bool log_in(struct link *link, struct error *err)
 {
     /* Without one, the library obeys PGSSLMODE, and else prefers TLS. */
@@ -217,12 +234,8 @@ static bool log_in(struct link *link, struct error *err)
     if (PQstatus(link->handle) == CONNECTION_OK)
         return true;
     link_fail(link, NULL, err);
-    /* The library gives no SQLSTATE for a login. */
     bool refused = PQconnectionNeedsPassword(link->handle) || strstr(err->message, "certificate") ||
-                   strstr(err->message, "support SSL") ||
-                   (strstr(err->message, "FATAL") && !strstr(err->message, "too many") &&
-                    !strstr(err->message, "slots") && !strstr(err->message, "terminating") &&
-                    !strstr(err->message, "the database system is"));
+                   strstr(err->message, "support SSL") || is_refusal_final(link);
     if (!refused)
         return error_hint(err, "check the host and the port, and that the server is running");
     err->kind = ERROR_CONFIG;
