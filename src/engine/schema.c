@@ -214,7 +214,7 @@ bool schema_convert_objects(struct job *job, struct conversion *out, struct erro
     return ok;
 }
 
-static bool run_phase(struct job *job, enum step_phase phase, bool undoes, struct error *err)
+static bool run_views(struct job *job, bool undoes, struct error *err)
 {
     if (!job->source || !job->from->schema || !job->to->schema)
         return true;
@@ -228,7 +228,8 @@ static bool run_phase(struct job *job, enum step_phase phase, bool undoes, struc
     /* Each view may read those before it. */
     for (size_t i = 0; ok && i < conversion.step_count; i++) {
         const struct ddl_step *step = &conversion.steps[undoes ? conversion.step_count - 1 - i : i];
-        ok = step->phase != phase || (undoes && !step->undo) || run_step(job, step, undoes, err);
+        ok =
+            step->phase != STEP_VIEW || (undoes && !step->undo) || run_step(job, step, undoes, err);
     }
     for (size_t i = 0; ok && !undoes && i < conversion.fate_count; i++) {
         const struct fate *fate = &conversion.fates[i];
@@ -239,12 +240,12 @@ static bool run_phase(struct job *job, enum step_phase phase, bool undoes, struc
     return ok;
 }
 
-bool schema_create_objects(struct job *job, enum step_phase phase, struct error *err)
+bool schema_create_views(struct job *job, struct error *err)
 {
-    return run_phase(job, phase, false, err);
+    return run_views(job, false, err);
 }
 
 bool schema_drop_views(struct job *job, struct error *err)
 {
-    return run_phase(job, STEP_VIEW, true, err);
+    return run_views(job, true, err);
 }

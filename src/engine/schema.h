@@ -19,10 +19,9 @@ bool schema_run(struct spec *spec, struct schema_request *request, struct conver
 /* Adds the steps for all but the tables of the source, as it is now, for the job's target. */
 bool schema_convert_objects(struct job *job, struct conversion *out, struct error *err);
 /*
- * Creates on the job's target the source's views and routines (STEP_VIEW), or its triggers and
- * events (STEP_CUTOVER), as they are now. What it already has under a name is left alone, and what
- * does not convert or is refused is a warning.
+ * Creates on the job's target the source's views and routines, as they are now. What it already has
+ * under a name is left alone, and what does not convert or is refused is a warning.
  */
-bool schema_create_objects(struct job *job, enum step_phase phase, struct error *err);
+bool schema_create_views(struct job *job, struct error *err);
 /* Drops those that the above made, on a target where they would stand in the way of DDL. */
 bool schema_drop_views(struct job *job, struct error *err);

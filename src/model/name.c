@@ -81,6 +81,11 @@ static inline uint32_t next_lower(const char **text)
     return STRAY_BYTE + at[0];
 }
 
+bool name_identical(const char *a, const char *b)
+{
+    return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
 bool name_equal(const char *a, const char *b)
 {
     while (*a && *b) {

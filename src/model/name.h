@@ -3,6 +3,8 @@
 
 #include "base/arena.h"
 
+/* Byte for byte. NULL is identical only to itself. */
+bool name_identical(const char *a, const char *b);
 /* Accents count and letter case does not. Bytes that are not UTF-8 stand for themselves. */
 bool name_equal(const char *a, const char *b);
 /* Equal but for letter case and for places where either has a letter that may bear an accent. */

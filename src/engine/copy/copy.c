@@ -176,7 +176,7 @@ bool copy_tables(struct job *job, struct error *err)
     /* Claiming a table may give up another that cascades tie to it. */
     for (; ok && (!is_begun || lacks_a_table(job, &wanted)); is_begun = true)
         ok = forget_stale_records(job, err) && copy_exact(job, &wanted, err);
-    ok = ok && (job_translates(job) || schema_create_objects(job, STEP_VIEW, err));
+    ok = ok && (job_translates(job) || schema_create_views(job, err));
     if (ok) {
         job->progress.must_copy = false;
         job->progress.header_dirty = true;

@@ -419,8 +419,7 @@ static bool run(struct cutover *self, struct error *err)
     /* Hours may have passed. Views and routines that the source has gained may be in triggers. */
     report->result = CUTOVER_REFUSED;
     if (!runner_ensure(self, err) || !ready_plan(self, err) ||
-        (!job_translates(job) && !schema_create_objects(job, STEP_VIEW, err)) ||
-        !approach(self, err))
+        (!job_translates(job) && !schema_create_views(job, err)) || !approach(self, err))
         return false;
     report->result = CUTOVER_UNDONE;
     if (!attempt(self, &was_cut_off, err))

@@ -339,7 +339,7 @@ bool translated_close(struct job *job, struct error *err)
               (!table->foreign_key_count || add_foreign_keys(job, table, &parents, &orphans, err)));
     }
     catalog_free(&parents);
-    ok = ok && schema_create_objects(job, STEP_VIEW, err);
+    ok = ok && schema_create_views(job, err);
     if (ok && orphans.kind)
         *err = orphans;
     return ok && !orphans.kind;

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "engine/fan/tap.h"
 #include "engine/store/label.h"
+#include "model/name.h"
 #include "store/consumer.h"
 #include "store/trim.h"
 
@@ -91,11 +92,6 @@ static void select_all(struct fan *fan, struct selection *all)
     }
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static void plan_capture(struct fan *fan)
 {
     struct spec *spec = &fan->spec;
@@ -106,7 +102,7 @@ static void plan_capture(struct fan *fan)
     spec->met_marks = &fan->trunk.met_marks;
     for (size_t i = 0; i < fan->count; i++) {
         const struct spec *its = fan->branches[i].spec;
-        if (its->copies || !same_text(its->from, spec->from))
+        if (its->copies || !name_identical(its->from, spec->from))
             spec->from = NULL;
     }
     if (!spec->store_limit_bytes)
@@ -122,7 +118,7 @@ static bool can_go_on(struct fan *fan, void *conn)
     bool ok = store_survey(fan->trunk.dir, NULL, &survey, &err) && survey.last;
     struct store_label wanted = label_of(&fan->spec, &survey.arena);
     ok = ok && label_serves(&survey.label, &wanted) &&
-         same_text(survey.label.identity, origin->describe->profile(conn)->identity) &&
+         name_identical(survey.label.identity, origin->describe->profile(conn)->identity) &&
          origin->capture->can_resume(conn, survey.last, &err);
     arena_free(&survey.arena);
     return ok;
@@ -230,7 +226,7 @@ struct fan *fan_open(struct spec *const *specs, size_t count, const char *dir, s
     const char *aids = label_of(&fan->spec, &arena).aids;
     for (size_t i = 0; i < count; i++) {
         tap_attach(&fan->branches[i].tap, &fan->trunk, &specs[i]->source);
-        fan->branches[i].tap.shuns_store = !same_text(aids, label_of(specs[i], &arena).aids);
+        fan->branches[i].tap.shuns_store = !name_identical(aids, label_of(specs[i], &arena).aids);
         specs[i]->no_store = true;
         specs[i]->shared_store = fan->trunk.dir;
     }

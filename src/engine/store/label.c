@@ -1,5 +1,7 @@
 #include "engine/store/label.h"
 
+#include "model/name.h"
+
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -36,11 +38,6 @@ struct store_label label_of(const struct spec *spec, struct arena *arena)
     return label;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 bool label_keeps_parked(const char *before, const char *now)
 {
     size_t len = before ? strlen(before) : 0;
@@ -50,10 +47,11 @@ bool label_keeps_parked(const char *before, const char *now)
 /* Parking more, or supplying no definitions, asks for nothing that the store lacks. */
 bool label_serves(const struct store_label *held, const struct store_label *wanted)
 {
-    return same_text(held->driver, wanted->driver) && same_text(held->tables, wanted->tables) &&
-           same_text(held->exclude, wanted->exclude) &&
+    return name_identical(held->driver, wanted->driver) &&
+           name_identical(held->tables, wanted->tables) &&
+           name_identical(held->exclude, wanted->exclude) &&
            label_keeps_parked(held->parked, wanted->parked) &&
-           (!wanted->aids || same_text(held->aids, wanted->aids));
+           (!wanted->aids || name_identical(held->aids, wanted->aids));
 }
 
 static bool parse(struct patterns *patterns, const char *list, struct error *err)

@@ -27,11 +27,6 @@ static void run(struct alteration *alteration, const char *format, ...)
     va_end(args);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a == b || (a && b && strcmp(a, b) == 0);
-}
-
 static bool is_listed(const int *numbers, size_t count, size_t wanted)
 {
     for (size_t i = 0; i < count; i++) {
@@ -97,16 +92,16 @@ static void match_columns(struct alteration *alteration)
         int at = alteration->successors[old] = find_successor(before->table, old, after->table);
         if (at >= 0)
             retypes |=
-                !same_text(before->columns[old].type, after->columns[at].type) ||
-                !same_text(refill_retyped(alteration->statement, before, old, after, (size_t)at),
-                           "");
+                !name_identical(before->columns[old].type, after->columns[at].type) ||
+                !name_identical(
+                    refill_retyped(alteration->statement, before, old, after, (size_t)at), "");
     }
     /* PostgreSQL can neither change a generation nor retype what it reads. */
     for (size_t old = 0; old < count; old++) {
         int at = alteration->successors[old];
         if (at >= 0 && after->columns[at].computed &&
-            (retypes ||
-             !same_text(alteration->middle.details[old].generation, after->details[at].generation)))
+            (retypes || !name_identical(alteration->middle.details[old].generation,
+                                        after->details[at].generation)))
             alteration->successors[old] = -1;
     }
 }
@@ -133,10 +128,10 @@ static void match_pieces(struct alteration *alteration)
         /* A constraint or a function that keeps its definition must keep its name too. */
         bool keeps_name =
             comparable && (piece->kind || !piece->step.undo ||
-                           same_text(piece->definition, middle->pieces[old].definition));
+                           name_identical(piece->definition, middle->pieces[old].definition));
         for (size_t i = 0; keeps_name && alteration->stays[old] < 0 && i < after->piece_count;
              i++) {
-            if (same_text(middle->pieces[old].definition, after->pieces[i].definition) &&
+            if (name_identical(middle->pieces[old].definition, after->pieces[i].definition) &&
                 !is_listed(alteration->stays, old, i))
                 alteration->stays[old] = (int)i;
         }
@@ -149,12 +144,12 @@ static void rename_pieces(struct alteration *alteration, const char *db, bool fr
                           bool to_spare)
 {
     struct arena *arena = alteration->arena;
-    bool moves = !same_text(alteration->before.name.db, alteration->after.name.db);
+    bool moves = !name_identical(alteration->before.name.db, alteration->after.name.db);
     for (size_t old = 0; old < alteration->before.piece_count; old++) {
         const struct piece *piece = &alteration->before.pieces[old];
         int at = alteration->stays[old];
         if (at < 0 || !piece->kind ||
-            (!moves && same_text(piece->name, alteration->after.pieces[at].name)))
+            (!moves && name_identical(piece->name, alteration->after.pieces[at].name)))
             continue;
         const char *spare = name_numbered(OWN_PREFIX "_spare_", old, arena);
         run(alteration, "ALTER %s IF EXISTS %s RENAME TO %s", piece->kind,
@@ -169,13 +164,13 @@ static void rename_table(struct alteration *alteration)
     struct arena *arena = alteration->arena;
     struct name from = alteration->before.name, to = alteration->after.name;
     rename_pieces(alteration, from.db, false, true);
-    if (!same_text(from.db, to.db)) {
+    if (!name_identical(from.db, to.db)) {
         run(alteration, "ALTER TABLE %s RENAME TO " OWN_PREFIX "_spare", alteration->before.quoted);
         run(alteration, "ALTER TABLE %s." OWN_PREFIX "_spare SET SCHEMA %s",
             spelling_quote(from.db, arena), spelling_quote(to.db, arena));
         from = (struct name){to.db, OWN_PREFIX "_spare"};
     }
-    if (!same_text(from.name, to.name))
+    if (!name_identical(from.name, to.name))
         run(alteration, "ALTER TABLE %s RENAME TO %s", spelling_quote_name(from, arena),
             spelling_quote(to.name, arena));
     rename_pieces(alteration, to.db, true, false);
@@ -202,7 +197,7 @@ static void drop_and_rename_columns(struct alteration *alteration)
         for (size_t old = 0; old < count; old++) {
             int at = alteration->successors[old];
             const char *spare = name_numbered(OWN_PREFIX "_spare_", old, alteration->arena);
-            if (at >= 0 && !same_text(before->columns[old].name, after->columns[at].name))
+            if (at >= 0 && !name_identical(before->columns[old].name, after->columns[at].name))
                 run(alteration, "ALTER TABLE %s RENAME COLUMN %s TO %s", after->quoted,
                     from_spare ? spare : before->details[old].quoted,
                     from_spare ? after->details[at].quoted : spare);
@@ -228,7 +223,7 @@ static const char *mark_if_changed(void *self, const char *name)
         if (find_successor(alteration->before.table, old, alteration->after.table) == at &&
             was->nullable == is->nullable && was->type.kind == is->type.kind &&
             was->type.scale == is->type.scale && was->type.form == is->type.form &&
-            same_text(was->type.collation, is->type.collation) &&
+            name_identical(was->type.collation, is->type.collation) &&
             was->type.label_count == is->type.label_count && !is->generated)
             return NULL;
     }
@@ -240,7 +235,7 @@ static bool is_recomputed(struct alteration *alteration, size_t old, size_t at)
 {
     const char *generation = alteration->after.table->columns[at].generation;
     return generation && !alteration->after.columns[at].computed &&
-           (!same_text(alteration->middle.table->columns[old].generation, generation) ||
+           (!name_identical(alteration->middle.table->columns[old].generation, generation) ||
             expression_visit_columns(generation, mark_if_changed, alteration, alteration->arena) !=
                 generation);
 }
@@ -255,7 +250,7 @@ static void change_column(struct alteration *alteration, size_t old, size_t at)
         was->nullable && !is->nullable ? refill_nulls(alteration->statement, after, at) : "";
     if (!value || !nulls || (is->auto_increment && !was->auto_increment) ||
         is_recomputed(alteration, old, at) ||
-        (!same_text(was->default_value, is->default_value) &&
+        (!name_identical(was->default_value, is->default_value) &&
          refill_default_misleads(alteration->statement, after, at))) {
         give_up(alteration, "changes", at);
         return;
@@ -264,7 +259,7 @@ static void change_column(struct alteration *alteration, size_t old, size_t at)
         arena_printf(alteration->arena, "ALTER TABLE %s ALTER COLUMN %s", after->quoted, quoted);
     const char *old_default = before->details[old].default_value,
                *new_default = after->details[at].default_value;
-    bool retypes = *value || *nulls || !same_text(before->columns[old].type, type);
+    bool retypes = *value || *nulls || !name_identical(before->columns[old].type, type);
     if (old_default && (retypes || !new_default))
         run(alteration, "%s DROP DEFAULT", alter);
     /* As a rewrite rather than an UPDATE, so that no trigger of the target's sees it. */
@@ -273,7 +268,7 @@ static void change_column(struct alteration *alteration, size_t old, size_t at)
             type, quoted, nulls, type, *value ? value : quoted);
     else if (retypes)
         run(alteration, "%s TYPE %s%s%s", alter, type, *value ? " USING " : "", value);
-    if (new_default && (retypes || !same_text(old_default, new_default)))
+    if (new_default && (retypes || !name_identical(old_default, new_default)))
         run(alteration, "%s SET DEFAULT %s", alter, new_default);
     if (before->columns[old].nullable != after->columns[at].nullable)
         run(alteration, "%s %s NOT NULL", alter, after->columns[at].nullable ? "DROP" : "SET");
@@ -289,10 +284,10 @@ static void add_column(struct alteration *alteration, size_t at)
         give_up(alteration, "fills", at);
         return;
     }
-    fill = same_text(fill, "NULL") ? NULL : fill;
+    fill = name_identical(fill, "NULL") ? NULL : fill;
     run(alteration, "ALTER TABLE %s ADD COLUMN %s", after->quoted,
         layout_column_sql(after, at, fill));
-    if (!same_text(fill, lasting))
+    if (!name_identical(fill, lasting))
         run(alteration, "ALTER TABLE %s ALTER COLUMN %s %s%s", after->quoted,
             after->details[at].quoted, lasting ? "SET DEFAULT " : "DROP DEFAULT",
             lasting ? lasting : "");

@@ -48,19 +48,15 @@ static bool check_renames(struct recipes recipes, const struct statement *statem
     return true;
 }
 
-static bool same_text(const char *a, const char *b)
-{
-    return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool keeps_values(const struct column *was, const struct column *is)
 {
     const struct type *from = &was->type, *to = &is->type;
     return name_equal(was->name, is->name) && from->kind == to->kind && type_can_hold(to, from) &&
            from->form == to->form && from->length <= to->length && from->size <= to->size &&
            from->scale == to->scale && from->nonnegative >= to->nonnegative &&
-           same_text(from->collation, to->collation) && was->nullable <= is->nullable &&
-           was->auto_increment >= is->auto_increment && same_text(was->generation, is->generation);
+           name_identical(from->collation, to->collation) && was->nullable <= is->nullable &&
+           was->auto_increment >= is->auto_increment &&
+           name_identical(was->generation, is->generation);
 }
 
 static bool is_used_by_hook(const struct recipe *recipe, const char *column)
