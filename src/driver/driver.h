@@ -344,6 +344,8 @@ struct session_ops {
     bool (*query)(void *conn, const struct buf *sql, struct result *out, struct error *err);
     /* Runs what put_ddl wrote, and restores the settings for rows. */
     bool (*run_ddl)(void *conn, const struct buf *sql, struct error *err);
+    /* Whether it failed because an object has that name already. Messages have many languages. */
+    bool (*is_name_taken)(const struct error *err);
     /* Fails if the warnings of the last statement mean that it stored another value. */
     bool (*check_warnings)(void *conn, const struct table *table, unsigned expected,
                            struct error *err);

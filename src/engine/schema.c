@@ -182,7 +182,7 @@ static bool run_step(struct job *job, const struct ddl_step *step, bool undoes, 
         *err = problem;
         return false;
     }
-    if (!ran && !strstr(problem.message, "already exists"))
+    if (!ran && !job->to->session->is_name_taken(&problem))
         log_warn("%s is not %s: %s", step->object, undoes ? "dropped" : "created", problem.message);
     return true;
 }

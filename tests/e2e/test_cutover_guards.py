@@ -115,7 +115,11 @@ def test_a_standby_waits_for_an_undecided_cut_over(dbweir, source, target):
     assert "has been cut over" in late.wait(FAILED).error
 
 
-def test_undo_spares_triggers_that_it_has_not_made(dbweir, source, target):
+@pytest.mark.parametrize("obstacle", ["already exists", "SUPER"])
+def test_undo_spares_triggers_that_it_has_not_made(
+    dbweir, source, target, set_global, account, obstacle
+):
+    set_global(target, "lc_messages", "de_DE")
     trigger = "CREATE TRIGGER shop.{} AFTER INSERT ON shop.{} FOR EACH ROW SET @a = 1"
     for name in ("a", "b", "c"):
         source.query(trigger.format(name, "orders"))
@@ -123,9 +127,16 @@ def test_undo_spares_triggers_that_it_has_not_made(dbweir, source, target):
     target.query("CREATE TABLE shop.own (id INT PRIMARY KEY)")
     for name in ("b", "c"):
         target.query(trigger.format(name, "own"))
-    run = dbweir("cutover", *pair, *QUICKLY, status=FAILED)
-    assert "already exists" in run.error
-    assert (run.report["result"], made_at_switch(target)) == ("undone", ["b", "c"])
+    options = ()
+    if obstacle == "SUPER":  # This admin may drop a trigger, but not create one.
+        target.query(trigger.format("a", "own"))
+        account(target, "keeper", "SELECT, TRIGGER, PROCESS")
+        set_global(target, "log_bin_trust_function_creators", 0)
+        options = ("--target-admin", "keeper", "--target-fence", "none")
+    own = made_at_switch(target)
+    run = dbweir("cutover", *pair, *QUICKLY, *options, status=FAILED)
+    assert (run.report["result"], made_at_switch(target)) == ("undone", own)
+    assert obstacle in run.error
 
 
 def test_a_switch_is_not_reported_after_the_way_back(dbweir, source, target):

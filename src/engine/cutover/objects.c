@@ -132,9 +132,9 @@ static bool run(struct cutover *self, const char *settings, const char *sql, str
     return ok;
 }
 
-static bool exists_already(const struct error *err)
+static bool exists_already(const struct cutover *self, const struct error *err)
 {
-    return strstr(err->message, "already exists") != NULL;
+    return self->job.to->session->is_name_taken(err);
 }
 
 static bool create(struct cutover *self, struct ddl_step *step, struct error *err)
@@ -143,17 +143,18 @@ static bool create(struct cutover *self, struct ddl_step *step, struct error *er
         return false;
     if (run(self, step->settings, step->sql, err))
         return true;
-    if (error_is_passing(err))
-        return false;
-    if (step->phase == STEP_VIEW) {
-        if (!exists_already(err))
+    if (step->phase == STEP_VIEW && !error_is_passing(err)) {
+        if (!exists_already(self, err))
             cutover_note_problem(self, "%s is not created: %s", step->object, err->message);
         return true;
     }
-    if (exists_already(err)) { /* Then it is not ours to drop. */
+    /* Whatever the reason for a refusal, anything of that name is then not ours to drop. */
+    if (err->kind != ERROR_TRANSIENT) {
         step->undo = NULL;
         save_undo(self, step, &(struct error){0});
     }
+    if (error_is_passing(err))
+        return false;
     if (step->phase == STEP_CUTOVER)
         error_advise(err, "--target-admin names another account for it, and --no-triggers leaves "
                           "the source's triggers to you");
@@ -248,7 +249,7 @@ bool objects_complete(struct cutover *self, struct error *err)
         const struct ddl_step *step = &self->objects.steps[i];
         bool validates = step->phase == STEP_VALIDATE;
         if ((!validates && (step->phase != STEP_CUTOVER || step->undo)) ||
-            run(self, step->settings, step->sql, err) || exists_already(err))
+            run(self, step->settings, step->sql, err) || exists_already(self, err))
             continue;
         if (error_is_passing(err))
             return false;

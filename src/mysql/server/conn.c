@@ -307,6 +307,7 @@ static void keep_alive(int fd)
 static bool set_up(struct conn *conn, struct error *err)
 {
     static const char *const where_needed[][2] = {
+        {"lc_messages", "en_US"}, /* Some warnings and errors differ only in their text. */
         {"max_execution_time", "0"},
         {"max_statement_time", "0"},
         {"idle_transaction_timeout", "0"},

@@ -35,6 +35,12 @@ static bool session_run_ddl(void *conn, const struct buf *sql, struct error *err
     return conn_reset(conn, ok ? err : &unheard) && ok;
 }
 
+static bool session_is_name_taken(const struct error *err)
+{
+    return err->code == ER_TABLE_EXISTS_ERROR || err->code == ER_SP_ALREADY_EXISTS ||
+           err->code == ER_TRG_ALREADY_EXISTS || err->code == ER_EVENT_ALREADY_EXISTS;
+}
+
 /* An expression of the table may complain about its operands, as it did on the source. */
 static bool is_from_expression(const struct table *table, uint64_t code, const char *message)
 {
@@ -262,6 +268,7 @@ const struct session_ops session_writes = {
     .execute = session_execute,
     .query = session_query,
     .run_ddl = session_run_ddl,
+    .is_name_taken = session_is_name_taken,
     .check_warnings = session_check_warnings,
     .fence = session_fence,
     .unfence = session_unfence,

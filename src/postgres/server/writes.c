@@ -30,6 +30,13 @@ static bool run_ddl(void *link, const struct buf *sql, struct error *err)
     return execute(link, sql, NULL, 0, err);
 }
 
+/* By a relation, a function, or any other object. */
+static bool is_name_taken(const struct error *err)
+{
+    return link_failed_with(err, "42P07") || link_failed_with(err, "42723") ||
+           link_failed_with(err, "42710");
+}
+
 static void split_name(const char *name, char halves[2][16])
 {
     uint64_t hash = XXH3_64bits(name, strlen(name));
@@ -129,6 +136,7 @@ const struct session_ops writes_to_postgres = {
     .execute = execute,
     .query = query,
     .run_ddl = run_ddl,
+    .is_name_taken = is_name_taken,
     .fence = fence,
     .unfence = unfence,
     .is_fenced = is_fenced,
