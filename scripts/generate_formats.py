@@ -46,6 +46,10 @@ def main(program: str, folder: Path) -> None:
         for changes, options in [(PLAIN, ()), (COMPRESSED, ("--store-zstd",))]:
             source.script(changes, "app")
             dbweir("sync", url, f"store:{folder}/store", *span, *options)
+            if changes is PLAIN:
+                copy = shutil.copytree(folder / "store", Path(state, "copy"))
+                files = (f"file:{folder}/files", "--state", f"{state}/files")
+                dbweir("sync", f"store:{copy}", *files, "--from", "earliest", *span[2:])
         (folder / "changes.jsonl").write_bytes(dbweir("tail", url, *span, "--state", state))
         shutil.copy(Path(state, "history.db"), folder)
     dbweir("tail", f"store:{folder}/store", "--name", "reader", "--until", "caught-up")

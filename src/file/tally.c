@@ -124,7 +124,7 @@ static bool recover(struct tally *tally, const struct sink_request *request, str
         const struct open_file *file = self.files.entries[i].value;
         if (!file->is_found) /* Or the last run died just after it had finished the file. */
             log_warn("file %0*" PRIu64 " of %s was still open, and is gone; unless it was taken "
-                                       "away without the ending " PART_OPEN_ENDING ", %" PRIu64
+                     "away without the ending " PART_OPEN_ENDING ", %" PRIu64
                      " bytes of changes are missing, which are not written again",
                      PART_NUMBER_DIGITS, file->number, tally->dir, file->length);
         ok = tally_note_file(tally, file->number, 0, err);

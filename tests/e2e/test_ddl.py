@@ -81,6 +81,19 @@ def test_a_new_cascade_from_another_table_stops_the_job(
     assert either_target.query("SELECT id FROM app.part") == [(2,)]
 
 
+def test_a_parent_that_is_renamed_away_stops_the_job(dbweir, one_flavour, source, either_target):
+    source.script("""CREATE DATABASE app; USE app; CREATE TABLE p (id INT KEY);
+        CREATE TABLE c (id INT KEY, FOREIGN KEY (id) REFERENCES p (id) ON DELETE CASCADE);
+        INSERT INTO p VALUES (1), (2); INSERT INTO c VALUES (1), (2)""")
+    job = ("migrate", source.url("app"), either_target.url(), "--tables", "p,c", *UNTIL_CAUGHT_UP)
+    dbweir(*job)
+    source.script("RENAME TABLE p TO q; DELETE FROM q WHERE id = 1", "app")
+    assert "app.c: changes cascade into it from app.q" in dbweir(*job, status=FAILED).error
+    dbweir("job", "add", "app", "q")
+    dbweir(*job)
+    assert either_target.query("SELECT id FROM app.c") == [(2,)]
+
+
 def test_an_added_table_with_such_a_cascade_stops_the_job(dbweir, one_flavour, source, target, app):
     source.query(
         "CREATE TABLE app.part (id INT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE)"

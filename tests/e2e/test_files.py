@@ -100,6 +100,21 @@ def test_an_open_file_that_was_removed_is_reported(dbweir, ledger, out):
     )
 
 
+def test_progress_in_binlog_files_wins_over_a_later_set(dbweir, source, out):
+    source.query("CREATE DATABASE app")
+    source.rotate()
+    source.script("CREATE TABLE app.t (id INT PRIMARY KEY); INSERT INTO app.t VALUES (1)")
+    first = source.rotate()
+    source.query("INSERT INTO app.t VALUES (2)")
+    job = (f"file:{out}", "--name", "logs")
+    dbweir("sync", first, *job)
+    everything = source.value(
+        "SELECT @@gtid_binlog_pos" if source.kind.is_mariadb else "SELECT @@gtid_executed"
+    )
+    dbweir("sync", first, source.rotate(), *job, "--from", f"gtid:{everything}")
+    assert [line["after"]["id"] for line in json_lines(out) if "after" in line] == [1, 2]
+
+
 def test_an_idle_job_finishes_its_file_in_time(dbweir, ledger, out):
     job = dbweir.start("migrate", ledger, f"file:{out}", "--rotate-every", "1s").says(CAUGHT_UP)
     job.until(lambda: {path.suffix for path in files_in(out)} == {".json"}, "the end").stop()

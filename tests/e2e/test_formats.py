@@ -44,6 +44,12 @@ def test_job_carries_on_from_its_progress(dbweir, sample, target):
     assert rows == [("1 one -2.25 2026-01-31 08:00:00.125 m",), (f"3 {'é' * 300} 0.00 s",)]
 
 
+def test_files_carry_on_from_their_progress(dbweir, sample):
+    dbweir("sync", f"store:{sample}/store", f"file:{sample}/files", *UNTIL_CAUGHT_UP)
+    first, second = (path.read_text() for path in sorted(sample.glob("files/*.json")))
+    assert first + second == (sample / "changes.jsonl").read_text()
+
+
 @pytest.mark.parametrize("file", ["head", "*1.seg", "*2.seg", "consumers/*.pos"])
 def test_newer_store_is_refused(dbweir, sample, file):
     (path,) = (sample / "store").glob(file)

@@ -166,6 +166,15 @@ def test_an_added_table_goes_both_ways_once(dbweir, mariadb_only, source, target
     source.query("INSERT INTO app.log VALUES (1, 1)")
     target.query("INSERT INTO app.log VALUES (2, 2)")
     run = dbweir.start("sync", *job, "--two-way", "--back-from", start)
-    run.until(lambda: run.err.count(CAUGHT_UP) == 2, "both directions to catch up").stop()
+
+    def has(n):
+        return lambda: all(
+            each.query(f"SELECT 1 FROM app.log WHERE n = {n}") for each in (source, target)
+        )
+
+    run.until(has(1), "the source's row").until(has(2), "the target's row")
+    source.query("INSERT INTO app.log VALUES (3, 3)")  # Any echo is before these in its log.
+    target.query("INSERT INTO app.log VALUES (4, 4)")
+    run.until(has(3), "the source's last row").until(has(4), "the target's last row").stop()
     for server in (source, target):
-        assert server.query("SELECT n FROM app.log ORDER BY n") == [(0,), (1,), (2,)]
+        assert server.query("SELECT n FROM app.log ORDER BY n") == [(n,) for n in range(5)]

@@ -122,7 +122,7 @@ fuzz_target *fuzz_find(const char *name)
         {"binlog", fuzz_binlog}, {"json", fuzz_json},         {"ddl", fuzz_ddl},
         {"redo", fuzz_redo},     {"oblogmsg", fuzz_oblogmsg}, {"logproxy", fuzz_logproxy},
         {"store", fuzz_store},   {"message", fuzz_message},   {"url", fuzz_url},
-        {"job", fuzz_job},       {"filter", fuzz_filter},
+        {"job", fuzz_job},       {"filter", fuzz_filter},     {"takeover", fuzz_takeover},
     };
     signal(SIGPROF, on_too_slow);
     for (size_t i = 0; name && i < COUNT_OF(targets); i++) {

@@ -25,7 +25,7 @@ struct fuzz_input {
 
 typedef void fuzz_target(struct fuzz_input *input);
 fuzz_target fuzz_binlog, fuzz_json, fuzz_ddl, fuzz_redo, fuzz_oblogmsg, fuzz_logproxy, fuzz_store,
-    fuzz_message, fuzz_url, fuzz_job, fuzz_filter;
+    fuzz_message, fuzz_url, fuzz_job, fuzz_filter, fuzz_takeover;
 
 /* Exits if there is no such target. */
 fuzz_target *fuzz_find(const char *name);

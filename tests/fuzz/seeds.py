@@ -349,6 +349,24 @@ def filter_rules() -> Seeds:
         )
 
 
+def takeover() -> Seeds:
+    server = {"server": "shop"}
+    statements = ("CREATE DATABASE d", "CREATE TABLE t (id INT KEY)", "ALTER TABLE t ADD n TEXT")
+    for gtids in ("", "3e11fa47-71ca-11e1-9e33-c80aa9429562:1-", "0-1-"):
+        places = [
+            {"file": f"binlog.00000{n}", "pos": 200 * n, "gtids": gtids and f"{gtids}{n}"}
+            for n in (1, 2, 3)
+        ]
+        history = "\n".join(
+            json.dumps({"source": server, "position": place, "databaseName": "d", "ddl": sql})
+            for place, sql in zip(places, statements, strict=True)
+        )
+        for offset in (places[1] | {"event": 2, "row": 1}, places[0] | {"snapshot": True}):
+            answer = {"offsets": [{"partition": server, "offset": offset}]}
+            for text in (json.dumps(answer), f"{json.dumps(server)}\t{json.dumps(offset)}\n"):
+                yield ANY, [text.encode(), history.encode()]
+
+
 # Each target's seeds, and the sources whose strings make its dictionary.
 TARGETS = {
     "binlog": (
@@ -359,7 +377,7 @@ TARGETS = {
     "ddl": (
         ddl,
         [
-            "mysql/ddl/*.c",
+            "mysql/ddl/**/*.c",
             "mysql/schema/read*.c",
             "mysql/dialect/adapt*.c",
             "oracle/ddl/*.c",
@@ -388,6 +406,7 @@ TARGETS = {
     ),
     "job": (job, ["job/**/*.c", "format/debezium/settings.c", "format/debezium/transforms.c"]),
     "filter": (filter_rules, ["sql/query*.c", "transform/condition/*.c", "transform/rule*.c"]),
+    "takeover": (takeover, ["mysql/takeover/*.c"]),
 }
 
 

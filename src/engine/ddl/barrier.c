@@ -311,7 +311,8 @@ static bool check_new_parents(const struct barrier *barrier, struct error *err)
 {
     const struct statement *statement = barrier->statement;
     const struct selection *selection = &barrier->job->spec->stage.selection;
-    bool may_add = !barrier->skips && find_mention(statement, MENTION_PARENT);
+    bool renames = find_mention(statement, MENTION_NEW_NAME) && !shadow_is_swap(barrier);
+    bool may_add = !barrier->skips && (renames || find_mention(statement, MENTION_PARENT));
     for (size_t i = 0; may_add && i < statement->change_count; i++) {
         const struct table *table = statement->changes[i].after;
         if (table && selection_has_table(selection, table->db, table->name) &&

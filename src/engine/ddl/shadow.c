@@ -135,6 +135,14 @@ static bool on_trigger(struct barrier *barrier, bool *handled, struct error *err
     return true;
 }
 
+bool shadow_is_swap(const struct barrier *barrier)
+{
+    const struct statement *statement = barrier->statement;
+    return statement->kind == STATEMENT_RENAME_TABLE && statement->mention_count == 4 &&
+           find_model(barrier->job, mention_name(&statement->mentions[1]), "_old") &&
+           find_model(barrier->job, mention_name(&statement->mentions[2]), "_new");
+}
+
 /* RENAME TABLE t TO old, copy TO t */
 static bool on_swap(struct barrier *barrier, bool *handled, struct error *err)
 {

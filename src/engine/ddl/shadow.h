@@ -13,5 +13,7 @@
 bool shadow_intercept(struct barrier *barrier, bool *handled, struct error *err);
 /* Notes a CREATE TABLE or ALTER that has been run on a table which may turn out to be a copy. */
 void shadow_note(struct barrier *barrier, struct job_table *table);
+/* Whether it is pt-online-schema-change's RENAME, after which the tool mends the foreign keys. */
+bool shadow_is_swap(const struct barrier *barrier);
 /* For DDL on `model`, which the tools do not repeat: its copies can no longer stand for it. */
 void shadow_disown(struct job *job, const struct job_table *model);

@@ -19,7 +19,8 @@ struct capture {
     struct tracker tracker;
     struct reader reader;
     struct decoder decoder;
-    struct bound from; /* For files only. */
+    struct bound from; /* For files only, */
+    bool has_left_set; /* as is this: a transaction outside its GTIDs has been read. */
     struct bound until;
     bool announced;
     uint64_t beats;        /* In a row. */
@@ -77,6 +78,7 @@ static bool open_files(struct capture *self, struct error *err)
     bool ok = bound_parse(&self->from, request->from, err);
     if (request->checkpoint) {
         ok = place_parse(&resumed.place, request->checkpoint, err);
+        self->has_left_set = !gtid_set_contains(&self->from.place.gtids, &resumed.place.gtids);
         resumed.place.server[0] = '\0';
         resumed.place.has_gtids &= !resumed.place.at.file[0];
     }
@@ -99,12 +101,14 @@ static bool open_files(struct capture *self, struct error *err)
     return ok;
 }
 
-/* A server leaves out all of a set of GTIDs, wherever it lies; files are only begun at one place.
- */
-static bool check_not_in_start(const struct capture *self, struct error *err)
+/* A server leaves out a set of GTIDs wherever it lies; files are only begun at one place. */
+static bool check_not_in_start(struct capture *self, struct error *err)
 {
     const struct group *group = &self->reader.grouper.group;
-    if (!self->from.place.has_gtids || !gtid_set_has(&self->from.place.gtids, &group->gtid))
+    bool is_in_set =
+        self->from.place.has_gtids && gtid_set_has(&self->from.place.gtids, &group->gtid);
+    self->has_left_set |= !is_in_set;
+    if (!is_in_set || !self->has_left_set)
         return true;
     char id[GTID_MAX_LEN];
     error_format(err, ERROR_USAGE,

@@ -1,4 +1,4 @@
-"""Writes LogMiner dumps by hand."""
+"""Writes LogMiner dumps without a server."""
 
 import json
 
