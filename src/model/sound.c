@@ -4,6 +4,9 @@
 #include "model/datetime.h"
 #include "model/json.h"
 
+#include <float.h>
+#include <math.h>
+
 #define YEAR_10000_US 253402300800000000
 
 enum {
@@ -168,6 +171,8 @@ bool sound_cell(const struct type *type, const struct cell *cell)
         if (!type_holds_bytes(type))
             return is_within(cell->i, (int64_t)number_powers_of_ten[DECIMAL_NARROW_DIGITS]);
         return is_decimal(cell->bytes, cell->len);
+    case TYPE_FLOAT:
+        return !isfinite(cell->d) || fabs(cell->d) <= FLT_MAX;
     case TYPE_DATE:
     case TYPE_DATETIME:
         return datetime_is_in_range(datetime_unpack(cell->u));

@@ -18,8 +18,8 @@ bool sound_cell(const struct type *type, const struct cell *cell);
 /* Whether every number, or every string without edits, is a sound cell of the type. */
 static inline bool sound_in_any_case(const struct type *type)
 {
-    const unsigned tested = 1U << TYPE_DECIMAL | 1U << TYPE_DATE | 1U << TYPE_DATETIME |
-                            1U << TYPE_TIMESTAMP | 1U << TYPE_TIME | 1U << TYPE_UUID |
-                            1U << TYPE_INET4 | 1U << TYPE_INET6;
+    const unsigned tested = 1U << TYPE_DECIMAL | 1U << TYPE_FLOAT | 1U << TYPE_DATE |
+                            1U << TYPE_DATETIME | 1U << TYPE_TIMESTAMP | 1U << TYPE_TIME |
+                            1U << TYPE_UUID | 1U << TYPE_INET4 | 1U << TYPE_INET6;
     return !(tested >> type->kind & 1);
 }

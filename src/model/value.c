@@ -6,6 +6,8 @@
 #include "model/datetime.h"
 #include "model/json.h"
 
+#include <math.h>
+
 static char *put_decimal(char *out, int64_t scaled, unsigned scale)
 {
     if (scaled < 0)
@@ -68,7 +70,8 @@ bool value_parse_scalar(const struct type *type, const char *text, size_t len, s
     case TYPE_DECIMAL:
         return parse_decimal(text, len, type->scale, &cell->i);
     case TYPE_FLOAT:
-        if (!number_parse_double(text, len, &cell->d))
+        if (!number_parse_double(text, len, &cell->d) ||
+            (isfinite(cell->d) && isinf((float)cell->d)))
             return false;
         cell->d = (float)cell->d;
         return true;
