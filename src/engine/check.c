@@ -77,6 +77,20 @@ static void check_opaque_columns(const struct job *job, const struct table *tabl
     table_unref(staged);
 }
 
+static void check_counted_columns(const struct table *table, const char *object,
+                                  struct findings *out)
+{
+    for (size_t i = 0; i < table->column_count; i++) {
+        if (!table->columns[i].auto_increment || !table->columns[i].nullable)
+            continue;
+        findings_add(out, "auto-increment", FINDING_WARNING, object,
+                     "the AUTO_INCREMENT column %s may hold NULL, which a target refuses or "
+                     "replaces with a number",
+                     table->columns[i].name);
+        findings_fix(out, "make the column NOT NULL on the source");
+    }
+}
+
 static void check_source_table(const struct job *job, const struct table_info *info,
                                const char *object, struct findings *out)
 {
@@ -93,6 +107,8 @@ static void check_source_table(const struct job *job, const struct table_info *i
                      "the target",
                      table->engine);
     check_opaque_columns(job, table, object, out);
+    if (!job->spec->target.store && !spec_publishes(job->spec))
+        check_counted_columns(table, object, out);
     if (table->versioned)
         findings_add(out, "versioning", FINDING_WARNING, object,
                      "only the current rows are carried; the target keeps a history of its own");

@@ -188,7 +188,8 @@ static bool trim(struct store_writer *writer, uint64_t limit_bytes, struct store
                  struct error *err)
 {
     struct store_retention rules = writer->options->retention;
-    rules.limit_bytes = limit_bytes;
+    if (limit_bytes || !rules.by_hand) /* Readers that leave no mark rely on the usual limit. */
+        rules.limit_bytes = limit_bytes;
     bool ok = store_trim(writer->dir, &rules, trimmed, err);
     if (ok)
         writer->bytes = trimmed->bytes_left;

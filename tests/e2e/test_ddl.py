@@ -94,6 +94,17 @@ def test_a_parent_that_is_renamed_away_stops_the_job(dbweir, one_flavour, source
     assert either_target.query("SELECT id FROM app.c") == [(2,)]
 
 
+def test_a_counter_that_may_be_null_is_followed_with_a_warning(dbweir, one_flavour, source, target):
+    source.script(
+        "CREATE DATABASE app; CREATE TABLE app.t (id INT KEY, n INT AUTO_INCREMENT NULL UNIQUE)"
+    )
+    job = ("migrate", source.url("app"), target.url(), *UNTIL_CAUGHT_UP)
+    assert "column n may hold NULL" in dbweir(*job).err
+    source.query("INSERT INTO app.t (id) VALUES (7)")
+    dbweir(*job)
+    assert target.query("SELECT * FROM app.t") == [(7, 1)]
+
+
 def test_an_added_table_with_such_a_cascade_stops_the_job(dbweir, one_flavour, source, target, app):
     source.query(
         "CREATE TABLE app.part (id INT, FOREIGN KEY (id) REFERENCES item (id) ON DELETE CASCADE)"

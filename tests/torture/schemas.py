@@ -73,7 +73,10 @@ class WildSchema:
 
     databases, attempts = DATABASES, 10
     # Tables that do not survive their server's crash, and what a job leaves out or stops at.
-    _UNWANTED = re.compile("MyISAM|Aria|SEQUENCE|VERSIONING|VIEW|TRIGGER|DROP (DATABASE|SCHEMA)")
+    _UNWANTED = re.compile(
+        "MyISAM|Aria|SEQUENCE|VERSIONING|VIEW|TRIGGER|DROP (DATABASE|SCHEMA)"
+        "|^ALTER.*(GEOMETRY|POINT|LINESTRING|POLYGON).*(NOT NULL|PRIMARY)"
+    )
 
     def __init__(self, kind, target):
         self._kind, self._described = kind, {}

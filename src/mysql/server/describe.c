@@ -23,6 +23,7 @@ static struct statement *read_definition(struct conn *conn, struct name name,
         .lower_case_names = conn->lower_case_names ? 1 : 0,
         .explicit_timestamps = true,
         .no_foreign_key_checks = true,
+        .generated = true,
     };
     struct buf mended = {0};
     struct statement *statement = NULL;

@@ -301,6 +301,7 @@ static void a_full_disk_pauses_the_writer(void **state)
         struct store_options options = ledger_options(LIMIT_BYTES);
         options.wait = count_wait;
         options.context = &waits;
+        options.retention.by_hand = call % 2; /* As when it is served to LogProxy clients. */
         struct error err;
         struct store_writer *writer = store_open(dir, &options, &err);
         disk.failing_call = disk.calls + call;
