@@ -93,7 +93,8 @@ bool sound_statement(const struct statement *statement)
     for (size_t i = 0, end = 0; i < statement->mention_count; end = statement->mentions[i++].end) {
         const struct mention *mention = &statement->mentions[i];
         bool has_db = mention->role < MENTION_ENGINE, has_name = mention->role != MENTION_DATABASE;
-        if (mention->start < end || (has_db && !mention->db) || has_name == !mention->name)
+        if (mention->start < end || mention->end > statement->body_len ||
+            (has_db && !mention->db) || has_name == !mention->name)
             return false;
     }
     for (size_t i = 0; i < statement->change_count; i++) {

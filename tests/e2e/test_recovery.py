@@ -55,6 +55,22 @@ def test_target_restarts(dbweir, kind, new_server, source, how):
     job.stop()
 
 
+@pytest.mark.any_flavour
+def test_a_target_that_forgets_the_claim_is_no_rival(dbweir, source, target, app, account):
+    account(target, "mover")
+    job = (app, target.url("", "mover"))
+    dbweir("copy", *job)
+    run = dbweir.start("sync", *job).says(CAUGHT_UP)
+    run.process.send_signal(signal.SIGSTOP)
+    run.until(lambda: not drop_connections(target, "mover"), "its connections to end")
+    for table in ("_dbweir_slots", "_dbweir_jobs"):  # As after a crash that lost the last commits.
+        target.query(f"UPDATE _dbweir.{table} SET epoch = epoch - 1")
+    source.query("INSERT INTO app.log VALUES ('after')")
+    run.process.send_signal(signal.SIGCONT)
+    wait_same(run, source, target, "app")
+    run.stop()
+
+
 def test_connections_are_cut_during_the_copy_and_after(dbweir, source, target, account):
     for server in (source, target):
         account(server, "mover")

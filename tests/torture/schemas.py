@@ -76,6 +76,8 @@ class WildSchema:
     _UNWANTED = re.compile(
         "MyISAM|Aria|SEQUENCE|VERSIONING|VIEW|TRIGGER|DROP (DATABASE|SCHEMA)"
         "|^ALTER.*(GEOMETRY|POINT|LINESTRING|POLYGON).*(NOT NULL|PRIMARY)"
+        "|^ALTER(?=.*REFERENCES)(?=.*DROP (INDEX|KEY))",
+        re.DOTALL,
     )
 
     def __init__(self, kind, target):

@@ -81,7 +81,9 @@ bool standby_evict(struct standby *standby, struct job *job, struct error *err)
 bool standby_claim(struct standby *standby, struct job *job, uint64_t epoch, struct error *err)
 {
     struct lease *lease = control_lease(standby->control);
-    bool is_held = true, is_outdated = epoch && epoch != job->progress.epoch;
+    /* No rival lowers the epoch, but a target that crashes may forget the commit that raised it. */
+    bool was_forgotten = job->progress.exists && epoch == job->progress.epoch + 1;
+    bool is_held = true, is_outdated = epoch && epoch != job->progress.epoch && !was_forgotten;
     if (!is_outdated && !(epoch || job->spec->stands_by ? lease_take(lease, &is_held, err)
                                                         : lease_seize(lease, err)))
         return false;
@@ -90,7 +92,7 @@ bool standby_claim(struct standby *standby, struct job *job, uint64_t epoch, str
                          job->spec->name);
     struct buf mapping = {0};
     stage_describe(&job->spec->stage, &mapping);
-    bool ok = progress_claim(&job->progress, buf_text(&mapping), epoch, err);
+    bool ok = progress_claim(&job->progress, buf_text(&mapping), was_forgotten ? 0 : epoch, err);
     buf_free(&mapping);
     return ok;
 }

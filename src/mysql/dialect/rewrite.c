@@ -121,7 +121,7 @@ void rewrite_put_body(const struct platform *platform, struct buf *out,
         const struct mention *mention =
             i < statement->mention_count ? &statement->mentions[i] : NULL;
         size_t until = mention ? mention->start : statement->body_len;
-        if (options_at && options_at <= until) {
+        if (options_at && options_at >= copied && options_at <= until) {
             buf_add(out, statement->sql + copied, options_at - copied);
             buf_str(out, " COLLATE=");
             put_collation(platform, out, made->collation);
