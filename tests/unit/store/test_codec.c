@@ -76,7 +76,7 @@ static struct statement *make_statement(const struct table *before, const struct
     static const char sql[] = "RENAME TABLE a\0 TO b";
     struct statement *statement = statement_new(sql, sizeof sql - 1, &context);
     statement->kind = STATEMENT_RENAME_TABLE;
-    statement->body_len = 14;
+    statement->body_len = 20;
     statement->keeps_columns = statement->writes_unknown = true;
     statement->fill = FILL_CLOCK;
     statement->problem = "none";
