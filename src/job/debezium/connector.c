@@ -217,7 +217,7 @@ static bool add_tables(struct connector *self)
 static bool find_own_offset(struct connector *self, const char *path, const char **from)
 {
     if (!draft_read_file(self->draft, path, &self->text, self->err)) {
-        if (self->err->kind != ERROR_SYSTEM || self->err->code != ENOENT)
+        if (self->err->code != ENOENT)
             return blame(self);
         log_warn("there is no %s, so the connector is taken to have no offset; --from "
                  "debezium:FILE gives one",

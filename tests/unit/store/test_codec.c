@@ -73,7 +73,7 @@ static struct statement *make_statement(const struct table *before, const struct
     static const struct statement_context context = {
         "shop", true, false, 101119, UINT64_MAX, 2,        true, true, true, true,
         true,   "a",  "b",   "c",    "latin1",   "+08:00", -5,   3,    4};
-    static const char sql[] = "RENAME TABLE a\0 TO b";
+    static const char sql[] = "RENAME TABLE a\0 TO b;";
     struct statement *statement = statement_new(sql, sizeof sql - 1, &context);
     statement->kind = STATEMENT_RENAME_TABLE;
     statement->body_len = 20;
