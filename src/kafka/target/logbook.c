@@ -59,7 +59,8 @@ static bool put(struct logbook *logbook, const char *prefix, const char *key, co
 
 static bool has_key(const rd_kafka_message_t *message, const char *key)
 {
-    return message->key_len == strlen(key) && memcmp(message->key, key, message->key_len) == 0;
+    return message->key && message->key_len == strlen(key) &&
+           memcmp(message->key, key, message->key_len) == 0;
 }
 
 static void take_in(struct logbook *logbook, struct map *pending)
