@@ -5,6 +5,7 @@
  */
 #include "model/json.h"
 #include "format/encoder.h"
+#include "format/gaps.h"
 #include "format/json_value.h"
 #include "model/datetime.h"
 
@@ -40,8 +41,7 @@ const char *encoder_op_name(const struct change *change)
 {
     static const char *const names[] = {"insert", "update", "delete", "read",
                                         "begin",  "commit", "ddl",    "heartbeat"};
-    bool is_dml = change->kind == CHANGE_STATEMENT && change->statement->kind == STATEMENT_DML;
-    return is_dml ? "statement" : names[change->kind];
+    return gaps_is_dml(change) ? "statement" : names[change->kind];
 }
 
 static void put_op(const struct change *change, struct buf *out)
